@@ -1,0 +1,1 @@
+"""Case definitions, and what is derived from them: ids, grids, sizes, weights and inputs."""

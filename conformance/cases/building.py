@@ -1,0 +1,90 @@
+"""Builds a case's Keras model. Workers only: this imports Keras."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from .. import trees
+from . import variants
+from .grid import Lazy
+from .point import Case
+
+
+@contextlib.contextmanager
+def settings(case: Case) -> Iterator[None]:
+    """Keras's globals as the variant wants them, for the build and for every call."""
+    layout = "channels_first" if "global_channels_first" in case.variant else "channels_last"
+    before = keras.config.image_data_format(), keras.config.dtype_policy()
+    keras.config.set_image_data_format(layout)
+    keras.config.set_dtype_policy(variants.on_axis(case.variant, "policy") or "float32")
+    try:
+        yield
+    finally:
+        keras.config.set_image_data_format(before[0])
+        keras.config.set_dtype_policy(before[1])
+
+
+def input_names(case: Case) -> list[str]:
+    names = []
+    for name, tree in case.inputs.items():
+        for place, _ in trees.walk(tree):
+            # Keras wants an input that stands in a dict to be named after its key.
+            key = place.rpartition("[")[2].strip("]")
+            names.append(key.strip("'") if "'" in key else f"{name}_{key}".rstrip("_"))
+    return [n if names.count(n) == 1 else f"{n}_{index}" for index, n in enumerate(names)]
+
+
+def build(case: Case, **changed: Any) -> Any:
+    """Call it inside `settings`. `changed` replaces arguments, for a twin."""
+    placeholders = [
+        keras.Input(batch_shape=tensor.symbolic_shape, dtype=tensor.dtype, name=name)
+        for tensor, name in zip(case.tensors, input_names(case), strict=True)
+    ]
+    fed = [
+        keras.layers.Masking()(placeholder) if case.masks(tensor) else placeholder
+        for tensor, placeholder in zip(case.tensors, placeholders, strict=True)
+    ]
+    args = {n: v.build() if isinstance(v, Lazy) else v for n, v in (case.chosen | changed).items()}
+    if "channels_first" in case.variant:
+        args["data_format"] = "channels_first"
+    outputs = case.grid.function(**case.by_name(trees.pack(case.structure, fed)), **args)
+    if "mask_consumed" in case.variant:
+        first, *rest = trees.flatten(outputs)
+        if len(first.shape) == 3:
+            outputs = trees.pack(outputs, [keras.layers.GlobalAveragePooling1D()(first), *rest])
+    return keras.Model(trees.pack(case.structure, placeholders), outputs)
+
+
+def assign(model: Any, weights: Sequence[np.ndarray | None]) -> None:
+    for variable, values in zip(model.weights, weights, strict=True):
+        if values is not None:
+            variable.assign(values)
+    for layer in caching_layers(model):
+        layer.finalize_state()
+
+
+def caching_layers(model: Any) -> list[Any]:
+    """Layers such as `Normalization`, which compute from copies of their weights."""
+    return [each for each in all_layers(model) if each.weights and hasattr(each, "finalize_state")]
+
+
+def all_layers(model: Any) -> list[Any]:
+    return list(model._flatten_layers(include_self=False))
+
+
+def class_names(model: Any) -> tuple[str, ...]:
+    return tuple(sorted({type(layer).__name__ for layer in all_layers(model)} - {"InputLayer"}))
+
+
+def feed(inputs: Any) -> Any:
+    """Copies, so that no path can change what the next call gets. Strings need TensorFlow."""
+
+    def convert(values: np.ndarray) -> Any:
+        if values.dtype.kind == "U" and keras.config.backend() == "tensorflow":
+            return keras.ops.convert_to_tensor(values)
+        return values.copy()
+
+    return trees.map_leaves(convert, inputs)

@@ -1,0 +1,130 @@
+"""`@case`: a function that builds a model, and the grid of arguments that it is tried with."""
+
+import functools
+import inspect
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import suggest
+
+Hook = Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """An argument that is built when its case runs, and is called `label` everywhere else."""
+
+    label: str
+    build: Callable[[], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A decorated function. One choice of its arguments and variant is a case."""
+
+    function: Hook
+    name: str
+    inputs: Mapping[str, Any]
+    vary: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    together: Sequence[Sequence[str]] = ()
+    illegal: Hook | None = None
+    sizes: Sequence[Mapping[str, int]] = ()
+    shape: Hook | None = None
+    formula: Hook | None = None
+    same_as: Hook | None = None
+    properties: Sequence[Hook] = ()
+    spatial: int | Hook = 0
+    masking: bool = False
+    output_mask: Hook | None = None
+    training: bool = False
+    random: bool | Hook = False
+    vacuous: bool | Hook = False
+    mixes_rows: bool | Hook = False
+    repeat: int | Hook = 1
+    smoke: bool = False
+
+    @functools.cached_property
+    def labels(self) -> dict[str, list[str]]:
+        return {name: [label(value) for value in values] for name, values in self.vary.items()}
+
+    @property
+    def origin(self) -> str:
+        code = self.function.__code__
+        return f"{code.co_filename}:{code.co_firstlineno}"
+
+
+_OPTIONS = [name for name in Grid.__dataclass_fields__ if name not in ("function", "inputs")]
+
+
+def case(**given: Any) -> Callable[[Hook], Grid]:
+    """Declares a grid of cases. A keyword that is not an option is an input: see docs/cases.md."""
+    options = {name: value for name, value in given.items() if name in _OPTIONS}
+    inputs = {name: value for name, value in given.items() if name not in _OPTIONS}
+
+    def declare(function: Hook) -> Grid:
+        grid = Grid(function=function, inputs=inputs, **{"name": function.__name__, **options})
+        _validate(grid)
+        return grid
+
+    return declare
+
+
+def label(value: Any) -> str:
+    """How an argument's value is written in an id."""
+    if isinstance(value, Lazy):
+        return value.label
+    if isinstance(value, tuple):
+        return f"({','.join(map(label, value))}{',' * (len(value) == 1)})"
+    if isinstance(value, list):
+        return f"[{','.join(map(label, value))}]"
+    if isinstance(value, str | int | float | None):
+        return str(value) or "''"
+    raise TypeError(f"{value!r} has no short name for an id: write Lazy('name', lambda: ...)")
+
+
+def plain(value: Any) -> Any:
+    """An argument as hooks and the ledger see it: an object is its label."""
+    return value.label if isinstance(value, Lazy) else value
+
+
+def call_by_name(hook: Hook, args: Mapping[str, Any], others: Mapping[str, Any]) -> Any:
+    """Gives a hook what it names. Its `**kwargs` gets the remaining arguments of the case."""
+    names, takes_rest = _parameters(hook)
+    offered = {**others, **args}
+    named = {name: offered[name] for name in names if name in offered}
+    return hook(**{**args, **named}) if takes_rest else hook(**named)
+
+
+@functools.cache
+def _parameters(hook: Hook) -> tuple[tuple[str, ...], bool]:
+    parameters = inspect.signature(hook).parameters.values()
+    names = tuple(p.name for p in parameters if p.kind is not p.VAR_KEYWORD)
+    return names, len(names) < len(parameters)
+
+
+def _validate(grid: Grid) -> None:
+    if not re.fullmatch(r"\w+", grid.name):
+        raise ValueError(f"a case's name is letters, digits and underscores, not {grid.name!r}")
+    if not grid.inputs:
+        raise ValueError("a case needs an input, such as x=Tensor('batch', 4)")
+    parameters, _ = _parameters(grid.function)
+    for name in grid.inputs:
+        if name not in parameters:
+            raise ValueError(
+                f"'{name}' is neither an option of @case nor a parameter of {grid.name}()."
+                + suggest(name, [*_OPTIONS, *parameters])
+            )
+    for name, values in grid.vary.items():
+        if not isinstance(values, list | tuple) or not values:
+            raise ValueError(f"vary['{name}'] must be a list of at least one value")
+        labels = grid.labels[name]
+        if len(set(labels)) < len(labels):
+            raise ValueError(f"vary['{name}'] has two values with one label: {labels}")
+        for text in labels:
+            if re.search(r"[=@*\s]", text):
+                raise ValueError(f"{text!r} cannot stand in an id: write Lazy('name', lambda: ...)")
+    for name in (name for group in grid.together for name in group):
+        if name not in grid.vary:
+            raise ValueError(f"together names '{name}', which vary lacks.{suggest(name, grid.vary)}")

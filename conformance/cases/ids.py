@@ -1,0 +1,63 @@
+"""Reading case ids and patterns."""
+
+import functools
+import re
+from collections.abc import Mapping
+
+from ..errors import UsageError, suggest
+from . import variants
+from .grid import Grid
+from .point import Case
+
+_ID = re.compile(r"(?P<grid>[^\[@]+)(?:\[(?P<args>.*)\])?(?:@(?P<variant>[^\]]*))?")
+
+
+def grid_name(case_id: str) -> str:
+    return re.split(r"[\[@]", case_id)[0]
+
+
+@functools.cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(".*".join(map(re.escape, pattern.split("*"))), re.DOTALL)
+
+
+def matches(pattern: str, text: str) -> bool:
+    """Only `*` is special, since ids are full of brackets."""
+    return _compiled(pattern).fullmatch(text) is not None
+
+
+def may_match_grid(pattern: str, name: str) -> bool:
+    """A quick test that spares working out the cases of most grids."""
+    head = pattern.split("*")[0]
+    return name.startswith(head) or grid_name(head) == name
+
+
+def parse(case_id: str, grids: Mapping[str, Grid]) -> Case:
+    """Any valid id, whether a tier picks it or not."""
+    parts = _ID.fullmatch(case_id.replace(" ", ""))
+    if parts is None:
+        raise UsageError(f"'{case_id}' is not a case id. Write family/name[arg=value,...]@variant.")
+    if (grid := grids.get(parts["grid"])) is None:
+        short = {name.rpartition("/")[2]: name for name in grids}
+        hint = suggest(short.get(parts["grid"], parts["grid"]), grids)
+        raise UsageError(f"No case is called '{parts['grid']}'.{hint}")
+    choice = dict.fromkeys(grid.vary, 0)
+    for setting in re.split(r",(?=\w+=)", parts["args"]) if parts["args"] else []:
+        name, _, text = setting.partition("=")
+        if name not in grid.vary:
+            raise UsageError(f"{grid.name} does not vary '{name}'.{suggest(name, grid.vary)}")
+        if text not in grid.labels[name]:
+            choices = ", ".join(grid.labels[name])
+            raise UsageError(f"{grid.name} has no {name}={text}. Choose from: {choices}.")
+        choice[name] = grid.labels[name].index(text)
+    names = parts["variant"].split("+") if parts["variant"] else []
+    for name in names:
+        if name not in variants.NAMES:
+            raise UsageError(f"No variant is called '{name}'.{suggest(name, variants.NAMES)}")
+    found = Case(grid, tuple(choice.values()), frozenset(names))
+    if not found.legal:
+        raise UsageError(
+            f"{found.id} is not a legal case: its arguments and variant do not go together."
+            f" `keras-conformance list '{grid.name}*'` shows some that do."
+        )
+    return found

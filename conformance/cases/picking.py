@@ -1,0 +1,95 @@
+"""Which cases of a grid the suite runs, and how central each is."""
+
+import enum
+import functools
+import itertools
+from collections.abc import Iterable, Sequence
+
+from ..errors import UsageError
+from . import variants
+from .covering import Row, combinations, cover
+from .grid import Grid
+from .point import Case, first_case
+
+
+class Rank(enum.IntEnum):
+    """A tier runs a path on the cases up to some rank: the costlier the path, the lower."""
+
+    SMOKE = 0  # The first values of a grid that says `smoke=True`.
+    FIRST = 1  # The first values.
+    MAIN = 2  # Many arguments changed at once; and that with only the batch left `None`.
+    VALUES = 3  # Every value of every argument; the variants that change the graph.
+    PAIRS = 4  # Every pair of values, and every combination of a `together` group.
+    VARIANTS = 5  # Every other variant, alone.
+    CROSSED = 6  # Every variant with every value of every argument.
+
+
+_GRAPH_VARIANTS = ("channels_first", "masked", "mask_consumed", "training")
+# Crossed apart, so that 16-bit tolerance and 16-bit errors cannot hide a fault of layout or mask.
+_CROSSINGS = (("layout", "mask", "mode"), ("dims", "policy", "scale"))
+
+
+def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
+    first = first_case(grid)
+    if not first.legal:
+        raise UsageError(f"{grid.origin}: the first values of {grid.name} must be legal together.")
+    picked = {first: Rank.SMOKE if grid.smoke else Rank.FIRST}
+
+    def add(cases: Iterable[Case | None], rank: Rank) -> None:
+        for found in cases:
+            if found is not None and found.legal and rank <= up_to:
+                picked.setdefault(found, rank)
+
+    if up_to <= Rank.FIRST:
+        return picked
+    columns = range(len(grid.vary))
+    each_value = _cover(grid, [(column,) for column in columns], picked)
+    main = max(each_value, key=lambda found: sum(map(bool, found.choice)), default=first)
+    add([main, Case(grid, main.choice, frozenset({"batch_only"}))], Rank.MAIN)
+    add(each_value, Rank.VALUES)
+    together = [[list(grid.vary).index(name) for name in group] for group in grid.together]
+    add(_cover(grid, [*itertools.combinations(columns, 2), *together], picked), Rank.PAIRS)
+    for name in variants.NAMES:
+        # The smoke grids are also the sample in which every variant reaches the exports.
+        central = name in _GRAPH_VARIANTS or grid.smoke
+        candidates = (Case(grid, found.choice, frozenset({name})) for found in list(picked))
+        alone = next((found for found in candidates if found.legal), None)
+        add([alone], Rank.VALUES if central else Rank.VARIANTS)
+    if up_to >= Rank.CROSSED:
+        for axes in _CROSSINGS:
+            add(_cross(grid, axes, picked), Rank.CROSSED)
+    return picked
+
+
+def _cover(grid: Grid, groups: Sequence[Sequence[int]], done: Iterable[Case]) -> list[Case]:
+    widths = [len(values) for values in grid.vary.values()]
+    legal = functools.cache(lambda row: Case(grid, row).legal)
+    rows = [found.choice for found in done if not found.variant]
+    return [Case(grid, row) for row in cover(widths, combinations(widths, groups), legal, rows)]
+
+
+def _cross(grid: Grid, axes: Sequence[str], done: Iterable[Case]) -> list[Case]:
+    done = list(done)
+    possible = {name for found in done for name in found.variant}
+    names = [[None, *(name for name in variants.AXES[axis] if name in possible)] for axis in axes]
+    count = len(grid.vary)
+    widths = [*map(len, grid.vary.values()), *map(len, names)]
+
+    def to_case(row: Row) -> Case:
+        chosen = (options[index] for options, index in zip(names, row[count:], strict=True))
+        return Case(grid, row[:count], frozenset(filter(None, chosen)))
+
+    def to_row(found: Case) -> Row:
+        chosen = (variants.on_axis(found.variant, axis) for axis in axes)
+        return (*found.choice, *(n.index(name) for n, name in zip(names, chosen, strict=True)))
+
+    groups = list(itertools.product(range(count), range(count, len(widths))))
+    if "scale" in axes:
+        groups.append((count + axes.index("policy"), count + axes.index("scale")))
+    wanted = {
+        combination
+        for combination in combinations(widths, groups)
+        if all(value for column, value in combination if column >= count)
+    }
+    legal = functools.cache(lambda row: to_case(row).legal)
+    return [to_case(row) for row in cover(widths, wanted, legal, map(to_row, done))]

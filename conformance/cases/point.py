@@ -1,0 +1,173 @@
+"""A case: one point of a grid, and everything that follows from it without Keras."""
+
+import functools
+import traceback
+from dataclasses import dataclass
+from typing import Any
+
+from .. import trees
+from ..errors import UsageError
+from . import variants
+from .grid import Grid, Hook, call_by_name, plain
+from .sizes import choose_sizes, distinct
+from .tensors import BATCH, Dim, Tensor, merge_dims
+from .values import Draw
+from .variants import Variant
+
+
+@dataclass(frozen=True)
+class Case:
+    grid: Grid
+    choice: tuple[int, ...]  # For each varied argument, the index of its value.
+    variant: Variant = frozenset()
+
+    @functools.cached_property
+    def id(self) -> str:
+        changed = [
+            f"{name}={labels[index]}"
+            for (name, labels), index in zip(self.grid.labels.items(), self.choice, strict=True)
+            if index
+        ]
+        brackets = f"[{','.join(changed)}]" if changed else ""
+        suffix = "@" + "+".join(variants.in_order(self.variant)) if self.variant else ""
+        return f"{self.grid.name}{brackets}{suffix}"
+
+    @property
+    def chosen(self) -> dict[str, Any]:
+        pairs = zip(self.grid.vary.items(), self.choice, strict=True)
+        return {name: values[index] for (name, values), index in pairs}
+
+    @functools.cached_property
+    def args(self) -> dict[str, Any]:
+        return {name: plain(value) for name, value in self.chosen.items()}
+
+    @property
+    def training(self) -> bool:
+        return "training" in self.variant
+
+    def ask(self, option: Hook | Any, /, **offered: Any) -> Any:
+        """An option's value for this case. A hook that raises is a fault of its case file."""
+        if not callable(option):
+            return option
+        offered |= {"variant": self.variant, "training": self.training}
+        try:
+            return call_by_name(option, self.args, offered)
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            raise UsageError(
+                f"{self.grid.origin}: a hook of {self.id} raised {type(error).__name__}: {error}"
+                f" (at {frame.filename}:{frame.lineno})"
+            ) from error
+
+    @functools.cached_property
+    def declared(self) -> dict[str, Any]:
+        """The inputs as the case file states them, before the variant."""
+        stated = {name: self.ask(spec) for name, spec in self.grid.inputs.items()}
+        for name, tree in stated.items():
+            if not all(isinstance(leaf, Tensor) for leaf in trees.flatten(tree)):
+                raise UsageError(f"{self.grid.origin}: input '{name}' must be a Tensor(...)")
+        return stated
+
+    @functools.cached_property
+    def declared_tensors(self) -> list[Tensor]:
+        return trees.flatten(list(self.declared.values()))
+
+    @property
+    def legal(self) -> bool:
+        if not variants.is_coherent(self.variant) or self.ask(self.grid.illegal):
+            return False
+        return all(map(self._changes_something, self.variant))
+
+    def _changes_something(self, name: str) -> bool:
+        tensors = self.declared_tensors
+        if name in variants.AXES["dims"]:
+            dims = set(merge_dims(tensors))
+            return bool(dims) if name == "static" else BATCH in dims and len(dims) > 1
+        if name in variants.AXES["layout"]:
+            return bool(self.ask(self.grid.spatial))
+        if name in variants.AXES["mask"]:
+            return self.grid.masking and any(map(is_sequence, tensors))
+        if name in variants.SCALES:
+            return any(map(is_scalable, tensors))
+        return self.grid.training if name == "training" else True
+
+    @functools.cached_property
+    def sizes(self) -> list[dict[str, int]]:
+        """Every named dimension has a size, those that the variant makes static too."""
+        rows = choose_sizes(self.declared_tensors)
+        if variants.on_axis(self.variant, "policy"):
+            rows = rows[::2]  # Precision does not depend on size, and each size is a compilation.
+        dims = merge_dims(self.declared_tensors)
+        rows += [dict(row) for row in self.grid.sizes]
+        for row in rows:
+            if row.keys() != dims.keys() or not all(dims[n].allows(s) for n, s in row.items()):
+                raise UsageError(f"{self.grid.origin}: sizes {row} do not fit {[*dims.values()]}")
+        return distinct({n: rows[0][n] if self._is_static(n) else r[n] for n in r} for r in rows)
+
+    def _is_static(self, name: str) -> bool:
+        return "static" in self.variant or ("batch_only" in self.variant and name != BATCH)
+
+    @functools.cached_property
+    def inputs(self) -> dict[str, Any]:
+        """The inputs as Keras gets them, by the name of the function's parameter."""
+        dims = merge_dims(self.declared_tensors)
+
+        def adapt(tensor: Tensor) -> Tensor:
+            axes: list[int | Dim] = [
+                axis
+                if isinstance(axis, int)
+                else (self.sizes[0][axis.name] if self._is_static(axis.name) else dims[axis.name])
+                for axis in tensor.axes
+            ]
+            if (channels := self.channel_axis(len(axes))) is not None:
+                axes.insert(len(axes) + channels, axes[-1])
+                axes.pop()
+            return tensor.with_axes(axes)
+
+        return {name: trees.map_leaves(adapt, tree) for name, tree in self.declared.items()}
+
+    @property
+    def structure(self) -> Any:
+        """The model's one argument: the only input, or a list of them."""
+        stated = list(self.inputs.values())
+        return stated[0] if len(stated) == 1 else stated
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return trees.flatten(self.structure)
+
+    def by_name(self, structure: Any) -> dict[str, Any]:
+        """The inverse of `structure`."""
+        branches = [structure] if len(self.inputs) == 1 else structure
+        return dict(zip(self.inputs, branches, strict=True))
+
+    def channel_axis(self, rank: int) -> int | None:
+        """Where a tensor of this rank has its channels, if the variant moves them."""
+        if not variants.on_axis(self.variant, "layout"):
+            return None
+        spatial: int = self.ask(self.grid.spatial)
+        image_rank = min(spatial + 2, max(len(tensor.axes) for tensor in self.declared_tensors))
+        return -spatial - 1 if rank >= image_rank else None
+
+    def masks(self, tensor: Tensor) -> bool:
+        return variants.on_axis(self.variant, "mask") is not None and is_sequence(tensor)
+
+    @property
+    def batched(self) -> bool:
+        """Whether all inputs share a first axis along which `predict` may cut them."""
+        firsts = {tensor.axes[:1] for tensor in self.declared_tensors}
+        names = {getattr(axis, "name", axis) for first in firsts for axis in first}
+        stateful = self.ask(self.grid.repeat) > 1
+        return () not in firsts and len(names) == 1 and (names == {BATCH} or stateful)
+
+
+def is_sequence(tensor: Tensor) -> bool:
+    return len(tensor.axes) >= 3 and "float" in tensor.dtype
+
+
+def is_scalable(tensor: Tensor) -> bool:
+    return isinstance(tensor.values, Draw) and tensor.values.method == "normal"
+
+
+def first_case(grid: Grid) -> Case:
+    return Case(grid, (0,) * len(grid.vary))

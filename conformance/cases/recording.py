@@ -1,0 +1,122 @@
+"""Notes which classes and ops a case calls while it builds, and with what. Workers only.
+
+`get_config` cannot tell this: it is under test, and has dropped arguments. The build is watched
+through a profile hook, so nothing is patched, and no verdict comes from a watched build.
+"""
+
+import functools
+import inspect
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any
+
+import keras
+
+from ..execute.failures import attempt
+from ..execute.observation import Failure
+from . import building
+from .point import Case
+
+_KERAS = str(Path(keras.__file__).parent)
+
+
+@dataclass
+class Call:
+    """A constructor, an op, or the call of a layer."""
+
+    target: Any  # A class, a function, or the layer that was called.
+    arguments: dict[str, Any]  # By parameter; `*args` and `**kwargs` stand under their own names.
+    function: Any  # What has the signature.
+    direct: bool  # Made by the case, and not by Keras on its behalf.
+    result: Any = None
+
+
+@dataclass
+class Recording:
+    calls: list[Call] = field(default_factory=list)
+    model: Any = None
+    failure: Failure | None = None
+
+
+def record(case: Case) -> Recording:
+    recording = Recording()
+    open_calls: dict[FrameType, Call] = {}
+    constructed: dict[int, Any] = {}
+    functions = _public_functions()
+
+    def watch(frame: FrameType, event: str, result: Any) -> None:
+        if event == "return" and (call := open_calls.pop(frame, None)):
+            if not inspect.isclass(call.target):
+                call.result = result
+        elif event == "call" and (call := _recognise(frame, functions, constructed)):
+            call.direct = not open_calls
+            open_calls[frame] = call
+            recording.calls.append(call)
+
+    def watched() -> Any:
+        sys.setprofile(watch)
+        try:
+            return building.build(case)
+        finally:
+            sys.setprofile(None)
+
+    with building.settings(case):
+        built = attempt("build", watched)
+    if isinstance(built, Failure):
+        recording.failure = built
+    else:
+        recording.model = built
+    return recording
+
+
+def _recognise(
+    frame: FrameType, functions: dict[CodeType, Any], constructed: dict[int, Any]
+) -> Call | None:
+    code = frame.f_code
+    if code in functions:
+        return Call(functions[code], _arguments(frame), functions[code], False)
+    if code.co_name not in ("__init__", "__call__") or "self" not in code.co_varnames[:1]:
+        return None
+    instance = frame.f_locals["self"]
+    if code.co_name == "__call__":
+        if not isinstance(instance, keras.layers.Layer) or code is not _layer_call().__code__:
+            return None
+        return Call(instance, _arguments(frame, skip=1), _layer_call(), False)
+    initialiser = inspect.unwrap(type(instance).__init__)
+    if id(instance) in constructed or getattr(initialiser, "__code__", None) is not code:
+        return None
+    is_keras = code.co_filename.startswith(_KERAS) and hasattr(instance, "get_config")
+    if not is_keras and not isinstance(instance, keras.layers.Layer):
+        return None
+    constructed[id(instance)] = instance  # Held, so that its id is not given out again.
+    return Call(type(instance), _arguments(frame, skip=1), initialiser, False, instance)
+
+
+def _arguments(frame: FrameType, skip: int = 0) -> dict[str, Any]:
+    names, star, double_star, values = inspect.getargvalues(frame)
+    arguments = {name: values[name] for name in names[skip:]}
+    if star:
+        arguments[star] = tuple(values[star])
+    if double_star:
+        arguments[double_star] = dict(values[double_star])
+    return arguments
+
+
+@functools.cache
+def _layer_call() -> Any:
+    return inspect.unwrap(keras.layers.Layer.__call__)
+
+
+@functools.cache
+def _public_functions() -> dict[CodeType, Any]:
+    """Ops, the functional twins of layers, and the operators of a symbolic tensor."""
+    modules = [keras.ops, keras.ops.image, keras.ops.linalg, keras.activations, keras.layers]
+    found = [keras.Input]
+    for module in modules:
+        found += [function for _, function in inspect.getmembers(module, inspect.isfunction)]
+    for name, function in inspect.getmembers(keras.KerasTensor, inspect.isfunction):
+        if name.startswith("__") and name not in ("__init__", "__repr__", "__iter__", "__bool__"):
+            found.append(function)
+    return {inspect.unwrap(function).__code__: function for function in found}

@@ -1,0 +1,74 @@
+"""`doctor`: what is installed, which runners work, and how to install the rest."""
+
+import argparse
+import functools
+import platform
+from collections import defaultdict
+
+from ..cases.probes import PROBES
+from ..execute import environment, plan
+from ..execute.observation import Failure, Observation
+from ..execute.paths import Runner, all_paths
+from ..execute.pool import Job
+from ..execute.tasks import Observe
+from ..judge.headlines import headline
+from ..report.terminal import printable
+from ..suite import broken_by
+from . import options
+
+
+def register(commands: options.Commands) -> None:
+    parser = commands.add_parser("doctor", help="say what is installed and which runners work")
+    parser.add_argument("--backend", action="append", default=[], metavar="B", help="default: all")
+    options.add_workers(parser)
+    parser.set_defaults(handle=handle)
+
+
+def handle(args: argparse.Namespace) -> int:
+    for backend in set(args.backend) - set(environment.BACKENDS):
+        environment.check_backend(backend)
+    runners = [
+        Runner(backend, name)
+        for backend in args.backend or environment.BACKENDS
+        for name, path in all_paths().items()
+        if path.cost(backend)
+    ]
+    missing = {runner: _missing(runner) for runner in runners}
+    probes: dict[Runner, list[Observation]] = defaultdict(list)
+
+    def note(runner: Runner, answer: Observation | Failure) -> None:
+        probes[runner].append(Observation("", "", answer) if isinstance(answer, Failure) else answer)
+
+    with options.workers(args) as setup:
+        found = environment.versions(setup.pool.keras)
+        print(f"Python {platform.python_version()}")
+        for package in environment.PACKAGES:
+            print(f"{package:<26}{found.get(package, 'not installed')}", flush=True)
+        for runner in (runner for runner in runners if not missing[runner]):
+            for probe in PROBES:
+                task, done = Observe(probe, runner, (), 0), functools.partial(note, runner)
+                setup.pool.submit(Job(runner.backend, str(runner), task, done))
+        setup.pool.drain()
+    print()
+    for runner in runners:
+        if missing[runner]:
+            state = f"needs {', '.join(missing[runner])}"
+        elif failure := broken_by(probes[runner]):
+            state = f"BROKEN at {failure.stage}: {printable(headline(failure.text))}"
+        else:
+            state = "works"
+        print(f"{runner!s:<26}{state}")
+    extras = [
+        module if module in environment.BACKENDS else runner.backend
+        for runner, modules in missing.items()
+        for module in modules
+    ]
+    if extras:
+        print(f"\nTo install the rest: {environment.install_command(extras)}")
+    return 0
+
+
+def _missing(runner: Runner) -> list[str]:
+    own = environment.BACKENDS.get(runner.backend)
+    absent = [own] if own and not environment.is_installed(own) else []
+    return list(dict.fromkeys([*absent, *plan.missing_modules(runner)]))

@@ -1,0 +1,91 @@
+"""Flags that several commands share, and what is made of them."""
+
+import argparse
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TypeAlias
+
+from ..cases.loading import case_files, installed_folders
+from ..cases.manifest import CaseInfo
+from ..cases.selecting import Select
+from ..errors import UsageError
+from ..execute import environment, plan
+from ..execute.pool import Limits, Pool
+from ..execute.store import is_run
+from ..judge import ledger_files
+from ..judge.ledger import Ledger
+from ..suite import Setup
+
+Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+RUNS = Path("conformance-runs")
+
+
+def number(kind: type, least: float) -> Callable[[str], float]:
+    def convert(text: str) -> float:
+        with contextlib.suppress(ValueError):
+            if (value := kind(text)) >= least:
+                return value
+        noun = "a whole number" if kind is int else "a number"
+        raise argparse.ArgumentTypeError(f"expected {noun} of at least {least:g}, not '{text}'")
+
+    return convert
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("patterns", nargs="*", metavar="CASE_PATTERN", help="an id, or a pattern in which only * is special")
+    parser.add_argument("--layer", action="append", default=[], metavar="NAME", help="only cases that contain this layer or ops.NAME")
+    parser.add_argument("--tier", choices=plan.TIERS, default="standard")
+
+
+def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True) -> None:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    add = parser.add_argument
+    add("--cases", action="append", default=[], metavar="DIR", help="your own case folder, in place of the built-in one")
+    if keras:
+        add("--keras", metavar="VERSION|DIR", help="test this Keras, not the installed one")
+    add("--jobs", type=number(int, 1), default=min(cores or 1, 8), metavar="N", help="workers at a time (default: %(default)s)")
+    add("--timeout", type=number(float, 0.1), default=Limits.seconds, metavar="SECONDS", help="for one cell (default: %(default)s)")
+    add("--memory", type=number(float, 0.1), default=Limits.gigabytes, metavar="GB", help="for one worker (default: %(default)s)")
+
+
+def add_known(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--known", action="append", default=[], type=Path, metavar="FILE", help="a ledger of your own, used beside the built-in one")
+
+
+def read_ledger(args: argparse.Namespace) -> Ledger:
+    return ledger_files.load([*getattr(args, "known", []), *ledger_files.BUILT_IN])
+
+
+def own_folders(given: Sequence[str]) -> list[str]:
+    folders = [Path(text).expanduser().resolve() for text in given]
+    for text, folder in zip(given, folders, strict=True):
+        if not folder.is_dir():
+            raise UsageError(f"--cases {text}: there is no such folder. Give the one that holds the case files.")
+        if not case_files(folder):
+            raise UsageError(f"--cases {text}: this folder holds no .py case file.")
+    return list(dict.fromkeys(map(str, folders)))
+
+
+@contextlib.contextmanager
+def workers(args: argparse.Namespace, keras: str | None = None) -> Iterator[Setup]:
+    folders = own_folders(args.cases) or list(map(str, installed_folders()))
+    ledger = read_ledger(args)
+    found = environment.find_keras(keras or args.keras)
+    with Pool(found, Limits(args.jobs, args.timeout, args.memory)) as pool:
+        ledger = ledger.for_versions(environment.versions(found))
+        yield Setup(pool, tuple(folders), ledger, getattr(args, "seed", 0) or 0)
+
+
+def select(setup: Setup, args: argparse.Namespace, backend: str = "numpy") -> list[CaseInfo]:
+    task = Select(setup.folders, tuple(args.patterns), tuple(args.layer), plan.reach(args.tier))
+    cases: list[CaseInfo] = setup.pool.ask(backend, task)
+    return cases
+
+
+def latest_run() -> Path:
+    runs = [folder for folder in RUNS.glob("*") if is_run(folder)]
+    if not runs:
+        raise UsageError(f"There is no run in {RUNS}/. Name a run folder, or start with `run`.")
+    return max(runs, key=lambda folder: (folder / "run.json").stat().st_mtime)

@@ -1,0 +1,1 @@
+"""Runs cells in worker processes and stores what they did."""

@@ -1,0 +1,80 @@
+"""What a cell did. An observation holds no opinion."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+Stage = Literal["build", "export", "load", "run"]
+FailureKind = Literal["error", "crash", "timeout", "missing_api", "not_installed"]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A declared shape and dtype. `None` is an unknown size, an unknown rank or no dtype."""
+
+    shape: tuple[int | None, ...] | None
+    dtype: str | None
+    place: str = ""
+
+
+@dataclass(frozen=True)
+class Output:
+    place: str  # In the output's structure: `[0]['boxes']`.
+    dtype: str  # As the runtime gave it. `values` holds 16-bit floats as float32.
+    values: np.ndarray
+    spread: np.ndarray | None = None  # How far each element moved under one-ulp changes.
+
+
+@dataclass(frozen=True)
+class Failure:
+    stage: Stage
+    type: str
+    message: str
+    traceback: str = ""
+    kind: FailureKind = "error"
+
+    @property
+    def text(self) -> str:
+        return f"{self.type}: {self.message}" if self.type else self.message
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """What the formula or a law says that the outputs should be."""
+
+    source: str
+    outputs: list[Output]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A cell at one choice of sizes."""
+
+    sizes: dict[str, int]
+    outputs: list[Output] | None = None
+    failure: Failure | None = None
+    inferred: list[Spec] | None = None  # By Keras, for inputs of exactly these sizes.
+    stated: list[Spec] | None = None  # By the case.
+    formula: Expectation | None = None
+    laws: list[Expectation] = field(default_factory=list)
+    properties: dict[str, bool] = field(default_factory=dict)
+    changed: list[str] = field(default_factory=list)  # What the call should have left alone.
+
+
+@dataclass(frozen=True)
+class Observation:
+    case: str
+    runner: str
+    failure: Failure | None = None  # Before any call.
+    calls: list[Call] = field(default_factory=list)
+    layers: tuple[str, ...] = ()
+    declared_inputs: list[Spec | None] | None = None
+    declared: list[Spec] | None = None
+    listens: bool | None = None  # Whether other inputs gave other outputs.
+    via: str = ""  # The exporter that really ran.
+    inherited: bool = False  # From a runner that fails on trivial models; this cell never ran.
+    seconds: float = 0.0
+
+    def call_at(self, sizes: dict[str, int]) -> Call | None:
+        return next((call for call in self.calls if call.sizes == sizes), None)

@@ -1,0 +1,182 @@
+"""Schedules tasks on workers, within limits of time and memory."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from multiprocessing.connection import wait
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from ..errors import UsageError
+from .environment import Keras
+from .observation import Failure, FailureKind, Stage
+from .processes import Nursery, Worker, describe_exit
+from .tasks import Task
+
+_GIGABYTE = 2**30
+_GROWTH = _GIGABYTE // 2  # Compilers cache without end, so a worker that grew this much retires.
+_IMPORT_SECONDS = 600
+_TICK = 0.25
+
+
+@dataclass(frozen=True)
+class Limits:
+    jobs: int = 1
+    seconds: float = 300
+    gigabytes: float = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    backend: str
+    lane: str  # A worker serves one lane for life, so that no path's leftovers reach another.
+    task: Task
+    done: Callable[[Any], None]  # Gets the task's result, or the `Failure` that ended its worker.
+    cost: float = 1.0
+    urgent: bool = False
+    alone: bool = False  # In a worker that has done nothing else.
+    log: Path | None = None
+
+
+@dataclass(eq=False)
+class _Lane:
+    jobs: deque[Job] = field(default_factory=deque)
+    cost: float = 0.0
+
+
+@dataclass(eq=False)
+class _Slot:
+    worker: Worker
+    job: Job
+    since: float = 0.0
+    stage: Stage = "build"
+    backwards: bool = False
+
+
+class Pool:
+    def __init__(self, keras: Keras, limits: Limits) -> None:
+        self.keras, self.limits = keras, limits
+        self._nurseries: dict[str, Nursery] = {}
+        self._lanes: dict[tuple[str, str], _Lane] = {}
+        self._busy: list[_Slot] = []
+        self._idle: list[_Slot] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        for nursery in self._nurseries.values():
+            nursery.close()
+
+    def warm(self, backend: str) -> Nursery:
+        if backend not in self._nurseries:
+            self._nurseries[backend] = Nursery(backend, self.keras)
+        return self._nurseries[backend]
+
+    def submit(self, job: Job) -> None:
+        self.warm(job.backend)
+        lane = self._lanes.setdefault((job.backend, job.lane), _Lane())
+        lane.jobs.append(job)
+        lane.cost += job.cost
+
+    def ask(self, backend: str, task: Task, lane: str = "questions") -> Any:
+        """One task that is not under test, such as reading the case files."""
+        answers: list[Any] = []
+        self.submit(Job(backend, lane, task, answers.append))
+        self.drain()
+        if isinstance(answers[0], Failure):
+            raise UsageError(f"The {backend} backend could not read the cases: {answers[0].text}")
+        return answers[0]
+
+    def drain(self) -> None:
+        """Runs until nothing is left, including what the jobs' callbacks submit."""
+        while self._lanes or self._busy:
+            self._fill()
+            starting = [nursery for nursery in self._nurseries.values() if not nursery.ready]
+            channels = [slot.worker.channel for slot in self._busy] + [n.channel for n in starting]
+            readable = wait(channels, _TICK) if channels else []
+            for nursery in starting:
+                if nursery.channel in readable:
+                    nursery.finish_import()
+                elif time.monotonic() - nursery.started > _IMPORT_SECONDS:
+                    nursery.ready = True
+                    nursery.failure = Failure("load", "", "importing Keras hangs", kind="timeout")
+            for slot in list(self._busy):
+                if slot.worker.channel in readable:
+                    self._receive(slot)
+                else:
+                    self._police(slot)
+
+    def _fill(self) -> None:
+        while len(self._busy) < self.limits.jobs and (key := self._next_lane()):
+            lane, nursery = self._lanes[key], self._nurseries[key[0]]
+            slot = next((s for s in self._idle if (s.job.backend, s.job.lane) == key), None)
+            # Two workers in one lane start at opposite ends: neighbours share compilations.
+            sharing = [s for s in self._busy if (s.job.backend, s.job.lane) == key]
+            backwards = slot.backwards if slot else any(not s.backwards for s in sharing)
+            job = lane.jobs.pop() if backwards else lane.jobs.popleft()
+            lane.cost -= job.cost
+            if not lane.jobs:
+                del self._lanes[key]
+            if nursery.failure:
+                job.done(nursery.failure)
+                continue
+            if slot is None or job.alone:
+                slot = _Slot(nursery.fork(), job, backwards=backwards)
+            else:
+                self._idle.remove(slot)
+            slot.job, slot.since, slot.stage = job, time.monotonic(), "build"
+            self._busy.append(slot)
+            slot.worker.channel.send((job.task, str(job.log or os.devnull)))
+        while len(self._idle) > self.limits.jobs + 2:
+            self._idle.pop(0).worker.end()
+
+    def _next_lane(self) -> tuple[str, str] | None:
+        warm = {(slot.job.backend, slot.job.lane) for slot in self._idle}
+        taken = [(slot.job.backend, slot.job.lane) for slot in self._busy]
+
+        def appeal(key: tuple[str, str]) -> tuple[bool, bool, int, float]:
+            lane = self._lanes[key]
+            return lane.jobs[0].urgent, key in warm, -taken.count(key), lane.cost
+
+        ready = [key for key in self._lanes if self._nurseries[key[0]].ready]
+        return max(ready, key=appeal, default=None)
+
+    def _receive(self, slot: _Slot) -> None:
+        try:
+            kind, content = slot.worker.channel.recv()
+        except (EOFError, ConnectionError):
+            self._lose(slot, "crash", None)
+            return
+        if kind == "stop":
+            raise content
+        if kind == "stage":
+            slot.stage = content
+            return
+        self._busy.remove(slot)
+        memory = slot.worker.memory()
+        slot.worker.first_memory = slot.worker.first_memory or memory
+        if slot.job.alone or memory > slot.worker.first_memory + _GROWTH:
+            slot.worker.end()
+        else:
+            self._idle.append(slot)
+        if slot.job.log and not slot.job.log.stat().st_size:
+            slot.job.log.unlink()
+        slot.job.done(content)
+
+    def _police(self, slot: _Slot) -> None:
+        if time.monotonic() - slot.since > self.limits.seconds:
+            self._lose(slot, "timeout", f"no answer in {self.limits.seconds:g} seconds")
+        elif slot.worker.memory() > self.limits.gigabytes * _GIGABYTE:
+            self._lose(slot, "crash", f"the worker used over {self.limits.gigabytes:g} GB of memory")
+
+    def _lose(self, slot: _Slot, kind: FailureKind, reason: str | None) -> None:
+        self._busy.remove(slot)
+        code = slot.worker.end()
+        message = reason or f"the worker {describe_exit(code)}"
+        slot.job.done(Failure(slot.stage, "", message, kind=kind))

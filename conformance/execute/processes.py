@@ -1,0 +1,104 @@
+"""The controller's handles on nurseries and workers."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import send_handle
+from pathlib import Path
+
+import psutil
+
+from ..errors import UsageError
+from . import environment, worker
+from .environment import Keras
+from .observation import Failure
+
+
+def start_method() -> str:
+    default = "fork" if sys.platform == "linux" else "spawn"
+    return "spawn" if os.environ.get("KERAS_CONFORMANCE_SPAWN") else default
+
+
+class Nursery:
+    """One backend, imported once. It and its workers are a process group of their own."""
+
+    def __init__(self, backend: str, keras: Keras) -> None:
+        if os.name != "posix":
+            raise UsageError("Workers need Linux or macOS. On Windows, run this under WSL.")
+        self.scratch = tempfile.mkdtemp(prefix="conformance-")
+        self.channel, theirs = Pipe()
+        self.started = time.monotonic()
+        self.ready = False
+        self.failure: Failure | None = None
+        lifeline, self._lifeline = os.pipe()
+        self._log = Path(self.scratch, "import.log")
+        with self._log.open("wb") as log, theirs:
+            self._process = subprocess.Popen(
+                worker.command(start_method(), theirs.fileno(), lifeline, self.scratch),
+                env=environment.variables(backend, keras, self.scratch) | {"TMPDIR": self.scratch},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=(theirs.fileno(), lifeline),
+                start_new_session=True,
+            )
+        os.close(lifeline)
+
+    def finish_import(self) -> None:
+        try:
+            self.failure = self.channel.recv()
+        except (EOFError, ConnectionError):
+            said = self._log.read_text(errors="replace")[-1000:].strip()
+            message = f"importing Keras {describe_exit(self._process.wait())}\n{said}"
+            self.failure = Failure("load", "", message, kind="crash")
+        self.ready = True
+
+    def fork(self) -> "Worker":
+        ours, theirs = Pipe()
+        with theirs:
+            self.channel.send(None)
+            send_handle(self.channel, theirs.fileno(), self._process.pid)
+        return Worker(self, ours, self.channel.recv())
+
+    def close(self) -> None:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            if self._process.returncode is None:
+                os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        os.close(self._lifeline)
+        self.channel.close()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+class Worker:
+    def __init__(self, nursery: Nursery, channel: Connection, pid: int) -> None:
+        self.nursery, self.channel = nursery, channel
+        self._process = psutil.Process(pid)
+        self.first_memory: int | None = None
+
+    def memory(self) -> int:
+        try:
+            return self._process.memory_info().rss
+        except psutil.Error:
+            return 0
+
+    def end(self) -> int:
+        """Its exit code. The nursery reaps only when asked, so the id is still this worker's."""
+        with contextlib.suppress(psutil.Error):
+            for process in [*self._process.children(recursive=True), self._process]:
+                process.kill()
+        self.channel.close()
+        self.nursery.channel.send(self._process.pid)
+        code: int = self.nursery.channel.recv()
+        return code
+
+
+def describe_exit(code: int) -> str:
+    return f"died of {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"

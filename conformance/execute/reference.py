@@ -1,0 +1,85 @@
+"""The extra observations of an `eager` cell, which other cells are judged against."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import trees
+from ..cases.manifest import describe
+from . import formulas, laws
+from .failures import attempt
+from .observation import Call, Expectation, Failure, Observation, Output
+from .outputs import to_specs
+from .specimen import Specimen
+from .spread import MOVES, nudged, with_spread
+
+
+def complete(specimen: Specimen, seen: Observation) -> Observation:
+    info = describe(specimen.case)
+    inputs = [specimen.data.inputs(call.sizes) for call in seen.calls]
+    calls = [_expect(specimen, call, x, info.random) for call, x in zip(seen.calls, inputs, strict=True)]
+    listens = any(_listens(specimen, call) for call in calls if call.outputs is not None)
+    if not info.random:
+        calls = _measure(specimen, calls, inputs, info.compute_dtype)
+    return replace(seen, calls=calls, listens=listens, declared=to_specs(specimen.model.output))
+
+
+def _expect(specimen: Specimen, call: Call, inputs: Any, random: bool) -> Call:
+    case, weights = specimen.case, specimen.weight_values()
+    values = None if random else formulas.formula(case, inputs, weights)
+    call = replace(
+        call,
+        stated=formulas.stated_shapes(case, call.sizes),
+        formula=Expectation("the formula", values) if values else None,
+    )
+    if call.outputs is None:
+        return call
+    arrays = [output.values for output in call.outputs]
+    shapes = [spec.shape for spec in call.stated or []]
+    # Properties are written for the right shape; a wrong one is a finding of its own.
+    if shapes in ([], [a.shape for a in arrays]) and len(arrays) == len(specimen.model.outputs):
+        packed = trees.pack(specimen.model.output, arrays)
+        call = replace(call, properties=formulas.properties(case, inputs, weights, packed))
+    if random:
+        again = attempt("run", lambda: Specimen(case, specimen.data.seed).run(inputs))
+        found = [] if isinstance(again, Failure) else [Expectation("the same seed again", again)]
+        return replace(call, laws=found)
+    if call.formula is None:
+        return replace(call, laws=list(laws.expectations(specimen, inputs, call.outputs or [])))
+    return call
+
+
+def _listens(specimen: Specimen, call: Call) -> bool:
+    other = attempt("run", lambda: specimen.run(specimen.data.inputs(call.sizes, other=1)))
+    return isinstance(other, Failure) or not all(
+        np.array_equal(a.values, b.values) for a, b in zip(call.outputs or [], other, strict=False)
+    )
+
+
+def _measure(specimen: Specimen, calls: list[Call], inputs: list[Any], dtype: str) -> list[Call]:
+    moved: list[list[list[Output]]] = [[] for _ in calls]
+    moved_formula: list[list[list[Output]]] = [[] for _ in calls]
+    start = specimen.weight_values()
+    for move, direction in MOVES:
+        rng = np.random.default_rng([specimen.data.seed, move])
+        specimen.reset()
+        weights = nudged(specimen.data.weights, dtype, rng, direction)
+        specimen.assign(weights)
+        complete_weights = [s if w is None else w for s, w in zip(start, weights, strict=True)]
+        for index, call in enumerate(calls):
+            x = nudged(inputs[index], dtype, rng, direction)
+            if call.outputs is not None:
+                outputs = attempt("run", specimen.run, x)
+                moved[index] += [] if isinstance(outputs, Failure) else [outputs]
+            if call.formula is not None:
+                moved_formula[index].append(formulas.formula(specimen.case, x, complete_weights) or [])
+    return [
+        replace(
+            call,
+            outputs=call.outputs and with_spread(call.outputs, own),
+            formula=call.formula
+            and replace(call.formula, outputs=with_spread(call.formula.outputs, by_formula)),
+        )
+        for call, own, by_formula in zip(calls, moved, moved_formula, strict=True)
+    ]

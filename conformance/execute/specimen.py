@@ -1,0 +1,46 @@
+"""A case's model with its seeded weights and inputs. Workers only."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from ..cases import building
+from ..cases.data import Data
+from ..cases.point import Case
+from .observation import Output
+from .outputs import to_outputs
+
+
+class Specimen:
+    def __init__(self, case: Case, seed: int, **changed: Any) -> None:
+        self.case = case
+        keras.utils.set_random_seed(seed)  # For what is drawn by Keras, such as unseeded layers.
+        self.model = building.build(case, **changed)
+        self.data = Data(case, seed, self.model.weights)
+        self.repeat: int = case.ask(case.grid.repeat)
+        self.has_state = self.repeat > 1 or case.training
+        self.assign(self.data.weights)
+
+    def assign(self, weights: Sequence[np.ndarray | None]) -> None:
+        building.assign(self.model, weights)
+        variables = self.model.variables if self.has_state else []
+        self._start = [(v, np.array(keras.ops.convert_to_numpy(v))) for v in variables]
+
+    def reset(self) -> None:
+        for variable, values in self._start:
+            variable.assign(values)
+
+    def run(self, inputs: Any, call: Callable[[Any], Any] | None = None) -> list[Output]:
+        """The outputs of the last of `repeat` calls, from the starting state."""
+        self.reset()
+        call = call or functools.partial(self.model, training=self.case.training)
+        for _ in range(self.repeat):
+            result = call(building.feed(inputs))
+        return to_outputs(result)
+
+    def weight_values(self) -> list[np.ndarray]:
+        pairs = zip(self.model.weights, self.data.weights, strict=True)
+        return [keras.ops.convert_to_numpy(v) if drawn is None else drawn for v, drawn in pairs]

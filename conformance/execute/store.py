@@ -1,0 +1,189 @@
+"""A run folder: `run.json`, the observations, `results.jsonl` and the logs."""
+
+import contextlib
+import hashlib
+import io
+import re
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from ..cases.manifest import CaseInfo
+from ..errors import UsageError
+from .observation import Observation
+
+FORMAT = 1
+T = TypeVar("T")
+_TOOL = "keras-conformance"
+_OURS = ("results.jsonl", "observations.sqlite", "observations.sqlite-journal", "logs")
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS cases (id TEXT PRIMARY KEY, info BLOB);
+CREATE TABLE IF NOT EXISTS cells (id TEXT, runner TEXT, PRIMARY KEY (id, runner));
+CREATE TABLE IF NOT EXISTS observations (
+    id TEXT, runner TEXT, attempt INTEGER, body BLOB, PRIMARY KEY (id, runner, attempt));
+CREATE TABLE IF NOT EXISTS arrays (digest TEXT PRIMARY KEY, npy BLOB);
+"""
+
+
+@dataclass(frozen=True)
+class Header:
+    """The contents of `run.json`."""
+
+    seed: int
+    versions: dict[str, str]
+    platform: str
+    started: str
+    tier: str = "standard"
+    runners: list[str] = field(default_factory=list)
+    patterns: list[str] = field(default_factory=list)
+    layers: list[str] = field(default_factory=list)
+    case_folders: list[str] = field(default_factory=list)  # The user's own.
+    keras: str | None = None  # The value of `--keras`.
+    complete: bool = False
+    format: int = FORMAT
+    tool: str = _TOOL
+
+
+class Store:
+    """Each observation is committed as it comes, so a killed run can be read."""
+
+    def __init__(self, folder: Path, header: Header, *, writable: bool) -> None:
+        self.folder, self.header = folder, header
+        address = (folder / "observations.sqlite").resolve().as_uri()
+        self._database = sqlite3.connect(f"{address}?mode={'rwc' if writable else 'rw'}", uri=True)
+        self._database.execute("PRAGMA synchronous = OFF")
+        if writable:
+            self._database.executescript(_SCHEMA)
+
+    @staticmethod
+    def check_target(folder: Path) -> None:
+        """Only an empty folder or an earlier run may be written over."""
+        if folder.exists() and not (folder.is_dir() and (is_run(folder) or not any(folder.iterdir()))):
+            raise UsageError(f"{folder} exists and is not a run folder. Give --out a new folder.")
+
+    @classmethod
+    def create(cls, folder: Path, header: Header) -> "Store":
+        cls.check_target(folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            write_header(folder, header)
+            for old in (folder / name for name in _OURS):
+                shutil.rmtree(old) if old.is_dir() else old.unlink(missing_ok=True)
+            (folder / "results.jsonl").touch()
+        except OSError as error:
+            raise UsageError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
+        return cls(folder, header, writable=True)
+
+    @classmethod
+    def open(cls, folder: Path) -> "Store":
+        if not is_run(folder):
+            raise UsageError(f"{folder} is not a run folder: it has no readable run.json of ours.")
+        text = (folder / "run.json").read_bytes()
+        if (version := msgspec.json.decode(text).get("format")) != FORMAT:
+            raise UsageError(
+                f"{folder} has run format {version}, and this release reads format {FORMAT}."
+                " Upgrade keras-conformance."
+            )
+        try:
+            store = cls(folder, msgspec.json.decode(text, type=Header), writable=False)
+            store._database.execute("SELECT count(*) FROM observations").fetchone()
+        except (msgspec.DecodeError, sqlite3.DatabaseError) as error:
+            raise UsageError(f"{folder} is damaged or cut short ({error}). Run it again.") from None
+        return store
+
+    def close(self) -> None:
+        self._database.close()
+
+    def plan(self, cases: Iterable[CaseInfo], cells: Iterable[tuple[str, str]]) -> None:
+        with self._database:
+            rows = [(case.id, msgspec.json.encode(case)) for case in cases]
+            self._database.executemany("INSERT OR REPLACE INTO cases VALUES (?, ?)", rows)
+            self._database.executemany("INSERT OR REPLACE INTO cells VALUES (?, ?)", cells)
+
+    def cases(self) -> dict[str, CaseInfo]:
+        rows = self._database.execute("SELECT id, info FROM cases ORDER BY rowid")
+        return {name: msgspec.json.decode(info, type=CaseInfo) for name, info in rows}
+
+    def cells(self) -> list[tuple[str, str]]:
+        """The cells that were asked for. References and witnesses may have run besides."""
+        return self._database.execute("SELECT id, runner FROM cells ORDER BY rowid").fetchall()
+
+    def add(self, seen: Observation, attempt: int = 0) -> None:
+        with self._database:
+            body = msgspec.json.encode(seen, enc_hook=self._put_array)
+            row = (seen.case, seen.runner, attempt, body)
+            self._database.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?, ?)", row)
+
+    def get(self, case: str, runner: str, attempt: int = 0) -> Observation | None:
+        query = "SELECT body FROM observations WHERE id = ? AND runner = ? AND attempt = ?"
+        row = self._database.execute(query, (case, runner, attempt)).fetchone()
+        return row and msgspec.json.decode(row[0], type=Observation, dec_hook=self._get_array)
+
+    def observed(self, case: str) -> list[str]:
+        query = "SELECT runner FROM observations WHERE id = ? AND attempt = 0"
+        return [runner for (runner,) in self._database.execute(query, (case,))]
+
+    def _put_array(self, values: np.ndarray) -> str:
+        # Many paths give the very same bytes, which are then stored once.
+        buffer = io.BytesIO()
+        np.save(buffer, values, allow_pickle=False)
+        digest = hashlib.blake2b(buffer.getbuffer(), digest_size=16).hexdigest()
+        row = (digest, buffer.getvalue())
+        self._database.execute("INSERT OR IGNORE INTO arrays VALUES (?, ?)", row)
+        return digest
+
+    def _get_array(self, _: type, digest: Any) -> np.ndarray:
+        query = "SELECT npy FROM arrays WHERE digest = ?"
+        (npy,) = self._database.execute(query, (digest,)).fetchone()
+        values: np.ndarray = np.load(io.BytesIO(npy), allow_pickle=False)
+        return values
+
+    def log(self, case: str, runner: str) -> Path:
+        readable = re.sub(r"[^\w=,+@-]+", "_", case)[:100]
+        unique = hashlib.blake2b(case.encode(), digest_size=4).hexdigest()
+        return self.folder / "logs" / runner.replace("/", "-") / f"{readable}-{unique}.log"
+
+    def append_result(self, result: object) -> None:
+        with (self.folder / "results.jsonl").open("ab") as file:
+            file.write(msgspec.json.encode(result) + b"\n")
+
+    def write_results(self, results: Iterable[object]) -> None:
+        with _replacing(self.folder / "results.jsonl") as file:
+            file.writelines(msgspec.json.encode(result) + b"\n" for result in results)
+
+    def read_results(self, kind: type[T]) -> list[T]:
+        try:
+            lines = (self.folder / "results.jsonl").read_bytes().split(b"\n")[:-1]
+            results = list(map(msgspec.json.Decoder(kind).decode, lines))
+        except (OSError, msgspec.DecodeError) as error:
+            raise UsageError(f"{self.folder}: results.jsonl is damaged ({error}).") from None
+        if self.header.complete and len(results) < len(self.cells()):
+            raise UsageError(f"{self.folder}: results.jsonl is cut short. Run it again.")
+        return results
+
+
+def is_run(folder: Path) -> bool:
+    try:
+        stated = msgspec.json.decode((folder / "run.json").read_bytes())
+    except (OSError, msgspec.DecodeError):
+        return False
+    return isinstance(stated, dict) and stated.get("tool") == _TOOL
+
+
+def write_header(folder: Path, header: Header) -> None:
+    with _replacing(folder / "run.json") as file:
+        file.write(msgspec.json.format(msgspec.json.encode(header)) + b"\n")
+
+
+@contextlib.contextmanager
+def _replacing(target: Path) -> Iterator[io.BufferedWriter]:
+    partial = target.with_suffix(".partial")
+    with partial.open("wb") as file:
+        yield file
+    partial.replace(target)

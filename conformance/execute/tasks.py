@@ -1,0 +1,43 @@
+"""What the controller asks of a worker. A task imports Keras only when it is performed."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from ..cases import ids
+from ..cases.data import case_seed
+from ..cases.loading import load
+from ..cases.probes import PROBES
+from .observation import Observation, Stage
+from .paths import Runner
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What a worker offers to the task at hand."""
+
+    scratch: str
+    announce: Callable[[Stage], None]
+
+
+class Task(Protocol):
+    def perform(self, bench: Bench) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Observe:
+    case: str
+    runner: Runner
+    folders: tuple[str, ...]
+    seed: int
+    data_seed: int | None = None  # In place of the one that follows from `seed` and the case.
+
+    def perform(self, bench: Bench) -> Observation:
+        from .observing import observe
+
+        case = ids.parse(self.case, PROBES if self.case in PROBES else load(self.folders))
+        seed = case_seed(case, self.seed) if self.data_seed is None else self.data_seed
+        started = time.process_time()
+        seen = observe(case, self.runner, seed, bench.scratch, bench.announce)
+        return replace(seen, seconds=round(time.process_time() - started, 3))

@@ -1,0 +1,1 @@
+"""From a failing cell to a report: shrink, repro, diff and bisect."""

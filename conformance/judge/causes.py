@@ -1,0 +1,126 @@
+"""Groups failing cells by what seems to be their cause."""
+
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ..cases.ids import grid_name
+from ..cases.manifest import CaseInfo
+from . import conditions
+from .headlines import signature
+from .verdicts import SILENT, WORST_FIRST, Finding, Result
+
+Member = tuple[Result, Finding]
+# One fault in shared Keras code shows on these paths under every backend.
+_SHARED_PATHS = ("shapes", "eager", "keras_file")
+
+
+@dataclass
+class Cause:
+    members: list[Member]
+    cases: Mapping[str, CaseInfo]
+    by_grid: Mapping[tuple[str, str], list[Result]]  # Every result, by grid and runner.
+
+    @functools.cached_property
+    def own(self) -> list[Member]:
+        """Without those that only repeat their backend's eager failure."""
+        return [member for member in self.members if not member[1].follows] or self.members
+
+    @functools.cached_property
+    def example(self) -> Member:
+        def plainness(member: Member) -> tuple[int, ...]:
+            result, finding = member
+            changes = result.case.count("=") + 2 * len(self.cases[result.case].variant)
+            size = sum((finding.sizes or {}).values())
+            return WORST_FIRST.index(finding.verdict), len(result.layers), changes, size
+
+        return min(self.own, key=plainness)
+
+    @property
+    def cells(self) -> set[tuple[str, str]]:
+        return {(result.case, result.runner) for result, _ in self.members}
+
+    @property
+    def grids(self) -> list[str]:
+        return sorted({grid_name(result.case) for result, _ in self.own})
+
+    @property
+    def runners(self) -> list[str]:
+        return sorted({result.runner for result, _ in self.own})
+
+    @functools.cached_property
+    def condition(self) -> conditions.Condition:
+        """Whole models are left out, since they do not vary their layers' arguments."""
+        varied = [member for member in self.own if self.cases[member[0].case].args] or self.own
+        return self.condition_of(varied)
+
+    def condition_of(self, members: Sequence[Member]) -> conditions.Condition:
+        failing = [(self.cases[result.case], finding.sizes) for result, finding in members]
+        places = {(grid_name(result.case), result.runner) for result, _ in members}
+        passing: list[conditions.Trial] = [
+            (self.cases[result.case], sizes)
+            for place in sorted(places)
+            for result in self.by_grid[place]
+            for sizes in result.passes
+        ]
+        return conditions.learn(failing, passing)
+
+
+def key(result: Result, finding: Finding) -> tuple[str, ...]:
+    """Findings with one key are taken to have one cause."""
+    if finding.known:
+        return ("known", finding.known)
+    if result.inherited:
+        return ("broken", result.runner)
+    if finding.error and finding.verdict in ("error", "frozen_dim"):
+        return ("raises", finding.verdict, finding.stage or "", signature(finding.error))
+    where = result.path if result.path in _SHARED_PATHS or finding.tie else result.runner
+    twins = re.sub(r"\dd", "Nd", grid_name(result.case))
+    # A wrong size gives wrong values at one size and a wrong shape at the next.
+    kind = "wrong_value" if finding.verdict == "wrong_shape" else finding.verdict
+    return ("silent" if finding.verdict in SILENT else "dies", kind, where, twins)
+
+
+def group(
+    results: Sequence[Result],
+    cases: Mapping[str, CaseInfo],
+    include: Callable[[Result, Finding], bool] = lambda result, finding: True,
+) -> list[Cause]:
+    """Worst first."""
+    by_grid, members = defaultdict(list), defaultdict(list)
+    for result in results:
+        by_grid[grid_name(result.case), result.runner].append(result)
+        for finding in result.failures:
+            if include(result, finding):
+                members[key(result, finding)].append((result, finding))
+    merged: list[tuple[tuple[str, ...], Cause]] = []
+    # Single layers come first, so that a model can join the cause of a layer that it contains.
+    for name in sorted(members, key=lambda name: len(members[name][0][0].layers)):
+        cause = Cause(members[name], cases, by_grid)
+        host = next((i for i, (n, other) in enumerate(merged) if _joins(name, cause, n, other)), None)
+        if host is None:
+            merged.append((name, cause))
+        else:
+            host_name, other = merged[host]
+            merged[host] = (host_name, Cause([*other.members, *cause.members], cases, by_grid))
+    return sorted(
+        (cause for _, cause in merged),
+        key=lambda c: (WORST_FIRST.index(c.example[1].verdict), -len(c.cells), c.example[0].case),
+    )
+
+
+def _joins(name: tuple[str, ...], cause: Cause, host_name: tuple[str, ...], host: Cause) -> bool:
+    if name[0] != "silent" or name[:3] != host_name[:3] or not set(cause.runners) & set(host.runners):
+        return False
+    family, host_family = name[3].partition("/")[0], host_name[3].partition("/")[0]
+    if family == "models" and host_family != "models":
+        layers = set(cause.example[0].layers)
+        return any(result.layers and layers >= set(result.layers) for result, _ in host.own)
+
+    def on_arguments(which: Cause) -> set[str]:
+        return {test.expression for test in which.condition.needed if not test.on_sizes}
+
+    # Siblings share code, so failing under the same arguments means failing for one reason.
+    return family == host_family and on_arguments(cause) == on_arguments(host) != set()

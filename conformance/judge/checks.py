@@ -1,0 +1,107 @@
+"""The checks of a cell that returned outputs, at one choice of sizes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..execute.observation import Call, Observation, Output
+from .compare import Comparison, compare_declared, compare_dtypes, same_dtype
+from .panel import Panel, Ruling
+
+_NO_WITNESS = Comparison("inconclusive", "there is no formula, and no other backend has a vote")
+
+
+@dataclass(frozen=True)
+class Checked:
+    panel: Panel
+    backend: str
+    seen: Observation
+    row: int
+    call: Call
+
+    @property
+    def outputs(self) -> list[Output]:
+        assert self.call.outputs is not None
+        return self.call.outputs
+
+    @property
+    def blocked(self) -> Ruling:
+        detail = f"blocked by {self.backend}/eager, which gives no output"
+        return Ruling(Comparison("inconclusive", detail), "")
+
+
+def check_eager(cell: Checked) -> Iterator[Ruling]:
+    call, own = cell.call, cell.panel.backends[cell.backend]
+    ruling = cell.panel.rule(cell.row, cell.outputs, cell.backend)
+    # Random values have no right answer. Their shape, properties and seed are the evidence.
+    if ruling or not (cell.panel.case.random and call.properties):
+        yield ruling or Ruling(_NO_WITNESS, "")
+    if call.stated and (stated := compare_declared(call.stated, cell.outputs, None)).differs:
+        detail = stated.detail.replace("declares", "should be")
+        yield Ruling(Comparison("wrong_shape", detail, stated.output), "the case's stated shape")
+    for law in call.laws:
+        # The twin has no spread of its own, so the roles are swapped; the check is symmetric.
+        if (comparison := own.compare(cell.row, law.outputs)).differs:
+            yield Ruling(comparison, law.source)
+    for name, holds in call.properties.items():
+        if not holds:
+            yield Ruling(Comparison("wrong_value", f"{name} is false"), f"the property {name}")
+    yield from _dtype_vote(cell)
+    yield from _side_effects(cell)
+
+
+def _dtype_vote(cell: Checked) -> Iterator[Ruling]:
+    """Only among backends that give the dtype they declare: `shapes` reports the others."""
+
+    def honest(backend: str) -> list[Output] | None:
+        outputs = cell.panel.backends[backend].rows[cell.row]
+        pairs = zip(cell.panel.eager[backend].declared or [], outputs or [], strict=False)
+        return outputs if all(same_dtype(s.dtype or "", o.dtype, backend) for s, o in pairs) else None
+
+    voters = {backend: outputs for backend in cell.panel.backends if (outputs := honest(backend))}
+    # Keras leaves the width of an integer to the backend, as JAX's own rule does.
+    found = {b: compare_dtypes(cell.outputs, outputs, "jax") for b, outputs in voters.items()}
+    rivals = [backend for backend, comparison in found.items() if comparison.differs]
+    if cell.backend in voters and len(rivals) * 2 >= len(voters):
+        against = " and ".join(f"{backend}/eager" for backend in rivals)
+        yield Ruling(found[rivals[0]], against, tie=len(rivals) * 2 == len(voters))
+
+
+def check_shapes(cell: Checked) -> Iterator[Ruling]:
+    panel = cell.panel
+    own = panel.backends[cell.backend]
+    others = [panel.backends[backend] for backend in panel.voters(cell.row)]
+    real = next((r for r in (own, panel.formula, *others) if r.rows[cell.row] is not None), None)
+    if real is None:
+        yield cell.blocked
+        return
+    backend = cell.backend if real is own else None
+    for declared, how in ((cell.seen.declared, ""), (cell.call.inferred, ", for static inputs")):
+        comparison = compare_declared(declared or [], real.rows[cell.row] or [], backend)
+        if declared is not None:
+            yield Ruling(comparison, real.name + how)
+            if comparison.differs:
+                return
+
+
+def check_path(cell: Checked, eager_is_wrong: bool) -> Iterator[Ruling]:
+    own = cell.panel.backends[cell.backend]
+    expected = own.rows[cell.row]
+    if expected is None:
+        yield cell.panel.rule(cell.row, cell.outputs, None) or cell.blocked
+    else:
+        ruling = Ruling(own.compare(cell.row, cell.outputs), own.name, own)
+        if eager_is_wrong and ruling.comparison.verdict != "pass":
+            truth = cell.panel.rule(cell.row, cell.outputs, None)
+            ruling = truth if truth and not truth.comparison.differs else ruling
+        yield ruling
+        if ruling.comparison.verdict != "wrong_shape":
+            yield Ruling(compare_dtypes(cell.outputs, expected, cell.backend), own.name)
+    if cell.seen.declared is not None:
+        declared = compare_declared(cell.seen.declared, cell.outputs, cell.backend)
+        yield Ruling(declared, "the artifact's own output")
+    yield from _side_effects(cell)
+
+
+def _side_effects(cell: Checked) -> Iterator[Ruling]:
+    for what in cell.call.changed:
+        yield Ruling(Comparison("wrong_value", f"the call changed {what}"), "the state before the call")

@@ -1,0 +1,36 @@
+"""The one line of an error that says what went wrong."""
+
+import re
+
+_INNER = re.compile(r"^\s*(?:Caused by )?(?:[\w.]+\.)?(\w+(?:Error|Exception)): (\S.*)", re.MULTILINE)
+_WRAPPERS = re.compile(
+    r"in user code|Graph execution error|Exception encountered when|Failed to \w+ the|"
+    r"failed in the TorchScript|^\w+:\s*$"
+)
+
+
+def headline(text: str) -> str:
+    """Frameworks wrap the real error in their own: the innermost one is the cause."""
+    text = text.partition("Arguments received by")[0]
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    if not lines:
+        return ""
+    line = lines[0]
+    if _WRAPPERS.search(line):
+        kind = line.partition(":")[0]
+        nodes = [index for index, each in enumerate(lines) if each.startswith("[[{{node")]
+        said = [each for each in lines[1:] if not _WRAPPERS.search(each)]
+        if inner := [found for found in _INNER.findall(text) if not _WRAPPERS.search(found[1])]:
+            line = ": ".join(inner[-1])
+        elif nodes or said:
+            line = f"{kind}: {lines[nodes[0] - 1] if nodes else said[0]}"
+    return re.sub(r"\{\{function_node .*?\}\} ?|\[ONNXRuntimeError\] : \d+ : \w+ : ", "", line)[:400]
+
+
+def signature(text: str) -> str:
+    """A headline with `*` for what changes from case to case. It is a ledger pattern too."""
+    varying = r"'[^']*[\d/][^']*'|\"[^\"]*[\d/][^\"]*\"|\([^()]*\d[^()]*\)|\[[^\[\]]*\]|\S*\d\S*"
+    kind, _, rest = headline(text).partition(": ")
+    general = re.sub(r"\*[\s*,:=x+-]*\*|\*", "*", re.sub(varying, "*", rest or kind))
+    general = re.sub(r"\*[\W*]*\*", "*", general)
+    return general[:110].strip(" *") or kind

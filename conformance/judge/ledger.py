@@ -1,0 +1,113 @@
+"""The known causes, and the refusals that count as `unsupported`."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from ..cases.ids import matches
+from ..cases.manifest import CaseInfo
+from ..errors import UsageError
+from ..execute.observation import Stage
+from . import when
+from .verdicts import FailureVerdict, Finding
+
+
+class Cover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Some of the findings that a cause explains."""
+
+    cases: list[str]
+    runners: list[str]
+    verdict: FailureVerdict
+    stage: Stage | None = None
+    error: str | None = None
+    when: str | None = None
+
+    def selects(self, case: CaseInfo, runner: str, sizes: dict[str, int] | None) -> bool:
+        if not any(matches(pattern, runner) for pattern in self.runners):
+            return False
+        if not any(names_case(pattern, case) for pattern in self.cases):
+            return False
+        try:
+            return self.when is None or when.holds(self.when, case, sizes)
+        except (TypeError, LookupError, ValueError, ArithmeticError, when.Refused) as error:
+            raise UsageError(f"The ledger's `when = {self.when!r}` fails on {case.id}: {error}") from None
+
+    def covers(self, case: CaseInfo, runner: str, finding: Finding) -> bool:
+        return (
+            finding.verdict == self.verdict
+            and self.stage in (None, finding.stage)
+            and (self.error is None or mentions(self.error, f"{finding.detail}\n{finding.error}"))
+            and self.selects(case, runner, finding.sizes)
+        )
+
+
+class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    id: str
+    title: str
+    fault: Literal["keras", "backend", "exporter", "runtime"]
+    example: str
+    runner: str
+    covers: list[Cover]
+    project: str = "keras"  # Whose tracker it belongs in.
+    versions: dict[str, str] = {}
+    upstream: str | None = None
+
+    def applies_to(self, versions: Mapping[str, str]) -> bool:
+        # A dev build counts as the release that it leads up to.
+        return all(
+            package in versions and Version(versions[package]).base_version in SpecifierSet(allowed)
+            for package, allowed in self.versions.items()
+        )
+
+
+class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    runners: list[str]
+    error: str
+    documented: str
+    cases: tuple[str, ...] = ("*",)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    entries: list[Entry] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+
+    def for_versions(self, versions: Mapping[str, str]) -> "Ledger":
+        return Ledger([entry for entry in self.entries if entry.applies_to(versions)], self.refusals)
+
+    def explain(self, case: CaseInfo, runner: str, finding: Finding) -> str | None:
+        return next((e.id for e, cover in self._covers() if cover.covers(case, runner, finding)), None)
+
+    def lists_as_wrong(self, case: CaseInfo, runner: str, sizes: dict[str, int]) -> bool:
+        return any(
+            cover.verdict in ("wrong_value", "wrong_shape") and cover.selects(case, runner, sizes)
+            for _, cover in self._covers()
+        )
+
+    def refusal(self, case: CaseInfo, runner: str, error: str) -> Refusal | None:
+        for refusal in self.refusals:
+            here = any(matches(pattern, runner) for pattern in refusal.runners)
+            if here and mentions(refusal.error, error) and any(names_case(p, case) for p in refusal.cases):
+                return refusal
+        return None
+
+    def _covers(self) -> Iterable[tuple[Entry, Cover]]:
+        return ((entry, cover) for entry in self.entries for cover in entry.covers)
+
+
+def names_case(pattern: str, case: CaseInfo) -> bool:
+    """In a ledger, a bare `family/name` stands for all the cases of that grid."""
+    return matches(pattern, case.grid) or matches(pattern, case.id)
+
+
+def mentions(pattern: str, text: str) -> bool:
+    position = 0
+    for piece in pattern.split("*"):
+        if (position := text.find(piece, position)) < 0:
+            return False
+        position += len(piece)
+    return True

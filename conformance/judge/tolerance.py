@@ -1,0 +1,75 @@
+"""How far an output may lie from its reference. docs/verdicts.md gives the reasons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..execute.observation import Output
+from ..execute.spread import EPSILONS
+
+
+@dataclass(frozen=True)
+class Precision:
+    floor: float  # As a share of the output's scale.
+    spreads: float
+    cap: float  # A wider tolerance, as a share of the scale, would prove nothing.
+    quantum: float = 0.0  # Absolute: the type's resolution near zero.
+    largest: float = np.inf  # Beyond this, infinity is an honest answer.
+
+
+PRECISIONS = {
+    "float32": Precision(1e-5, 10, 1e-3),
+    "float16": Precision(4 * EPSILONS["float16"], 4, 0.1, 2.0**-22, 65504 * 0.99),
+    "bfloat16": Precision(4 * EPSILONS["bfloat16"], 4, 0.3),
+}
+_TIE_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    """Measured on one output at all its sizes, since one small size may hold a single number."""
+
+    precision: Precision
+    scale: float
+    spread: float
+    steady: bool  # False when too many elements are ties for the rest to prove anything.
+
+    def ties(self, reference: Output) -> np.ndarray:
+        return _ties(_magnitudes(reference), _spreads(reference), self.precision, self.scale)
+
+    def tolerance(self, reference: Output) -> np.ndarray:
+        rule, sizes = self.precision, _magnitudes(reference)
+        # An element above the scale gets room of its own, and gives none to the rest.
+        spread = np.maximum(self.spread, _spreads(reference))
+        relative = np.maximum(rule.floor * np.maximum(self.scale, sizes), rule.spreads * spread)
+        return np.asarray(np.maximum(relative, rule.quantum))
+
+
+def measure(references: Sequence[Output], dtype: str) -> Yardstick:
+    precision = PRECISIONS[dtype]
+    sizes = np.concatenate([_magnitudes(output).ravel() for output in references])
+    spreads = np.concatenate([_spreads(output).ravel() for output in references])
+    scale = float(sizes.max(initial=0))
+    if scale > 1:
+        scale = min(scale, max(1.0, 100 * float(np.quantile(sizes[sizes > 0], 0.25))))
+    ties = _ties(sizes, spreads, precision, scale)
+    spread = float(spreads[~ties & (sizes <= scale)].max(initial=0))
+    allowed = max(_TIE_SHARE * sizes.size, min(2, sizes.size // 4))
+    return Yardstick(precision, scale, spread, steady=bool(ties.sum() <= allowed))
+
+
+def _ties(sizes: np.ndarray, spreads: np.ndarray, rule: Precision, scale: float) -> np.ndarray:
+    limit = np.maximum(rule.cap * np.maximum(scale, sizes), rule.spreads * rule.quantum)
+    return np.asarray(rule.spreads * spreads > limit)
+
+
+def _magnitudes(output: Output) -> np.ndarray:
+    if output.values.dtype.kind in "US":
+        return np.ones(output.values.shape)
+    sizes = np.abs(output.values.astype(np.result_type(output.values, "float64")))
+    return np.where(np.isfinite(sizes), sizes, 0.0)
+
+
+def _spreads(output: Output) -> np.ndarray:
+    return np.zeros(output.values.shape) if output.spread is None else output.spread

@@ -1,0 +1,22 @@
+"""The guard against passes that prove nothing."""
+
+import numpy as np
+
+from ..execute.observation import Observation
+
+
+def vacuity(eager: Observation) -> str | None:
+    """Why agreeing with these outputs would be no evidence, if it would not."""
+    rows = [call.outputs for call in eager.calls if call.outputs is not None]
+    for outputs in zip(*rows, strict=False):
+        if outputs[0].dtype == "none":
+            continue
+        name = f"output{outputs[0].place}"
+        values = np.concatenate([output.values.ravel() for output in outputs])
+        if values.dtype.kind in "fc":
+            # A few infinities are how float16 overflows, and leave the rest to compare.
+            if np.isnan(values).any() or np.isinf(values).sum() * 2 > values.size:
+                return f"{name} is not finite"
+        if not np.count_nonzero(values):
+            return f"{name} is all zeros" if values.size else f"{name} is empty"
+    return "the output does not depend on the input" if rows and eager.listens is False else None

@@ -1,0 +1,146 @@
+"""The end of a run on a terminal: a table of runners by verdict, then the failures by cause."""
+
+import re
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..cases.manifest import CaseInfo
+from ..judge.causes import Cause, group
+from ..judge.ledger import Entry
+from ..judge.verdicts import WORST_FIRST, Finding, Result
+
+_MOST_SHOWN = 5
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Ids are full of brackets, so nothing is read as markup; commands must not be wrapped."""
+    made = Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+    if not made.is_terminal:
+        made.width = 200
+    return made
+
+
+def printable(text: str) -> str:
+    """Error texts may hold escape codes, which must not reach a terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" + "s" * (number != 1)
+
+
+def sizes_text(sizes: Mapping[str, int] | None) -> str:
+    return " ".join(f"{name}={size}" for name, size in (sizes or {}).items()) or "its fixed sizes"
+
+
+def verdict_table(results: Sequence[Result]) -> Table:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for result in results:
+        counts[result.runner].update([result.verdict, *["new"] * result.is_new])
+    present = {result.verdict for result in results}
+    columns = ["pass", *(verdict for verdict in WORST_FIRST[:-1] if verdict in present), "new"]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
+    table.add_column("runner", no_wrap=True)
+    for column in columns:
+        table.add_column(column.replace("_", "\n"), justify="right", overflow="fold")
+    for runner in sorted(counts, key=lambda runner: runner.partition("/")[0]):
+        row = counts[runner]
+        styles = {"pass": "green", "new": "bold red" if row["new"] else "dim"}
+        table.add_row(Text(runner), *(Text(str(row[c] or "."), styles.get(c, "")) for c in columns))
+    return table
+
+
+def cause_text(cause: Cause, label: str, repro_flags: Sequence[str]) -> Text:
+    result, finding = cause.example
+    text = Text(label, "bold red")
+    text.append(f"  {finding.verdict}  {result.runner}  {result.case}", "bold")
+    if others := len({case for case, _ in cause.cells}) - 1:
+        text.append(f"   and {count(others, 'case')} like it")
+    stage = f"stage {finding.stage}" if finding.stage and not finding.sizes else ""
+    runners = sorted({runner for _, runner in cause.cells} - {result.runner})
+    repro = ["keras-conformance", "repro", result.case, "--runner", result.runner, *repro_flags]
+    rows = {
+        "fails at": f"{stage or sizes_text(finding.sizes)}    {finding.detail}",
+        "passes at": sizes_text(result.passes[0]) if result.passes else "",
+        "only": cause.condition.words,
+        "against": _against(cause, result, finding),
+        "broken": "this runner raises on trivial models too, so its cells were not run"
+        if result.inherited
+        else "",
+        "in": _few(cause.grids) if len(cause.grids) > 1 else "",
+        "also on": ", ".join(runners),
+        "next": shlex.join([*repro, "--out", "repro"]),
+    }
+    for name, value in rows.items():
+        if value:
+            text.append(f"\n     {name:<10} ", "dim").append(printable(value))
+    return text
+
+
+def _against(cause: Cause, result: Result, finding: Finding) -> str:
+    if finding.tie:
+        return f"{finding.against}: a tie, which blames neither side"
+    grid = cause.cases[result.case].grid
+    for eager in cause.by_grid.get((grid, finding.against), []):
+        if eager.case == result.case and eager.verdict == "pass":
+            names = ["the formula" if v == "formula" else v for v in eager.voters if v != eager.backend]
+            return f"{finding.against}, which passes against {', '.join(names)}"
+    return finding.against
+
+
+def _few(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_SHOWN
+    return ", ".join(names[:_MOST_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def print_summary(
+    out: Console,
+    results: Sequence[Result],
+    cases: Mapping[str, CaseInfo],
+    entries: Sequence[Entry],
+    fixed: Sequence[Entry],
+    repro_flags: Sequence[str],
+) -> None:
+    out.print(verdict_table(results), soft_wrap=False)
+    titles = {entry.id: entry.title for entry in entries}
+    causes = group(results, cases)
+    new = [cause for cause in causes if not cause.example[1].known]
+    for cause in causes:
+        if known := cause.example[1].known:
+            line = f"{cause.example[1].verdict:<15} {titles[known]}"
+            tail = f"  [{known}, {count(len(cause.cells), 'cell')}]"
+            out.print(Text.assemble(("known  ", "yellow"), printable(line), (tail, "dim")))
+    for entry in fixed:
+        out.print(Text.assemble(("FIXED  ", "bold green"), printable(f"{entry.title}  [{entry.id}]")))
+    _print_unjudged(out, results)
+    for cause in new:
+        out.print()
+        out.print(cause_text(cause, "NEW", repro_flags))
+    tally = Counter("new" if r.is_new else "known" if r.failed else r.verdict for r in results)
+    others = [f"{tally[v]} {v}" for v in ("inconclusive", "unsupported", "unavailable") if tally[v]]
+    parts = [
+        f"{tally['pass']} pass",
+        f"{tally['new']} new in {count(len(new), 'cause')}",
+        f"{tally['known']} known in {count(len(causes) - len(new), 'cause')}",
+    ]
+    out.print(f"\n{count(len(results), 'cell')}: {', '.join([*parts, *others])}", style="bold")
+
+
+def _print_unjudged(out: Console, results: Sequence[Result]) -> None:
+    reasons: dict[tuple[str, str], list[Result]] = defaultdict(list)
+    for result in results:
+        if result.verdict in ("inconclusive", "unavailable"):
+            reasons[result.verdict, result.findings[0].detail].append(result)
+        elif result.copies and result.verdict == "pass":
+            reasons["not safe", f"passes only by copying {result.copies}, which is wrong"].append(result)
+    ranked = sorted(reasons.items(), key=lambda item: (not item[1][0].flaky, -len(item[1])))
+    shown = 2 * _MOST_SHOWN + sum(result.flaky for result in results)
+    for (verdict, reason), cells in ranked[:shown]:
+        example = f"  [{count(len(cells), 'cell')}, such as {cells[0].runner} {cells[0].case}]"
+        out.print(Text.assemble(f"{verdict}  {printable(reason)[:160]}", (example, "dim")))

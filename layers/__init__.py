@@ -1,0 +1,1 @@
+"""The built-in case files, one folder for each family. A leading underscore marks a helper."""

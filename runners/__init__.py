@@ -1,0 +1,1 @@
+"""The built-in paths, one module each. A leading underscore marks a helper."""

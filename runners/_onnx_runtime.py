@@ -1,0 +1,58 @@
+"""Runs an ONNX file in ONNX Runtime. Inputs go by name, and outputs by position."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from conformance import Loaded, Scene, Script, Spec, Subject, Tensor, trees
+
+FILE = "model.onnx"
+_DTYPES = {"float": "float32", "double": "float64"}
+
+
+def load(subject: Subject) -> Loaded:
+    import onnx
+    import onnxruntime
+
+    file = str(subject.folder / FILE)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    taken = [port.name for port in session.get_inputs()]
+    # Exporters drop unused inputs. A file that keeps none of our names keeps their order.
+    names = subject.names if set(taken) <= set(subject.names) else taken
+
+    def call(inputs: Any) -> Any:
+        feeds = dict(zip(names, trees.flatten(inputs), strict=False))
+        return subject.pack(session.run(None, {n: v for n, v in feeds.items() if n in taken}))
+
+    # What the file says, and not what the runtime has inferred from it.
+    model = onnx.load(file, load_external_data=False)
+    inputs = {port.name: _spec(port) for port in model.graph.input}
+    traced_by_dynamo = any("torch.export" in p.key for p in model.graph.metadata_props)
+    exporter = model.producer_name
+    if exporter == "pytorch":
+        exporter += " dynamo" if traced_by_dynamo else " TorchScript"
+    return Loaded(call, [inputs.get(n) for n in names], list(map(_spec, model.graph.output)), exporter)
+
+
+def _spec(port: Any) -> Spec:
+    import onnx
+
+    tensor = port.type.tensor_type
+    shape = tuple(dim.dim_value if dim.HasField("dim_value") else None for dim in tensor.shape.dim)
+    dtype = onnx.TensorProto.DataType.Name(tensor.elem_type).lower() if tensor.elem_type else None
+    return Spec(shape if tensor.HasField("shape") else None, _DTYPES.get(dtype or "", dtype))
+
+
+def script(scene: Scene, export: Sequence[str], imports: Sequence[str] = ()) -> Script:
+    lines = [*export, f'session = onnxruntime.InferenceSession("{FILE}")']
+    if isinstance(scene.inputs, Tensor):
+        feeds = "{session.get_inputs()[0].name: x}"
+    else:
+        lines.append(f"feeds = dict(zip({list(scene.names)!r}, keras.tree.flatten(x)))")
+        feeds = "{port.name: feeds[port.name] for port in session.get_inputs()}"
+    declared = (
+        "[[dim.dim_value or None for dim in port.type.tensor_type.shape.dim]"
+        f' for port in onnx.load("{FILE}").graph.output]'
+    )
+    return Script(lines, f"session.run(None, {feeds})", [*imports, "onnx", "onnxruntime"], declared)

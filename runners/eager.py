@@ -1,0 +1,19 @@
+"""The model itself, called directly; and the shapes that Keras infers for that call."""
+
+import functools
+
+from conformance import Cost, Loaded, Path, Scene, Script, Subject
+
+
+def load(subject: Subject) -> Loaded:
+    # Left unsaid, `training` is true for the Random* layers.
+    return Loaded(functools.partial(subject.model, training=subject.training))
+
+
+def script(scene: Scene) -> Script:
+    return Script([], f"model(x, training={scene.training})")
+
+
+EAGER = Path("eager", {"*": Cost.REFERENCE}, load, script, is_keras=True, can_train=True)
+# A worker only builds this one. The judge takes the real outputs from the eager cell.
+SHAPES = Path("shapes", {"*": Cost.REFERENCE}, load, script, is_keras=True, can_train=True)

@@ -1,0 +1,17 @@
+"""`model.predict`, which traces a graph on TensorFlow and compiles on JAX."""
+
+import functools
+
+from conformance import Cost, Loaded, Path, Scene, Script, Subject
+
+
+def load(subject: Subject) -> Loaded:
+    return Loaded(functools.partial(subject.model.predict, verbose=0))
+
+
+def script(scene: Scene) -> Script:
+    return Script([], "model.predict(x, verbose=0)")
+
+
+COSTS = {"*": Cost.CHEAP, "jax": Cost.EXPORT}
+PATH = Path("predict", COSTS, load, script, is_keras=True, needs_batch=True)

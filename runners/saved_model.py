@@ -1,0 +1,63 @@
+"""`model.export(format="tf_saved_model")`, called through its `serve` endpoint."""
+
+from typing import Any
+
+from conformance import Cost, Dim, Loaded, Path, Scene, Script, Spec, Subject, Tensor, trees
+
+from ._model_export import export_model, export_source
+
+
+def _options(scene: Scene) -> dict[str, Any]:
+    """JAX must be told which dimensions are the same, and how small they can be."""
+    dims = {dim for tensor in scene.tensors for dim in tensor.dims}
+    if scene.backend != "jax" or all(dim == Dim("batch") for dim in dims):
+        return {}
+
+    def shape(tensor: Tensor) -> str:
+        return ", ".join(
+            f"{a.multiple}*{a.name}".removeprefix("1*") if isinstance(a, Dim) else str(a)
+            for a in tensor.axes
+        )
+
+    given = {"polymorphic_shapes": [trees.map_leaves(shape, scene.inputs)]}
+    if bounds := sorted(f"{d.name} >= {d.smallest // d.multiple}" for d in dims if d.min > 1):
+        given["polymorphic_constraints"] = bounds
+    return {"jax2tf_kwargs": given}
+
+
+def export(subject: Subject) -> None:
+    export_model(subject, "saved", "tf_saved_model", **_options(subject))
+
+
+def load(subject: Subject) -> Loaded:
+    import tensorflow as tf
+
+    def spec(tensor: Any) -> Spec:
+        if tensor is None:
+            return Spec((), "none")
+        kinds = {tf.SparseTensorSpec: "sparse ", tf.RaggedTensorSpec: "ragged "}
+        shape = None if tensor.shape.rank is None else tuple(tensor.shape.as_list())
+        return Spec(shape, kinds.get(type(tensor), "") + tensor.dtype.name)
+
+    saved = tf.saved_model.load(str(subject.folder / "saved"))
+    (function,) = saved.serve.concrete_functions
+    return Loaded(
+        lambda inputs: saved.serve(inputs),  # Holds `saved`, or its variables would be collected.
+        list(map(spec, trees.flatten(function.structured_input_signature))),
+        list(map(spec, trees.flatten(function.structured_outputs))),
+    )
+
+
+def script(scene: Scene) -> Script:
+    lines = export_source(scene, "saved", "tf_saved_model", **_options(scene))
+    outputs = "keras.tree.flatten(saved.serve.concrete_functions[0].structured_outputs)"
+    return Script(
+        [*lines, 'saved = tf.saved_model.load("saved")'],
+        "saved.serve(x)",
+        ["tensorflow as tf"],
+        f"[None if spec.shape.rank is None else spec.shape.as_list() for spec in {outputs}]",
+    )
+
+
+COSTS = {"tensorflow": Cost.EXPORT, "jax": Cost.SLOW_EXPORT}
+PATH = Path("saved_model", COSTS, load, script, export, requires={"*": ["tensorflow"]})
