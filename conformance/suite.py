@@ -151,7 +151,9 @@ class Suite:
         log.parent.mkdir(parents=True, exist_ok=True)
         task = Observe(case, runner, setup.folders, setup.seed, setup.data_seed)
         urgent, cost = runner.path == "eager", plan.cost(runner).value
-        setup.pool.submit(Job(runner.backend, str(runner), task, done, cost, urgent, attempt > 0, log))
+        setup.pool.submit(
+            Job(runner.backend, str(runner), task, done, cost, urgent, attempt > 0, log)
+        )
 
 
 def broken_by(probes: Sequence[Observation]) -> Failure | None:

@@ -45,7 +45,9 @@ def taps(
         count = (size - width) // step + 1 if padding == "valid" else -(-size // step)
         missing = max((count - 1) * step + width - size, 0)
         # `same` puts the odd element at the end; `causal` puts the whole window before.
-        pads.append((width - 1, 0) if padding == "causal" else (missing // 2, missing - missing // 2))
+        pads.append(
+            (width - 1, 0) if padding == "causal" else (missing // 2, missing - missing // 2)
+        )
         counts.append(count)
     padded = np.pad(x, [(0, 0), *pads, (0, 0)], constant_values=fill)
     for position in itertools.product(*map(range, kernel)):

@@ -32,7 +32,9 @@ def load(subject: Subject) -> Loaded:
     exporter = model.producer_name
     if exporter == "pytorch":
         exporter += " dynamo" if traced_by_dynamo else " TorchScript"
-    return Loaded(call, [inputs.get(n) for n in names], list(map(_spec, model.graph.output)), exporter)
+    return Loaded(
+        call, [inputs.get(n) for n in names], list(map(_spec, model.graph.output)), exporter
+    )
 
 
 def _spec(port: Any) -> Spec:

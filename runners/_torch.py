@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from conformance import Dim, Scene, Tensor, trees
+from conformance import Dim, Scene, Subject, Tensor, trees
 
 from ._source import Source, each_array, per_input
 
@@ -11,6 +11,37 @@ def tensors(inputs: Any) -> Any:
     import keras
 
     return trees.map_leaves(keras.ops.convert_to_tensor, inputs)
+
+
+def module(subject: Subject) -> Any:
+    """The model itself, unless it must be told not to train: Keras ignores `eval()`."""
+    import torch
+
+    class Inference(torch.nn.Module):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = subject.model
+
+        def forward(self, *args: Any) -> Any:
+            return self.model(*args, training=False)
+
+    return (Inference() if subject.trains_by_default else subject.model).eval()
+
+
+def module_source(scene: Scene) -> list[str]:
+    """Defines `module` and `args`."""
+    wrapper = [
+        "class Inference(torch.nn.Module):",
+        "    def __init__(self):",
+        "        super().__init__()",
+        "        self.model = model",
+        "    def forward(self, *args):",
+        "        return self.model(*args, training=False)",
+    ]
+    chosen, example = "Inference()", each_array(scene, "example", "torch.tensor")
+    if not scene.trains_by_default:
+        wrapper, chosen = [], "model"
+    return [*wrapper, f"module, args = {chosen}.eval(), ({example},)"]
 
 
 def _bounds(dim: Dim) -> dict[str, int]:
@@ -23,22 +54,16 @@ def _per_axis(tensor: Tensor, make: Any) -> dict[int, Any]:
 
 
 def dynamic_shapes(scene: Scene) -> Any:
-    """Nested to fit Keras's `forward(*args, **kwargs)`. With `AUTO`, torch works out the ties."""
+    """Nested to fit Keras's `forward(*args)`. With `AUTO`, torch works out the ties."""
     import torch
 
     specs = [_per_axis(t, lambda bounds: torch.export.Dim.AUTO(**bounds)) for t in scene.tensors]
-    return {"args": (trees.pack(scene.inputs, specs),), "kwargs": {"training": None}}
+    return ((trees.pack(scene.inputs, specs),),)
 
 
-def arguments_source(scene: Scene) -> list[str]:
-    """Defines `args` and `shapes`."""
-
+def dynamic_shapes_source(scene: Scene) -> str:
     def auto(bounds: dict[str, int]) -> Source:
         listed = ", ".join(f"{name}={size}" for name, size in bounds.items())
         return Source("torch.export.Dim.AUTO" + (f"({listed})" if listed else ""))
 
-    return [
-        f"args = ({each_array(scene, 'example', 'torch.tensor')},)",
-        f"axes = {per_input(scene, lambda tensor: _per_axis(tensor, auto))}",
-        'shapes = {"args": (axes,), "kwargs": {"training": None}}',
-    ]
+    return f"shapes = (({per_input(scene, lambda tensor: _per_axis(tensor, auto))},),)"

@@ -1,8 +1,6 @@
 """`torch.jit.trace`, saved to a file and loaded again."""
 
-from typing import Any
-
-from conformance import Cost, Loaded, Path, Scene, Script, Subject, trees
+from conformance import Cost, Loaded, Path, Scene, Script, Subject
 
 from . import _torch
 from ._source import each_array
@@ -11,17 +9,9 @@ from ._source import each_array
 def export(subject: Subject) -> None:
     import torch
 
-    class Inference(torch.nn.Module):
-        """A trace takes tensors only, and Keras ignores `eval()`, so `training` is set here."""
-
-        def __init__(self) -> None:
-            super().__init__()
-            self.model = subject.model
-
-        def forward(self, inputs: Any) -> Any:
-            return tuple(trees.flatten(self.model(inputs, training=False)))
-
-    traced = torch.jit.trace(Inference(), (_torch.tensors(subject.example),), check_trace=False)
+    # Only a trace that is not strict may return a list or a dict. The judge does the checking.
+    example = (_torch.tensors(subject.example),)
+    traced = torch.jit.trace(_torch.module(subject), example, strict=False, check_trace=False)
     torch.jit.save(traced, subject.folder / "model.pt")
 
 
@@ -29,22 +19,17 @@ def load(subject: Subject) -> Loaded:
     import torch
 
     module = torch.jit.load(subject.folder / "model.pt")
-    return Loaded(lambda inputs: subject.pack(module(_torch.tensors(inputs))))
+    return Loaded(lambda inputs: module(_torch.tensors(inputs)))
 
 
 def script(scene: Scene) -> Script:
-    example = each_array(scene, "example", "torch.tensor")
     return Script(
         [
-            "class Inference(torch.nn.Module):",
-            "    def __init__(self):",
-            "        super().__init__()",
-            "        self.model = model",
-            "    def forward(self, inputs):",
-            "        return tuple(keras.tree.flatten(self.model(inputs, training=False)))",
-            f'torch.jit.trace(Inference(), ({example},), check_trace=False).save("model.pt")',
+            *_torch.module_source(scene),
+            'torch.jit.trace(module, args, strict=False, check_trace=False).save("model.pt")',
+            'traced = torch.jit.load("model.pt")',
         ],
-        f'torch.jit.load("model.pt")({each_array(scene, "x", "torch.tensor")})',
+        f"traced({each_array(scene, 'x', 'torch.tensor')})",
         ["torch"],
     )
 

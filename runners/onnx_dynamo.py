@@ -9,10 +9,9 @@ def export(subject: Subject) -> None:
     import torch
 
     torch.onnx.export(
-        subject.model.eval(),
+        _torch.module(subject),
         (_torch.tensors(subject.example),),
         subject.folder / _onnx_runtime.FILE,
-        kwargs={"training": False},
         input_names=list(subject.names),
         dynamic_shapes=_torch.dynamic_shapes(subject),
         dynamo=True,
@@ -22,9 +21,10 @@ def export(subject: Subject) -> None:
 
 def script(scene: Scene) -> Script:
     lines = [
-        *_torch.arguments_source(scene),
-        f'torch.onnx.export(model.eval(), args, "{_onnx_runtime.FILE}", kwargs={{"training": False}},',
-        f"                  input_names={list(scene.names)!r}, dynamic_shapes=shapes, dynamo=True)",
+        *_torch.module_source(scene),
+        _torch.dynamic_shapes_source(scene),
+        f'torch.onnx.export(module, args, "{_onnx_runtime.FILE}", dynamo=True,',
+        f"                  input_names={list(scene.names)!r}, dynamic_shapes=shapes)",
     ]
     return _onnx_runtime.script(scene, lines, ["torch"])
 

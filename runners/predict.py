@@ -13,5 +13,5 @@ def script(scene: Scene) -> Script:
     return Script([], "model.predict(x, verbose=0)")
 
 
-COSTS = {"*": Cost.CHEAP, "jax": Cost.EXPORT}
+COSTS = {"*": Cost.CHEAP, "jax": Cost.EXPORT, "tensorflow": Cost.EXPORT}
 PATH = Path("predict", COSTS, load, script, is_keras=True, needs_batch=True)

@@ -12,9 +12,8 @@ def export(subject: Subject) -> None:
     import torch
 
     program = torch.export.export(
-        subject.model,
+        _torch.module(subject),
         (_torch.tensors(subject.example),),
-        {"training": False},
         dynamic_shapes=_torch.dynamic_shapes(subject),
     )
     torch.export.save(program, subject.folder / "model.pt2")
@@ -27,7 +26,7 @@ def load(subject: Subject) -> Loaded:
     module, signature = program.module(), program.graph_signature
     values = {node.name: node.meta.get("val") for node in program.graph.nodes}
     return Loaded(
-        lambda inputs: module(_torch.tensors(inputs), training=False),
+        lambda inputs: module(_torch.tensors(inputs)),
         [_spec(values[name]) for name in signature.user_inputs if name in values],
         [_spec(values.get(name)) for name in signature.user_outputs],
     )
@@ -43,12 +42,13 @@ def _spec(value: Any) -> Spec:
 def script(scene: Scene) -> Script:
     return Script(
         [
-            *_torch.arguments_source(scene),
-            'program = torch.export.export(model, args, {"training": False}, dynamic_shapes=shapes)',
+            *_torch.module_source(scene),
+            _torch.dynamic_shapes_source(scene),
+            "program = torch.export.export(module, args, dynamic_shapes=shapes)",
             'torch.export.save(program, "model.pt2")',
             'program = torch.export.load("model.pt2")',
         ],
-        f"program.module()({each_array(scene, 'x', 'torch.tensor')}, training=False)",
+        f"program.module()({each_array(scene, 'x', 'torch.tensor')})",
         ["torch"],
         "[[size if isinstance(size, int) else None for size in node.meta['val'].shape]"
         " for node in program.graph.output_node().args[0]]",

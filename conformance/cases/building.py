@@ -1,6 +1,7 @@
 """Builds a case's Keras model. Workers only: this imports Keras."""
 
 import contextlib
+import inspect
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -69,6 +70,11 @@ def assign(model: Any, weights: Sequence[np.ndarray | None]) -> None:
 def caching_layers(model: Any) -> list[Any]:
     """Layers such as `Normalization`, which compute from copies of their weights."""
     return [each for each in all_layers(model) if each.weights and hasattr(each, "finalize_state")]
+
+
+def trains_by_default(model: Any) -> bool:
+    found = (inspect.signature(each.call).parameters.get("training") for each in all_layers(model))
+    return any(parameter is not None and parameter.default is True for parameter in found)
 
 
 def all_layers(model: Any) -> list[Any]:

@@ -127,4 +127,6 @@ def _validate(grid: Grid) -> None:
                 raise ValueError(f"{text!r} cannot stand in an id: write Lazy('name', lambda: ...)")
     for name in (name for group in grid.together for name in group):
         if name not in grid.vary:
-            raise ValueError(f"together names '{name}', which vary lacks.{suggest(name, grid.vary)}")
+            raise ValueError(
+                f"together names '{name}', which vary lacks.{suggest(name, grid.vary)}"
+            )

@@ -120,3 +120,28 @@ def _public_functions() -> dict[CodeType, Any]:
         if name.startswith("__") and name not in ("__init__", "__repr__", "__iter__", "__bool__"):
             found.append(function)
     return {inspect.unwrap(function).__code__: function for function in found}
+
+
+def given_arguments(call: Call) -> dict[str, Any]:
+    """By name, those that differ from their default. `*args` stays one tuple, under `*`."""
+    function, arguments = call.function, call.arguments
+    if function is _layer_call():
+        function = call.target.call
+        bound = inspect.signature(function).bind_partial(*arguments["args"])
+        arguments = {**bound.arguments, **arguments["kwargs"]}
+    parameters = inspect.signature(function).parameters
+    given = {}
+    for name, value in arguments.items():
+        parameter = parameters.get(name)
+        if parameter and parameter.kind is parameter.VAR_KEYWORD:
+            given |= value
+        elif parameter and parameter.kind is parameter.VAR_POSITIONAL:
+            given |= {"*": value} if value else {}
+        elif not parameter or not _is_default(value, parameter.default):
+            given[name] = value
+    return given
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    plain = isinstance(default, str | int | float | tuple) and type(value) is type(default)
+    return value is default or (plain and repr(value) == repr(default))

@@ -37,7 +37,9 @@ def handle(args: argparse.Namespace) -> int:
     probes: dict[Runner, list[Observation]] = defaultdict(list)
 
     def note(runner: Runner, answer: Observation | Failure) -> None:
-        probes[runner].append(Observation("", "", answer) if isinstance(answer, Failure) else answer)
+        probes[runner].append(
+            Observation("", "", answer) if isinstance(answer, Failure) else answer
+        )
 
     with options.workers(args) as setup:
         found = environment.versions(setup.pool.keras)

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..errors import ToolFault, UsageError, suggest
-from . import doctor, known, listing, run
+from . import coverage, doctor, known, listing, run
 
-_COMMANDS = (run, listing, doctor, known)
+_COMMANDS = (run, listing, coverage, doctor, known)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -25,7 +25,9 @@ class _Parser(argparse.ArgumentParser):
 
     def _check_value(self, action: argparse.Action, value: Any) -> None:
         if action.choices is not None and value not in action.choices:
-            raise UsageError(f"No {action.dest} is called '{value}'.{suggest(value, action.choices)}")
+            raise UsageError(
+                f"No {action.dest} is called '{value}'.{suggest(value, action.choices)}"
+            )
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:

@@ -34,24 +34,66 @@ def number(kind: type, least: float) -> Callable[[str], float]:
 
 
 def add_selection(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("patterns", nargs="*", metavar="CASE_PATTERN", help="an id, or a pattern in which only * is special")
-    parser.add_argument("--layer", action="append", default=[], metavar="NAME", help="only cases that contain this layer or ops.NAME")
+    parser.add_argument(
+        "patterns",
+        nargs="*",
+        metavar="CASE_PATTERN",
+        help="an id, or a pattern in which only * is special",
+    )
+    parser.add_argument(
+        "--layer",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="only cases that contain this layer or ops.NAME",
+    )
     parser.add_argument("--tier", choices=plan.TIERS, default="standard")
 
 
 def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True) -> None:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     add = parser.add_argument
-    add("--cases", action="append", default=[], metavar="DIR", help="your own case folder, in place of the built-in one")
+    add(
+        "--cases",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="your own case folder, in place of the built-in one",
+    )
     if keras:
         add("--keras", metavar="VERSION|DIR", help="test this Keras, not the installed one")
-    add("--jobs", type=number(int, 1), default=min(cores or 1, 8), metavar="N", help="workers at a time (default: %(default)s)")
-    add("--timeout", type=number(float, 0.1), default=Limits.seconds, metavar="SECONDS", help="for one cell (default: %(default)s)")
-    add("--memory", type=number(float, 0.1), default=Limits.gigabytes, metavar="GB", help="for one worker (default: %(default)s)")
+    add(
+        "--jobs",
+        type=number(int, 1),
+        default=min(cores or 1, 8),
+        metavar="N",
+        help="workers at a time (default: %(default)s)",
+    )
+    add(
+        "--timeout",
+        type=number(float, 0.1),
+        default=Limits.seconds,
+        metavar="SECONDS",
+        help="for one cell (default: %(default)s)",
+    )
+    add(
+        "--memory",
+        type=number(float, 0.1),
+        default=Limits.gigabytes,
+        metavar="GB",
+        help="for one worker (default: %(default)s)",
+    )
 
 
 def add_known(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--known", action="append", default=[], type=Path, metavar="FILE", help="a ledger of your own, used beside the built-in one")
+    parser.add_argument(
+        "--known",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="a ledger of your own, used beside the built-in one",
+    )
 
 
 def read_ledger(args: argparse.Namespace) -> Ledger:
@@ -62,7 +104,9 @@ def own_folders(given: Sequence[str]) -> list[str]:
     folders = [Path(text).expanduser().resolve() for text in given]
     for text, folder in zip(given, folders, strict=True):
         if not folder.is_dir():
-            raise UsageError(f"--cases {text}: there is no such folder. Give the one that holds the case files.")
+            raise UsageError(
+                f"--cases {text}: there is no such folder. Give the one that holds the case files."
+            )
         if not case_files(folder):
             raise UsageError(f"--cases {text}: this folder holds no .py case file.")
     return list(dict.fromkeys(map(str, folders)))

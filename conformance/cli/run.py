@@ -34,7 +34,9 @@ def register(commands: options.Commands) -> None:
     add("--no-known", action="store_true", help="treat every failure as new")
     add("--strict", action="store_true", help="fail on a ledger entry that is fixed")
     add("--require", action="store_true", help="stop if a chosen runner is not installed")
-    add("--no-confirm", action="store_true", help="do not run new failures again in fresh processes")
+    add(
+        "--no-confirm", action="store_true", help="do not run new failures again in fresh processes"
+    )
     options.add_workers(parser)
     parser.set_defaults(handle=handle)
 

@@ -44,7 +44,9 @@ class Keras:
 
 def cache_folder() -> Path:
     override = os.environ.get("KERAS_CONFORMANCE_CACHE")
-    return Path(override).resolve() if override else platformdirs.user_cache_path("keras-conformance")
+    return (
+        Path(override).resolve() if override else platformdirs.user_cache_path("keras-conformance")
+    )
 
 
 @functools.cache

@@ -36,7 +36,9 @@ def _rows_alone(specimen: Specimen, inputs: Any, outputs: list[Output]) -> list[
     if rows == 1 or "static" in case.variant or any(o.values.shape[:1] != (rows,) for o in outputs):
         return None
     alone = [
-        specimen.run(trees.pack(inputs, [values[row : row + 1] for values in trees.flatten(inputs)]))
+        specimen.run(
+            trees.pack(inputs, [values[row : row + 1] for values in trees.flatten(inputs)])
+        )
         for row in range(rows)
     ]
     columns = [[output.values for output in column] for column in zip(*alone, strict=True)]

@@ -56,6 +56,7 @@ def _subject(specimen: Specimen, runner: Runner, folder: pathlib.Path) -> Subjec
         options=dict(runner.options),
         training=case.training,
         custom_objects=sorted(classes),
+        trains_by_default=building.trains_by_default(specimen.model),
         model=specimen.model,
         example=specimen.data.inputs(case.sizes[0]),
         folder=folder,
@@ -124,6 +125,8 @@ def _infer(specimen: Specimen, seen: Observation) -> Observation:
         symbolic = trees.pack(case.structure, tensors)
         found = attempt("build", lambda x: to_specs(specimen.model(x)), symbolic)
         calls.append(
-            Call(sizes, failure=found) if isinstance(found, Failure) else Call(sizes, inferred=found)
+            Call(sizes, failure=found)
+            if isinstance(found, Failure)
+            else Call(sizes, inferred=found)
         )
     return replace(seen, calls=calls, declared=to_specs(specimen.model.output))

@@ -37,6 +37,7 @@ class Scene:
     options: Mapping[str, str]
     training: bool
     custom_objects: Sequence[str]
+    trains_by_default: bool  # A bare `model(x)` leaves layers such as RandomFlip in training mode.
 
     @property
     def tensors(self) -> list[Tensor]:

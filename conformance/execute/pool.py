@@ -173,7 +173,9 @@ class Pool:
         if time.monotonic() - slot.since > self.limits.seconds:
             self._lose(slot, "timeout", f"no answer in {self.limits.seconds:g} seconds")
         elif slot.worker.memory() > self.limits.gigabytes * _GIGABYTE:
-            self._lose(slot, "crash", f"the worker used over {self.limits.gigabytes:g} GB of memory")
+            self._lose(
+                slot, "crash", f"the worker used over {self.limits.gigabytes:g} GB of memory"
+            )
 
     def _lose(self, slot: _Slot, kind: FailureKind, reason: str | None) -> None:
         self._busy.remove(slot)

@@ -18,7 +18,9 @@ from .spread import MOVES, nudged, with_spread
 def complete(specimen: Specimen, seen: Observation) -> Observation:
     info = describe(specimen.case)
     inputs = [specimen.data.inputs(call.sizes) for call in seen.calls]
-    calls = [_expect(specimen, call, x, info.random) for call, x in zip(seen.calls, inputs, strict=True)]
+    calls = [
+        _expect(specimen, call, x, info.random) for call, x in zip(seen.calls, inputs, strict=True)
+    ]
     listens = any(_listens(specimen, call) for call in calls if call.outputs is not None)
     if not info.random:
         calls = _measure(specimen, calls, inputs, info.compute_dtype)
@@ -73,7 +75,9 @@ def _measure(specimen: Specimen, calls: list[Call], inputs: list[Any], dtype: st
                 outputs = attempt("run", specimen.run, x)
                 moved[index] += [] if isinstance(outputs, Failure) else [outputs]
             if call.formula is not None:
-                moved_formula[index].append(formulas.formula(specimen.case, x, complete_weights) or [])
+                moved_formula[index].append(
+                    formulas.formula(specimen.case, x, complete_weights) or []
+                )
     return [
         replace(
             call,

@@ -1,6 +1,7 @@
 """A case's model with its seeded weights and inputs. Workers only."""
 
 import functools
+import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,7 +18,9 @@ from .outputs import to_outputs
 class Specimen:
     def __init__(self, case: Case, seed: int, **changed: Any) -> None:
         self.case = case
-        keras.utils.set_random_seed(seed)  # For what is drawn by Keras, such as unseeded layers.
+        # An unseeded layer takes its seed from here. Keras's `set_random_seed` would also empty
+        # TensorFlow's kernel cache.
+        random.seed(seed)
         self.model = building.build(case, **changed)
         self.data = Data(case, seed, self.model.weights)
         self.repeat: int = case.ask(case.grid.repeat)

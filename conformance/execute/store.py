@@ -64,7 +64,9 @@ class Store:
     @staticmethod
     def check_target(folder: Path) -> None:
         """Only an empty folder or an earlier run may be written over."""
-        if folder.exists() and not (folder.is_dir() and (is_run(folder) or not any(folder.iterdir()))):
+        if folder.exists() and not (
+            folder.is_dir() and (is_run(folder) or not any(folder.iterdir()))
+        ):
             raise UsageError(f"{folder} exists and is not a run folder. Give --out a new folder.")
 
     @classmethod

@@ -7,6 +7,7 @@ import contextlib
 import faulthandler
 import gc
 import importlib
+import importlib.util
 import os
 import shutil
 import signal
@@ -58,6 +59,9 @@ def _import_keras() -> Failure | None:
     import keras
 
     keras.config.disable_traceback_filtering()
+    if importlib.util.find_spec("tensorflow"):
+        # On any backend, Keras imports it at the first build: that would be once for each worker.
+        attempt("load", importlib.import_module, "tensorflow")
     from . import observing  # noqa: F401  (imported once, for all workers)
 
     return None

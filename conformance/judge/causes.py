@@ -99,7 +99,9 @@ def group(
     # Single layers come first, so that a model can join the cause of a layer that it contains.
     for name in sorted(members, key=lambda name: len(members[name][0][0].layers)):
         cause = Cause(members[name], cases, by_grid)
-        host = next((i for i, (n, other) in enumerate(merged) if _joins(name, cause, n, other)), None)
+        host = next(
+            (i for i, (n, other) in enumerate(merged) if _joins(name, cause, n, other)), None
+        )
         if host is None:
             merged.append((name, cause))
         else:
@@ -112,7 +114,11 @@ def group(
 
 
 def _joins(name: tuple[str, ...], cause: Cause, host_name: tuple[str, ...], host: Cause) -> bool:
-    if name[0] != "silent" or name[:3] != host_name[:3] or not set(cause.runners) & set(host.runners):
+    if (
+        name[0] != "silent"
+        or name[:3] != host_name[:3]
+        or not set(cause.runners) & set(host.runners)
+    ):
         return False
     family, host_family = name[3].partition("/")[0], host_name[3].partition("/")[0]
     if family == "models" and host_family != "models":

@@ -55,7 +55,9 @@ def _dtype_vote(cell: Checked) -> Iterator[Ruling]:
     def honest(backend: str) -> list[Output] | None:
         outputs = cell.panel.backends[backend].rows[cell.row]
         pairs = zip(cell.panel.eager[backend].declared or [], outputs or [], strict=False)
-        return outputs if all(same_dtype(s.dtype or "", o.dtype, backend) for s, o in pairs) else None
+        return (
+            outputs if all(same_dtype(s.dtype or "", o.dtype, backend) for s, o in pairs) else None
+        )
 
     voters = {backend: outputs for backend in cell.panel.backends if (outputs := honest(backend))}
     # Keras leaves the width of an integer to the backend, as JAX's own rule does.
@@ -104,4 +106,6 @@ def check_path(cell: Checked, eager_is_wrong: bool) -> Iterator[Ruling]:
 
 def _side_effects(cell: Checked) -> Iterator[Ruling]:
     for what in cell.call.changed:
-        yield Ruling(Comparison("wrong_value", f"the call changed {what}"), "the state before the call")
+        yield Ruling(
+            Comparison("wrong_value", f"the call changed {what}"), "the state before the call"
+        )

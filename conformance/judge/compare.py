@@ -72,7 +72,11 @@ def excess(actual: Output, expected: Output, yardstick: Yardstick) -> np.ndarray
     if got.dtype.kind in "fc" and want.dtype.kind not in "US":
         want = want.astype(np.result_type(want, "float64"))
         error = distance(want, got)
-        overflows = (np.abs(want) > yardstick.precision.largest) & np.isinf(got) & ((got.real > 0) == (want.real > 0))
+        overflows = (
+            (np.abs(want) > yardstick.precision.largest)
+            & np.isinf(got)
+            & ((got.real > 0) == (want.real > 0))
+        )
         with np.errstate(divide="ignore", invalid="ignore"):
             shares = np.where((error == 0) | overflows, 0.0, error / yardstick.tolerance(expected))
     else:
@@ -110,7 +114,9 @@ def same_dtype(first: str, second: str, backend: str) -> bool:
 def compare_dtypes(actual: list[Output], expected: list[Output], backend: str) -> Comparison:
     for index, (got, want) in enumerate(zip(actual, expected, strict=False)):
         if not same_dtype(got.dtype, want.dtype, backend):
-            return Comparison("wrong_dtype", f"output{got.place} is {got.dtype}, not {want.dtype}", index)
+            return Comparison(
+                "wrong_dtype", f"output{got.place} is {got.dtype}, not {want.dtype}", index
+            )
     return PASS
 
 
@@ -125,7 +131,9 @@ def compare_declared(declared: list[Spec], real: list[Output], backend: str | No
             return Comparison("wrong_inference", f"{name} declares no rank; real {shape}", index)
         pairs = zip(spec.shape, shape, strict=False)
         if len(spec.shape) != len(shape) or any(size not in (None, real) for size, real in pairs):
-            return Comparison("wrong_inference", f"{name} declares {spec.shape}; real {shape}", index)
+            return Comparison(
+                "wrong_inference", f"{name} declares {spec.shape}; real {shape}", index
+            )
         if backend and not same_dtype(spec.dtype or "no dtype", output.dtype, backend):
             detail = f"{name} declares {spec.dtype or 'no dtype'}; real {output.dtype}"
             return Comparison("wrong_inference", detail, index)

@@ -48,7 +48,9 @@ def learn(failing: Sequence[Trial], passing: Sequence[Trial]) -> Condition:
     }
     failures = (1 << len(failing)) - 1
     passes = (1 << len(rows)) - 1 - failures
-    needed, passes = _conjunction({t: b for t, b in truth.items() if not failures & ~b}, passes, failures)
+    needed, passes = _conjunction(
+        {t: b for t, b in truth.items() if not failures & ~b}, passes, failures
+    )
     alternatives: list[list[Test]] = []
     while passes and failures and len(alternatives) < _MOST_TERMS:
         seed = failures & -failures
@@ -99,9 +101,17 @@ def _tests(
         "static sizes": variants.AXES["dims"],
     }
     for words, names in groups.items():
-        has = f"{names[0]!r} in variant" if len(names) == 1 else f"any(v in {names} for v in variant)"
-        yield Test(has, f"the variant has {words}"), of("variant", functools.partial(_shares, names, True))
-        yield Test(f"not {has}", f"the variant lacks {words}"), of("variant", functools.partial(_shares, names, False))
+        has = (
+            f"{names[0]!r} in variant" if len(names) == 1 else f"any(v in {names} for v in variant)"
+        )
+        yield (
+            Test(has, f"the variant has {words}"),
+            of("variant", functools.partial(_shares, names, True)),
+        )
+        yield (
+            Test(f"not {has}", f"the variant lacks {words}"),
+            of("variant", functools.partial(_shares, names, False)),
+        )
     if all(sizes for _, sizes in failing):
         yield from _SIZE_TESTS
 
@@ -116,9 +126,15 @@ def _argument_tests(name: str, values: list[Any]) -> Iterator[tuple[Test, Callab
         yield Test(f"largest({name}) > 1", f"{name} > 1"), lambda value: largest(value) > 1
         yield Test(f"smallest({name}) < 0", f"{name} is negative"), lambda v: smallest(v) < 0
     for value in values:
-        yield Test(f"{name} == {value!r}", f"{name} is {value}"), functools.partial(_equal, value, True)
+        yield (
+            Test(f"{name} == {value!r}", f"{name} is {value}"),
+            functools.partial(_equal, value, True),
+        )
     for value in values:
-        yield Test(f"{name} != {value!r}", f"{name} is not {value}"), functools.partial(_equal, value, False)
+        yield (
+            Test(f"{name} != {value!r}", f"{name} is not {value}"),
+            functools.partial(_equal, value, False),
+        )
 
 
 def _equal(value: Any, wanted: bool, other: Any) -> bool:
@@ -126,8 +142,14 @@ def _equal(value: Any, wanted: bool, other: Any) -> bool:
 
 
 _SIZE_TESTS: list[tuple[Test, Callable[[dict[str, Any]], bool]]] = [
-    (Test("any(s % 2 == 0 for s in sizes)", "at even sizes", True), lambda row: any(s % 2 == 0 for s in row["sizes"])),
-    (Test("any(s % 2 == 1 for s in sizes)", "at odd sizes", True), lambda row: any(s % 2 for s in row["sizes"])),
+    (
+        Test("any(s % 2 == 0 for s in sizes)", "at even sizes", True),
+        lambda row: any(s % 2 == 0 for s in row["sizes"]),
+    ),
+    (
+        Test("any(s % 2 == 1 for s in sizes)", "at odd sizes", True),
+        lambda row: any(s % 2 for s in row["sizes"]),
+    ),
     (Test("not traced", "away from the traced sizes", True), lambda row: not row["traced"]),
     (Test("1 in sizes", "at size 1", True), lambda row: 1 in row["sizes"]),
     (Test("1 not in sizes", "at sizes above 1", True), lambda row: 1 not in row["sizes"]),

@@ -2,7 +2,9 @@
 
 import re
 
-_INNER = re.compile(r"^\s*(?:Caused by )?(?:[\w.]+\.)?(\w+(?:Error|Exception)): (\S.*)", re.MULTILINE)
+_INNER = re.compile(
+    r"^\s*(?:Caused by )?(?:[\w.]+\.)?(\w+(?:Error|Exception)): (\S.*)", re.MULTILINE
+)
 _WRAPPERS = re.compile(
     r"in user code|Graph execution error|Exception encountered when|Failed to \w+ the|"
     r"failed in the TorchScript|^\w+:\s*$"
@@ -24,7 +26,9 @@ def headline(text: str) -> str:
             line = ": ".join(inner[-1])
         elif nodes or said:
             line = f"{kind}: {lines[nodes[0] - 1] if nodes else said[0]}"
-    return re.sub(r"\{\{function_node .*?\}\} ?|\[ONNXRuntimeError\] : \d+ : \w+ : ", "", line)[:400]
+    return re.sub(r"\{\{function_node .*?\}\} ?|\[ONNXRuntimeError\] : \d+ : \w+ : ", "", line)[
+        :400
+    ]
 
 
 def signature(text: str) -> str:

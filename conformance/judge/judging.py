@@ -66,7 +66,9 @@ class Judge:
                 findings.append(self._raised(seen, runner, call.failure, call.sizes))
                 continue
             row = self.case.sizes.index(call.sizes)
-            rulings = list(self._check(Checked(self.panel, runner.backend, seen, row, call), runner))
+            rulings = list(
+                self._check(Checked(self.panel, runner.backend, seen, row, call), runner)
+            )
             found = [_finding(r, call.sizes) for r in rulings if r.comparison.verdict != "pass"]
             findings += found
             voters.update(voter for ruling in rulings for voter in ruling.voters)
@@ -131,7 +133,12 @@ class Judge:
         elif sizes is not None and runner.path not in _KERAS_PATHS and self._is_frozen(seen):
             verdict = "frozen_dim"
         return Finding(
-            verdict, detail, sizes, stage=failure.stage, error=failure.text, traceback=failure.traceback
+            verdict,
+            detail,
+            sizes,
+            stage=failure.stage,
+            error=failure.text,
+            traceback=failure.traceback,
         )
 
     def _eager_raised(

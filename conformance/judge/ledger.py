@@ -34,7 +34,9 @@ class Cover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         try:
             return self.when is None or when.holds(self.when, case, sizes)
         except (TypeError, LookupError, ValueError, ArithmeticError, when.Refused) as error:
-            raise UsageError(f"The ledger's `when = {self.when!r}` fails on {case.id}: {error}") from None
+            raise UsageError(
+                f"The ledger's `when = {self.when!r}` fails on {case.id}: {error}"
+            ) from None
 
     def covers(self, case: CaseInfo, runner: str, finding: Finding) -> bool:
         return (
@@ -77,10 +79,14 @@ class Ledger:
     refusals: list[Refusal] = field(default_factory=list)
 
     def for_versions(self, versions: Mapping[str, str]) -> "Ledger":
-        return Ledger([entry for entry in self.entries if entry.applies_to(versions)], self.refusals)
+        return Ledger(
+            [entry for entry in self.entries if entry.applies_to(versions)], self.refusals
+        )
 
     def explain(self, case: CaseInfo, runner: str, finding: Finding) -> str | None:
-        return next((e.id for e, cover in self._covers() if cover.covers(case, runner, finding)), None)
+        return next(
+            (e.id for e, cover in self._covers() if cover.covers(case, runner, finding)), None
+        )
 
     def lists_as_wrong(self, case: CaseInfo, runner: str, sizes: dict[str, int]) -> bool:
         return any(
@@ -91,7 +97,11 @@ class Ledger:
     def refusal(self, case: CaseInfo, runner: str, error: str) -> Refusal | None:
         for refusal in self.refusals:
             here = any(matches(pattern, runner) for pattern in refusal.runners)
-            if here and mentions(refusal.error, error) and any(names_case(p, case) for p in refusal.cases):
+            if (
+                here
+                and mentions(refusal.error, error)
+                and any(names_case(p, case) for p in refusal.cases)
+            ):
                 return refusal
         return None
 

@@ -47,7 +47,9 @@ def _read(file: Path) -> str:
         data = file.read_bytes()
         # PowerShell's `>` writes UTF-16.
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        return (
+            data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        )
     except OSError as error:
         raise UsageError(f"Cannot read the ledger {file}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
@@ -81,7 +83,15 @@ def _decode(file: Path, text: str) -> _File:
 def _hint(message: str, place: str) -> str:
     where = f" in {place.replace('$.', '')}." if place else "."
     if unknown := re.search(r"unknown field `(.*)`", message):
-        kind = Cover if "covers" in place else Entry if "cause" in place else Refusal if place else _File
+        kind = (
+            Cover
+            if "covers" in place
+            else Entry
+            if "cause" in place
+            else Refusal
+            if place
+            else _File
+        )
         return where + suggest(unknown[1], kind.__struct_fields__)
     if place.endswith("verdict`"):
         return where + suggest(message.rpartition(" ")[2].strip("'"), WORST_FIRST[:8])

@@ -52,11 +52,11 @@ class Panel:
         """On the outputs of `backend`'s eager, which may vote for itself; or, without one, on
         outputs that have no vote. `None` when nobody can say."""
         if self.formula.rows[row] is not None:
-            return Ruling(self.formula.compare(row, outputs), FORMULA, self.formula, voters=("formula",))
+            return Ruling(
+                self.formula.compare(row, outputs), FORMULA, self.formula, voters=("formula",)
+            )
         voters = self.voters(row)
-        found = {
-            other: self._compare(other, row, outputs) for other in voters if other != backend
-        }
+        found = {other: self._compare(other, row, outputs) for other in voters if other != backend}
         allies = [other for other, comparison in found.items() if not comparison.differs]
         camps = self._camps([other for other in found if other not in allies], row)
         own = [backend] if backend in voters else []

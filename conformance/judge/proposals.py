@@ -16,7 +16,11 @@ def propose(causes: Sequence[Cause], versions: Mapping[str, str]) -> str:
     blocks = [f"format = {FORMAT}"]
     for cause in causes:
         result, finding = cause.example
-        slug = re.sub(r"[^a-z0-9]+", "-", f"{result.runner} {cause.grids[0].rpartition('/')[2]} {finding.verdict}")
+        slug = re.sub(
+            r"[^a-z0-9]+",
+            "-",
+            f"{result.runner} {cause.grids[0].rpartition('/')[2]} {finding.verdict}",
+        )
         taken.append(slug)
         runner = finding.follows or result.runner
         release = ".".join(versions["keras"].split(".")[:2])
@@ -45,7 +49,10 @@ def _covers(cause: Cause) -> list[str]:
         finding, condition = members[0][1], cause.condition_of(members)
         rest = [f"verdict = {_text(verdict)}"]
         if finding.stage:
-            rest += [f"stage = {_text(finding.stage)}", f"error = {_text(signature(finding.error))}"]
+            rest += [
+                f"stage = {_text(finding.stage)}",
+                f"error = {_text(signature(finding.error))}",
+            ]
         if condition.expression:
             rest.append(f"when = {_text(condition.expression)}")
         # No condition separates them from the passes, so the cases are named one by one.
@@ -58,7 +65,13 @@ def _covers(cause: Cause) -> list[str]:
     return [
         line
         for (settings, on), names in tables.items()
-        for line in ["", "[[cause.covers]]", f"cases = {_text(names)}", f"runners = {_text(on)}", *settings]
+        for line in [
+            "",
+            "[[cause.covers]]",
+            f"cases = {_text(names)}",
+            f"runners = {_text(on)}",
+            *settings,
+        ]
     ]
 
 

@@ -16,7 +16,9 @@ def judge_for(store: Store, case: CaseInfo, ledger: Ledger) -> Judge:
     return Judge(case, eager, ledger, store.header.versions)
 
 
-def judge_cells(store: Store, case: CaseInfo, runners: Iterable[str], ledger: Ledger) -> list[Result]:
+def judge_cells(
+    store: Store, case: CaseInfo, runners: Iterable[str], ledger: Ledger
+) -> list[Result]:
     """Those of the cells that have been observed, as has their backend's eager."""
     judge = judge_for(store, case, ledger)
     return [

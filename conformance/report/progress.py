@@ -15,7 +15,12 @@ _SECONDS_BETWEEN_LINES = 15
 def progress(total: int, noun: str = "cells") -> Iterator[Callable[[bool], None]]:
     """Yields a function to call for each finished item, with whether it is a new failure."""
     out = console(stderr=True)
-    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
+    columns = (
+        BarColumn(),
+        MofNCompleteColumn(),
+        TextColumn("{task.description}"),
+        TimeElapsedColumn(),
+    )
     done = new = 0
     started = printed = time.monotonic()
     with Progress(*columns, console=out, transient=True, disable=not out.is_terminal) as bar:

@@ -89,7 +89,9 @@ def _against(cause: Cause, result: Result, finding: Finding) -> str:
     grid = cause.cases[result.case].grid
     for eager in cause.by_grid.get((grid, finding.against), []):
         if eager.case == result.case and eager.verdict == "pass":
-            names = ["the formula" if v == "formula" else v for v in eager.voters if v != eager.backend]
+            names = [
+                "the formula" if v == "formula" else v for v in eager.voters if v != eager.backend
+            ]
             return f"{finding.against}, which passes against {', '.join(names)}"
     return finding.against
 
@@ -117,7 +119,9 @@ def print_summary(
             tail = f"  [{known}, {count(len(cause.cells), 'cell')}]"
             out.print(Text.assemble(("known  ", "yellow"), printable(line), (tail, "dim")))
     for entry in fixed:
-        out.print(Text.assemble(("FIXED  ", "bold green"), printable(f"{entry.title}  [{entry.id}]")))
+        out.print(
+            Text.assemble(("FIXED  ", "bold green"), printable(f"{entry.title}  [{entry.id}]"))
+        )
     _print_unjudged(out, results)
     for cause in new:
         out.print()
@@ -138,7 +142,9 @@ def _print_unjudged(out: Console, results: Sequence[Result]) -> None:
         if result.verdict in ("inconclusive", "unavailable"):
             reasons[result.verdict, result.findings[0].detail].append(result)
         elif result.copies and result.verdict == "pass":
-            reasons["not safe", f"passes only by copying {result.copies}, which is wrong"].append(result)
+            reasons["not safe", f"passes only by copying {result.copies}, which is wrong"].append(
+                result
+            )
     ranked = sorted(reasons.items(), key=lambda item: (not item[1][0].flaky, -len(item[1])))
     shown = 2 * _MOST_SHOWN + sum(result.flaky for result in results)
     for (verdict, reason), cells in ranked[:shown]:

@@ -14,12 +14,16 @@ from .._windows import convolve, image, per_axis, span, uneven
 CHANNELS = 4
 
 
-def _grid(rank: int, formula: Callable[..., np.ndarray], vary: dict[str, list[Any]], **options: Any) -> Any:
+def _grid(
+    rank: int, formula: Callable[..., np.ndarray], vary: dict[str, list[Any]], **options: Any
+) -> Any:
     def x(kernel_size: Any, dilation_rate: Any, padding: str) -> Tensor:
         window = span(per_axis(kernel_size, rank), per_axis(dilation_rate, rank))
         return image(rank, CHANNELS, window if padding == "valid" else 1)
 
-    def finish(x: np.ndarray, weights: list[np.ndarray], use_bias: bool, activation: Any, **args: Any) -> np.ndarray:
+    def finish(
+        x: np.ndarray, weights: list[np.ndarray], use_bias: bool, activation: Any, **args: Any
+    ) -> np.ndarray:
         bias = weights[-1] if use_bias else 0
         return ACTIVATIONS[activation](formula(x, weights, **args) + bias)
 
@@ -72,7 +76,9 @@ def _transposed(x: np.ndarray, weights: list[np.ndarray], **args: Any) -> np.nda
         else:
             lengths.append(whole - 2 * (width // 2) * same + per_axis(extra, rank)[axis])
             starts.append(max(whole - lengths[-1], 0) // 2 if same else 0)
-    room = [n * step + 2 * width for n, step, width in zip(x.shape[1:-1], steps, widths, strict=True)]
+    room = [
+        n * step + 2 * width for n, step, width in zip(x.shape[1:-1], steps, widths, strict=True)
+    ]
     total = np.zeros((len(x), *room, kernel.shape[-2]))
     for position in itertools.product(*map(range, kernel.shape[:-2])):
         axes = zip(position, rates, steps, x.shape[1:-1], strict=True)
@@ -83,7 +89,9 @@ def _transposed(x: np.ndarray, weights: list[np.ndarray], **args: Any) -> np.nda
 
 def convolution(rank: int, **options: Any) -> Any:
     paddings = ["valid", "same", "causal"] if rank == 1 else ["valid", "same"]
-    return _grid(rank, _plain, {"padding": paddings, "groups": [1, 2], "filters": [6, 2]}, **options)
+    return _grid(
+        rank, _plain, {"padding": paddings, "groups": [1, 2], "filters": [6, 2]}, **options
+    )
 
 
 def depthwise(rank: int) -> Any:

@@ -1,0 +1,67 @@
+"""`coverage`: the layers, arguments and runners that nothing checks."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from packaging.version import Version
+
+from ..cases.census import Offered, Used
+from ..cases.picking import Rank
+from ..cases.selecting import Select
+from ..execute import environment
+from ..execute.paths import all_paths
+from ..execute.store import Store
+from ..judge.verdicts import Result
+from ..report.coverage import measure, read_reasons
+from . import options
+
+
+def register(commands: options.Commands) -> None:
+    parser = commands.add_parser("coverage", help="list the layers and arguments without a case")
+    add = parser.add_argument
+    add(
+        "runs", nargs="*", type=Path, metavar="RUN", help="count only cases with a judged cell here"
+    )
+    add("--only", default="*", metavar="CASE_PATTERN", help="look at these cases, and their layers")
+    add("--strict", action="store_true", help="exit 1 for a gap that has no written reason")
+    options.add_workers(parser)
+    parser.set_defaults(handle=handle)
+
+
+def handle(args: argparse.Namespace) -> int:
+    judged = [r for run in args.runs for r in Store.open(run).read_results(Result) if r.judged]
+    with options.workers(args) as setup:
+        reasons = read_reasons(setup.folders)
+        # These ranks hold every value of every argument, and each variant that sets one.
+        cases = setup.pool.ask("numpy", Select(setup.folders, (args.only,), (), Rank.VALUES))
+        names = {case.id for case in cases}
+        if args.runs:
+            names &= {result.case for result in judged}
+        offered = setup.pool.ask("numpy", Offered())
+        used = set().union(*setup.pool.ask("numpy", Used(setup.folders, tuple(names))).values())
+    if args.only != "*":
+        offered = {layer: arguments for layer, arguments in offered.items() if layer in used}
+    found, version = measure(offered, used, reasons), setup.pool.keras.version
+    print(f"Keras {version}")
+    print(f"layers     {found.tally(found.layers)}")
+    print(
+        f"arguments  {found.tally(found.arguments)} of those that can change an output or a shape"
+    )
+    newer = Version(Version(version).base_version) > Version(environment.PINNED_KERAS)
+    for name, reason in found.gaps.items():
+        default = f"NEW since Keras {environment.PINNED_KERAS}" if newer else "NO REASON GIVEN"
+        print(f"  {name:<50} {reason or default}")
+    _print_runners(args.runs, judged)
+    return int(args.strict and bool(found.unexplained))
+
+
+def _print_runners(runs: Sequence[Path], judged: Sequence[Result]) -> None:
+    if not runs:
+        print("These count cases. Name a run folder to count only judged cells, and the runners.")
+        return
+    every = [f"{b}/{n}" for b in environment.BACKENDS for n, p in all_paths().items() if p.cost(b)]
+    idle = sorted(set(every) - {result.runner for result in judged})
+    print(f"runners    {len(every) - len(idle)} of {len(every)}")
+    for runner in idle:
+        print(f"  {runner:<50} no judged cell")
