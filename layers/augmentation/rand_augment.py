@@ -1,0 +1,22 @@
+"""Applies augmentations drawn at random. It is costly, so its arguments change together."""
+
+from typing import Any
+
+from keras import layers
+
+from ..image._images import apply, stays_in_range
+from ..image._training import augmentation
+
+
+@augmentation(
+    {"tuned": [False, True], "value_range": [(0, 255), (0, 1)]},
+    illegal=lambda tuned, value_range: not tuned and value_range != (0, 255),
+    forms=["single"],
+    variants=["channels_first"],
+    properties=[stays_in_range],
+    shape=lambda form, height, width, batch=1: (batch, height, width, 3)[form == "single" :],
+)
+def rand_augment(x: Any, tuned: bool, **args: Any) -> Any:
+    if tuned:
+        args.update(num_ops=1, factor=0.2, interpolation="nearest")
+    return apply(layers.RandAugment, x, seed=7, **args)
