@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from .cases.edits import Edit
 from .cases.manifest import CaseInfo
 from .cases.probes import PROBES
 from .execute import plan
@@ -27,7 +28,7 @@ class Setup:
     folders: tuple[str, ...]
     ledger: Ledger  # For the versions under test.
     seed: int = 0
-    data_seed: int | None = None
+    edit: Edit = Edit()
 
 
 class Suite:
@@ -149,7 +150,7 @@ class Suite:
 
         setup, log = self.setup, self.store.log(case, str(runner))
         log.parent.mkdir(parents=True, exist_ok=True)
-        task = Observe(case, runner, setup.folders, setup.seed, setup.data_seed)
+        task = Observe(case, runner, setup.folders, setup.seed, setup.edit)
         urgent, cost = runner.path == "eager", plan.cost(runner).value
         setup.pool.submit(
             Job(runner.backend, str(runner), task, done, cost, urgent, attempt > 0, log)

@@ -44,6 +44,16 @@ def build(case: Case, **changed: Any) -> Any:
         keras.Input(batch_shape=tensor.symbolic_shape, dtype=tensor.dtype, name=name)
         for tensor, name in zip(case.tensors, input_names(case), strict=True)
     ]
+    if case.edit.program:
+        scope: dict[str, Any] = {"__name__": "_cases_shrunk"}
+        exec(case.edit.program, scope)
+        outputs = scope["outputs"](*placeholders)
+    else:
+        outputs = _outputs(case, placeholders, changed)
+    return keras.Model(trees.pack(case.structure, placeholders), outputs)
+
+
+def _outputs(case: Case, placeholders: list[Any], changed: dict[str, Any]) -> Any:
     fed = [
         keras.layers.Masking()(placeholder) if case.masks(tensor) else placeholder
         for tensor, placeholder in zip(case.tensors, placeholders, strict=True)
@@ -56,7 +66,7 @@ def build(case: Case, **changed: Any) -> Any:
         first, *rest = trees.flatten(outputs)
         if len(first.shape) == 3:
             outputs = trees.pack(outputs, [keras.layers.GlobalAveragePooling1D()(first), *rest])
-    return keras.Model(trees.pack(case.structure, placeholders), outputs)
+    return outputs
 
 
 def assign(model: Any, weights: Sequence[np.ndarray | None]) -> None:
@@ -79,6 +89,11 @@ def trains_by_default(model: Any) -> bool:
 
 def all_layers(model: Any) -> list[Any]:
     return list(model._flatten_layers(include_self=False))
+
+
+def custom_classes(model: Any) -> dict[str, type]:
+    classes = map(type, all_layers(model))
+    return {cls.__name__: cls for cls in classes if not cls.__module__.startswith("keras.")}
 
 
 def class_names(model: Any) -> tuple[str, ...]:

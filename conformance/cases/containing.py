@@ -16,7 +16,7 @@ from .point import Case
 from .recording import record
 
 
-def public_layers() -> dict[str, type]:
+def public_layers() -> dict[str, Any]:
     """By every public name, aliases included."""
     members = inspect.getmembers(keras.layers, inspect.isclass)
     return {name: cls for name, cls in members if issubclass(cls, keras.layers.Layer)}

@@ -61,7 +61,7 @@ class Data:
         self._rng = np.random.default_rng(seed)
         self.draws = [weight_draw(v.name, v.shape, v.dtype) for v in variables]
         self.weights = [
-            draw and as_dtype(draw(self._rng, tuple(variable.shape)), variable.dtype)
+            as_dtype(draw(self._rng, tuple(variable.shape)), variable.dtype) if draw else None
             for draw, variable in zip(self.draws, variables, strict=True)
         ]
 

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from ..errors import UsageError, suggest
 from . import variants
@@ -10,6 +10,7 @@ from .grid import Grid
 from .point import Case
 
 _ID = re.compile(r"(?P<grid>[^\[@]+)(?:\[(?P<args>.*)\])?(?:@(?P<variant>[^\]]*))?")
+_SETTINGS = re.compile(r",(?=\w+=)")
 
 
 def grid_name(case_id: str) -> str:
@@ -32,6 +33,18 @@ def may_match_grid(pattern: str, name: str) -> bool:
     return name.startswith(head) or grid_name(head) == name
 
 
+def plainer(case_id: str) -> Iterator[str]:
+    """The id without one of its variants, or with one argument back at its first value."""
+    parts = _ID.fullmatch(case_id)
+    assert parts is not None
+    settings = _SETTINGS.split(parts["args"]) if parts["args"] else []
+    names = parts["variant"].split("+") if parts["variant"] else []
+    for dropped in [*names, *settings]:
+        args = ",".join(setting for setting in settings if setting != dropped)
+        variant = "+".join(name for name in names if name != dropped)
+        yield parts["grid"] + (f"[{args}]" if args else "") + (f"@{variant}" if variant else "")
+
+
 def parse(case_id: str, grids: Mapping[str, Grid]) -> Case:
     """Any valid id, whether a tier picks it or not."""
     parts = _ID.fullmatch(case_id.replace(" ", ""))
@@ -42,7 +55,7 @@ def parse(case_id: str, grids: Mapping[str, Grid]) -> Case:
         hint = suggest(short.get(parts["grid"], parts["grid"]), grids)
         raise UsageError(f"No case is called '{parts['grid']}'.{hint}")
     choice = dict.fromkeys(grid.vary, 0)
-    for setting in re.split(r",(?=\w+=)", parts["args"]) if parts["args"] else []:
+    for setting in _SETTINGS.split(parts["args"]) if parts["args"] else []:
         name, _, text = setting.partition("=")
         if name not in grid.vary:
             raise UsageError(f"{grid.name} does not vary '{name}'.{suggest(name, grid.vary)}")

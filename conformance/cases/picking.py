@@ -45,14 +45,14 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
     columns = range(len(grid.vary))
     each_value = _cover(grid, [(column,) for column in columns], picked)
     main = max(each_value, key=lambda found: sum(map(bool, found.choice)), default=first)
-    add([main, Case(grid, main.choice, frozenset({"batch_only"}))], Rank.MAIN)
+    add([main, _case(grid, main.choice, ["batch_only"])], Rank.MAIN)
     add(each_value, Rank.VALUES)
     together = [[list(grid.vary).index(name) for name in group] for group in grid.together]
     add(_cover(grid, [*itertools.combinations(columns, 2), *together], picked), Rank.PAIRS)
     for name in variants.NAMES:
         # The smoke grids are also the sample in which every variant reaches the exports.
         central = name in _GRAPH_VARIANTS or grid.smoke
-        candidates = (Case(grid, found.choice, frozenset({name})) for found in list(picked))
+        candidates = (_case(grid, found.choice, [name]) for found in list(picked))
         alone = next((found for found in candidates if found.legal), None)
         add([alone], Rank.VALUES if central else Rank.VARIANTS)
     if up_to >= Rank.CROSSED:
@@ -61,11 +61,19 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
     return picked
 
 
+def _case(grid: Grid, choice: Row, variant: Iterable[str] = ()) -> Case:
+    """The arguments of a random layer mean something only in training, so they are picked there."""
+    found = Case(grid, choice, frozenset(variant))
+    if grid.training and not found.legal:
+        return Case(grid, choice, found.variant | {"training"})
+    return found
+
+
 def _cover(grid: Grid, groups: Sequence[Sequence[int]], done: Iterable[Case]) -> list[Case]:
     widths = [len(values) for values in grid.vary.values()]
-    legal = functools.cache(lambda row: Case(grid, row).legal)
-    rows = [found.choice for found in done if not found.variant]
-    return [Case(grid, row) for row in cover(widths, combinations(widths, groups), legal, rows)]
+    legal = functools.cache(lambda row: _case(grid, row).legal)
+    rows = [found.choice for found in done if found.variant <= {"training"}]
+    return [_case(grid, row) for row in cover(widths, combinations(widths, groups), legal, rows)]
 
 
 def _cross(grid: Grid, axes: Sequence[str], done: Iterable[Case]) -> list[Case]:
@@ -77,7 +85,7 @@ def _cross(grid: Grid, axes: Sequence[str], done: Iterable[Case]) -> list[Case]:
 
     def to_case(row: Row) -> Case:
         chosen = (options[index] for options, index in zip(names, row[count:], strict=True))
-        return Case(grid, row[:count], frozenset(filter(None, chosen)))
+        return _case(grid, row[:count], filter(None, chosen))
 
     def to_row(found: Case) -> Row:
         chosen = (variants.on_axis(found.variant, axis) for axis in axes)

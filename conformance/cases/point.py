@@ -2,12 +2,13 @@
 
 import functools
 import traceback
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import trees
 from ..errors import UsageError
 from . import variants
+from .edits import Edit
 from .grid import Grid, Hook, call_by_name, plain
 from .sizes import choose_sizes, distinct
 from .tensors import BATCH, Dim, Tensor, merge_dims
@@ -20,6 +21,7 @@ class Case:
     grid: Grid
     choice: tuple[int, ...]  # For each varied argument, the index of its value.
     variant: Variant = frozenset()
+    edit: Edit = Edit()
 
     @functools.cached_property
     def id(self) -> str:
@@ -94,6 +96,9 @@ class Case:
     @functools.cached_property
     def sizes(self) -> list[dict[str, int]]:
         """Every named dimension has a size, those that the variant makes static too."""
+        if self.edit.sizes:
+            rows = [dict(row) for row in self.edit.sizes]
+            return distinct(row | {n: rows[-1][n] for n in self.edit.static} for row in rows)
         rows = choose_sizes(self.declared_tensors)
         if variants.on_axis(self.variant, "policy"):
             rows = rows[::2]  # Precision does not depend on size, and each size is a compilation.
@@ -105,7 +110,15 @@ class Case:
         return distinct({n: rows[0][n] if self._is_static(n) else r[n] for n in r} for r in rows)
 
     def _is_static(self, name: str) -> bool:
-        return "static" in self.variant or ("batch_only" in self.variant and name != BATCH)
+        if "batch_only" in self.variant and name != BATCH:
+            return True
+        return "static" in self.variant or name in self.edit.static
+
+    def edited(self, edit: Edit) -> "Case":
+        grid = self.grid
+        if edit.program:  # What the case says about its outputs held for its own function.
+            grid = replace(grid, formula=None, shape=None, same_as=None, properties=())
+        return replace(self, grid=grid, edit=edit)
 
     @functools.cached_property
     def inputs(self) -> dict[str, Any]:

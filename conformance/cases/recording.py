@@ -20,17 +20,21 @@ from . import building
 from .point import Case
 
 _KERAS = str(Path(keras.__file__).parent)
+# Those with which a case prepares a layer.
+_METHODS = ("adapt", "add", "build", "enable_lora", "quantize", "set_vocabulary", "set_weights")
+_WATCHED = frozenset(["__init__", "__call__", *_METHODS])
 
 
 @dataclass
 class Call:
-    """A constructor, an op, or the call of a layer."""
+    """A constructor, an op, or the call of a layer or of one of its methods."""
 
     target: Any  # A class, a function, or the layer that was called.
     arguments: dict[str, Any]  # By parameter; `*args` and `**kwargs` stand under their own names.
     function: Any  # What has the signature.
     direct: bool  # Made by the case, and not by Keras on its behalf.
     result: Any = None
+    method: str | None = None
 
 
 @dataclass
@@ -77,9 +81,16 @@ def _recognise(
     code = frame.f_code
     if code in functions:
         return Call(functions[code], _arguments(frame), functions[code], False)
-    if code.co_name not in ("__init__", "__call__") or "self" not in code.co_varnames[:1]:
+    if code.co_name not in _WATCHED or "self" not in code.co_varnames[:1]:
         return None
     instance = frame.f_locals["self"]
+    if code.co_name in _METHODS:
+        method = getattr(type(instance), code.co_name, None)
+        if not isinstance(instance, keras.layers.Layer) or method is None:
+            return None
+        if inspect.unwrap(method).__code__ is not code:
+            return None
+        return Call(instance, _arguments(frame, skip=1), method, False, method=code.co_name)
     if code.co_name == "__call__":
         if not isinstance(instance, keras.layers.Layer) or code is not _layer_call().__code__:
             return None
@@ -130,7 +141,7 @@ def given_arguments(call: Call) -> dict[str, Any]:
         bound = inspect.signature(function).bind_partial(*arguments["args"])
         arguments = {**bound.arguments, **arguments["kwargs"]}
     parameters = inspect.signature(function).parameters
-    given = {}
+    given: dict[str, Any] = {}
     for name, value in arguments.items():
         parameter = parameters.get(name)
         if parameter and parameter.kind is parameter.VAR_KEYWORD:

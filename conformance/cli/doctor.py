@@ -1,7 +1,6 @@
 """`doctor`: what is installed, which runners work, and how to install the rest."""
 
 import argparse
-import functools
 import platform
 from collections import defaultdict
 
@@ -34,23 +33,17 @@ def handle(args: argparse.Namespace) -> int:
         if path.cost(backend)
     ]
     missing = {runner: _missing(runner) for runner in runners}
-    probes: dict[Runner, list[Observation]] = defaultdict(list)
-
-    def note(runner: Runner, answer: Observation | Failure) -> None:
-        probes[runner].append(
-            Observation("", "", answer) if isinstance(answer, Failure) else answer
-        )
-
     with options.workers(args) as setup:
         found = environment.versions(setup.pool.keras)
         print(f"Python {platform.python_version()}")
         for package in environment.PACKAGES:
             print(f"{package:<26}{found.get(package, 'not installed')}", flush=True)
-        for runner in (runner for runner in runners if not missing[runner]):
-            for probe in PROBES:
-                task, done = Observe(probe, runner, (), 0), functools.partial(note, runner)
-                setup.pool.submit(Job(runner.backend, str(runner), task, done))
-        setup.pool.drain()
+        cells = [(r, probe) for r in runners if not missing[r] for probe in PROBES]
+        jobs = [Job(r.backend, str(r), Observe(probe, r, (), 0)) for r, probe in cells]
+        probes: dict[Runner, list[Observation]] = defaultdict(list)
+        for (runner, probe), seen in zip(cells, setup.pool.gather(jobs), strict=True):
+            lost = isinstance(seen, Failure)
+            probes[runner].append(Observation(probe, str(runner), seen) if lost else seen)
     print()
     for runner in runners:
         if missing[runner]:

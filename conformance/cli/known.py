@@ -2,22 +2,52 @@
 
 import argparse
 import sys
+import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from ..cases.ids import matches
+from ..cases.manifest import CaseInfo
+from ..cases.selecting import Select
+from ..errors import UsageError, suggest
+from ..execute import environment, plan
 from ..execute.store import Store
+from ..explain import verify
+from ..explain.trials import scratch_store
+from ..judge import ledger_files
 from ..judge.causes import group
+from ..judge.ledger import Entry
 from ..judge.proposals import propose
 from ..judge.runs import judge_again
+from ..judge.verdicts import Result
+from ..report.catalogue import catalogue
+from ..report.terminal import printable
+from ..suite import Setup, Suite
 from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("known", help="propose or verify ledger entries")
+    parser = commands.add_parser("known", help="propose, verify or list ledger entries")
     actions = parser.add_subparsers(dest="action", required=True)
+
     proposing = actions.add_parser("propose", help="print entries for a run's new failures")
     proposing.add_argument("run", nargs="?", type=Path, metavar="RUN", help="default: the latest")
     options.add_known(proposing)
     proposing.set_defaults(handle=handle_propose)
+
+    verifying = actions.add_parser("verify", help="run each entry's repro, and check its width")
+    add = verifying.add_argument
+    add("entries", nargs="*", metavar="ID", help="default: those of --known, or else all built-in")
+    add("--run", type=Path, metavar="RUN", help="judge width by this run, and not by running cells")
+    add("--out", type=Path, metavar="DIR", help="keep the scripts and their output here")
+    add("--strict", action="store_true", help="fail on an entry that is wider than its cause")
+    options.add_known(verifying)
+    options.add_workers(verifying)
+    verifying.set_defaults(handle=handle_verify)
+
+    listing = actions.add_parser("list", help="print the known causes as Markdown")
+    options.add_known(listing)
+    listing.set_defaults(handle=handle_list)
 
 
 def handle_propose(args: argparse.Namespace) -> int:
@@ -28,3 +58,69 @@ def handle_propose(args: argparse.Namespace) -> int:
     if not causes:
         print(f"{store.folder} has no new failure.", file=sys.stderr)
     return 0
+
+
+def handle_list(args: argparse.Namespace) -> int:
+    print(catalogue(options.read_ledger(args)), end="")
+    return 0
+
+
+def handle_verify(args: argparse.Namespace) -> int:
+    entries = _chosen(args)
+    store = Store.open(args.run) if args.run else None
+    with options.workers(args) as setup, tempfile.TemporaryDirectory() as scratch:
+        folder = (args.out or Path(scratch)).resolve()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"Cannot create {folder}: {error.strerror}. Change --out.") from None
+        versions = environment.versions(setup.pool.keras)
+        obstacles = {entry.id: verify.obstacle(entry, versions) for entry in entries}
+        able = [entry for entry in entries if not obstacles[entry.id]]
+        if not able:
+            raise UsageError(
+                f"No entry can be verified here. {entries[0].id}: {obstacles[entries[0].id]}."
+            )
+        print(f"Reproducing {len(able)} of {len(entries)} entries", file=sys.stderr)
+        problems = verify.reproduce(setup, able, folder)
+        sound = [entry for entry in able if not problems[entry.id]]
+        results, cases = (
+            (store.read_results(Result), store.cases()) if store else _claimed(setup, sound)
+        )
+    widths = {entry.id: verify.too_wide(entry, results, cases) for entry in sound}
+    for entry in entries:
+        notes = {"not run": obstacles, "FAILED": problems, "WIDE": widths}
+        state, note = next(
+            ((s, n[entry.id]) for s, n in notes.items() if n.get(entry.id)), ("ok", "")
+        )
+        print(printable(f"{state:<8} {entry.id}{': ' * bool(note)}{note}"))
+    failed, wide = len(able) - len(sound), sum(map(bool, widths.values()))
+    print(
+        f"{len(sound)} verified, of which {wide} wider than their cause;"
+        f" {failed} failed; {len(entries) - len(able)} not run"
+    )
+    return int(bool(failed or (args.strict and wide)))
+
+
+def _chosen(args: argparse.Namespace) -> list[Entry]:
+    every = options.read_ledger(args).entries
+    for pattern in args.entries:
+        if not any(matches(pattern, entry.id) for entry in every):
+            raise UsageError(
+                f"No entry is called '{pattern}'.{suggest(pattern, (e.id for e in every))}"
+            )
+    if args.entries:
+        return [entry for entry in every if any(matches(p, entry.id) for p in args.entries)]
+    entries = ledger_files.load(args.known).entries if args.known else every
+    if not entries:
+        raise UsageError("The ledger has no [[cause]] to verify.")
+    return entries
+
+
+def _claimed(setup: Setup, entries: Sequence[Entry]) -> tuple[list[Result], Mapping[str, CaseInfo]]:
+    cases = setup.pool.ask("numpy", Select(setup.folders))
+    runners = [runner for runner in plan.choose_runners([], []) if not plan.missing_modules(runner)]
+    cells = verify.claimed_cells(entries, cases, runners)
+    print(f"Running the {len(cells)} cells in which they claim a silent failure", file=sys.stderr)
+    with scratch_store(setup) as store:
+        return Suite(setup, store).run(cells), {case.id: case for case, _ in cells}

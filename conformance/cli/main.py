@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..errors import ToolFault, UsageError, suggest
-from . import coverage, doctor, known, listing, run
+from . import bisect, coverage, diff, doctor, known, listing, repro, run
 
-_COMMANDS = (run, listing, coverage, doctor, known)
+_COMMANDS = (run, repro, diff, bisect, known, listing, coverage, doctor)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -12,6 +12,7 @@ from ..cases.manifest import CaseInfo
 from ..cases.selecting import Select
 from ..errors import UsageError
 from ..execute import environment, plan
+from ..execute.paths import Runner, check_runner
 from ..execute.pool import Limits, Pool
 from ..execute.store import is_run
 from ..judge import ledger_files
@@ -48,6 +49,19 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         help="only cases that contain this layer or ops.NAME",
     )
     parser.add_argument("--tier", choices=plan.TIERS, default="standard")
+
+
+def add_cell(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("case", metavar="CASE_ID")
+    parser.add_argument("--runner", required=True, help="such as torch/onnx")
+    parser.add_argument("--seed", type=number(int, 0), metavar="N", help="default: 0")
+
+
+def runner(text: str) -> Runner:
+    found = Runner.parse(text)
+    environment.check_backend(found.backend)
+    check_runner(found)
+    return found
 
 
 def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True) -> None:

@@ -76,7 +76,7 @@ def check_backend(name: str) -> None:
 
 
 def versions(keras: Keras) -> dict[str, str]:
-    found = {}
+    found: dict[str, str] = {}
     for name, distributions in _DISTRIBUTIONS.items():
         for distribution in distributions:
             with contextlib.suppress(importlib.metadata.PackageNotFoundError):
@@ -146,7 +146,7 @@ def _install(version: str, folder: Path) -> None:
 
 
 def variables(backend: str, keras: Keras, home: str) -> dict[str, str]:
-    """One thread each, which makes forking safe; no telemetry; none of the user's Keras settings."""
+    """One thread each, which makes forking safe; no telemetry; no user's Keras settings."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("KERAS_")}
     search = [str(keras.folder)] if keras.folder else []
     threads = ("OMP", "MKL", "OPENBLAS")

@@ -17,7 +17,7 @@ from . import reference
 from .failures import attempt
 from .observation import Call, Failure, Observation, Stage
 from .outputs import to_specs
-from .paths import Loaded, Path, Runner, Subject, path_named
+from .paths import Loaded, Path, Runner, Scene, Subject, path_named
 from .specimen import Specimen
 
 Announce = Callable[[Stage], None]
@@ -46,21 +46,24 @@ def observe(case: Case, runner: Runner, seed: int, scratch: str, announce: Annou
 
 
 def _subject(specimen: Specimen, runner: Runner, folder: pathlib.Path) -> Subject:
-    case = specimen.case
-    types = map(type, building.all_layers(specimen.model))
-    classes = {cls.__name__: cls for cls in types if not cls.__module__.startswith("keras.")}
     return Subject(
+        **vars(scene(specimen.case, specimen.model, runner)),
+        model=specimen.model,
+        example=specimen.data.inputs(specimen.case.sizes[0]),
+        folder=folder,
+        classes=building.custom_classes(specimen.model),
+    )
+
+
+def scene(case: Case, model: Any | None, runner: Runner) -> Scene:
+    return Scene(
         backend=runner.backend,
         inputs=case.structure,
         names=building.input_names(case),
         options=dict(runner.options),
         training=case.training,
-        custom_objects=sorted(classes),
-        trains_by_default=building.trains_by_default(specimen.model),
-        model=specimen.model,
-        example=specimen.data.inputs(case.sizes[0]),
-        folder=folder,
-        classes=classes,
+        custom_objects=[] if model is None else sorted(building.custom_classes(model)),
+        trains_by_default=model is not None and building.trains_by_default(model),
     )
 
 
@@ -111,8 +114,9 @@ def _call(specimen: Specimen, loaded: Loaded, sizes: dict[str, int]) -> Call:
     if isinstance(outputs, Failure):
         return Call(sizes, failure=outputs)
     for variable, drawn in zip(specimen.model.weights, specimen.data.weights, strict=True):
-        may_change = specimen.case.training or drawn is None
-        if not may_change and not np.array_equal(keras.ops.convert_to_numpy(variable), drawn):
+        if specimen.case.training or drawn is None:
+            continue
+        if not np.array_equal(keras.ops.convert_to_numpy(variable), drawn):
             changed.add(f"the weight '{variable.name}'")
     return Call(sizes, outputs, changed=sorted(changed))
 

@@ -1,10 +1,11 @@
 """Schedules tasks on workers, within limits of time and memory."""
 
+import functools
 import os
 import time
 from collections import deque
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import wait
 from pathlib import Path
 from types import TracebackType
@@ -34,7 +35,8 @@ class Job:
     backend: str
     lane: str  # A worker serves one lane for life, so that no path's leftovers reach another.
     task: Task
-    done: Callable[[Any], None]  # Gets the task's result, or the `Failure` that ended its worker.
+    # Gets the task's result, or the `Failure` that ended its worker.
+    done: Callable[[Any], None] = lambda answer: None
     cost: float = 1.0
     urgent: bool = False
     alone: bool = False  # In a worker that has done nothing else.
@@ -84,14 +86,20 @@ class Pool:
         lane.jobs.append(job)
         lane.cost += job.cost
 
-    def ask(self, backend: str, task: Task, lane: str = "questions") -> Any:
+    def ask(self, backend: str, task: Task) -> Any:
         """One task that is not under test, such as reading the case files."""
-        answers: list[Any] = []
-        self.submit(Job(backend, lane, task, answers.append))
-        self.drain()
+        answers = self.gather([Job(backend, "questions", task)])
         if isinstance(answers[0], Failure):
             raise UsageError(f"The {backend} backend could not read the cases: {answers[0].text}")
         return answers[0]
+
+    def gather(self, jobs: Sequence[Job]) -> list[Any]:
+        """The answers in order. Each job's `done` is replaced."""
+        answers: dict[int, Any] = {}
+        for index, job in enumerate(jobs):
+            self.submit(replace(job, done=functools.partial(answers.__setitem__, index)))
+        self.drain()
+        return [answers[index] for index in range(len(jobs))]
 
     def drain(self) -> None:
         """Runs until nothing is left, including what the jobs' callbacks submit."""

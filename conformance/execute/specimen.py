@@ -35,6 +35,10 @@ class Specimen:
     def reset(self) -> None:
         for variable, values in self._start:
             variable.assign(values)
+        # Keras keeps a recurrent layer's state out of the model's variables.
+        for layer in building.all_layers(self.model) if self.has_state else []:
+            if getattr(layer, "stateful", False):
+                layer.reset_state()
 
     def run(self, inputs: Any, call: Callable[[Any], Any] | None = None) -> list[Output]:
         """The outputs of the last of `repeat` calls, from the starting state."""

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from ..cases import ids
 from ..cases.data import case_seed
+from ..cases.edits import Edit
 from ..cases.loading import load
 from ..cases.probes import PROBES
 from .observation import Observation, Stage
@@ -31,13 +32,13 @@ class Observe:
     runner: Runner
     folders: tuple[str, ...]
     seed: int
-    data_seed: int | None = None  # In place of the one that follows from `seed` and the case.
+    edit: Edit = Edit()
 
     def perform(self, bench: Bench) -> Observation:
         from .observing import observe
 
         case = ids.parse(self.case, PROBES if self.case in PROBES else load(self.folders))
-        seed = case_seed(case, self.seed) if self.data_seed is None else self.data_seed
+        case, seed = case.edited(self.edit), case_seed(case, self.seed)
         started = time.process_time()
         seen = observe(case, self.runner, seed, bench.scratch, bench.announce)
         return replace(seen, seconds=round(time.process_time() - started, 3))

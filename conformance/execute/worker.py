@@ -11,7 +11,6 @@ import importlib.util
 import os
 import shutil
 import signal
-
 import sys
 import traceback
 from multiprocessing.connection import Connection

@@ -7,7 +7,13 @@ _INNER = re.compile(
 )
 _WRAPPERS = re.compile(
     r"in user code|Graph execution error|Exception encountered when|Failed to \w+ the|"
-    r"failed in the TorchScript|^\w+:\s*$"
+    r"failed in the TorchScript|Error when tracing gradients|^\w+:\s*$"
+)
+# What runtimes say before they come to the point.
+_PREAMBLE = re.compile(
+    r": (\{\{function_node .*?\}\} ?|\[ONNXRuntimeError\] : \d+ : \w+ : "
+    r"(Load model from .*? failed: ?)?(This is an invalid model\. (In Node, .* , Error )?)?"
+    r"(.*Status Message: (\S+:\d+ .*?\) )?)?)"
 )
 
 
@@ -24,11 +30,11 @@ def headline(text: str) -> str:
         said = [each for each in lines[1:] if not _WRAPPERS.search(each)]
         if inner := [found for found in _INNER.findall(text) if not _WRAPPERS.search(found[1])]:
             line = ": ".join(inner[-1])
+        elif summary := re.findall(r"^<class '(?:[\w.]+\.)?(\w+)'>: (.+)", text, re.MULTILINE):
+            line = ": ".join(summary[-1])
         elif nodes or said:
             line = f"{kind}: {lines[nodes[0] - 1] if nodes else said[0]}"
-    return re.sub(r"\{\{function_node .*?\}\} ?|\[ONNXRuntimeError\] : \d+ : \w+ : ", "", line)[
-        :400
-    ]
+    return _PREAMBLE.sub(": ", line, count=1)[:400]
 
 
 def signature(text: str) -> str:

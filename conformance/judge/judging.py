@@ -76,9 +76,9 @@ class Judge:
                 passes.append(call.sizes)
                 passed += rulings
         copies = self._copies(runner, passed)
-        if not findings and not copies and not self.case.vacuous and runner.path != "shapes":
-            if reason := vacuity(self.panel.eager[runner.backend]):
-                findings, passes = [Finding("inconclusive", reason)], []
+        rests_on_values = not (findings or copies or self.case.vacuous or runner.path == "shapes")
+        if rests_on_values and (reason := vacuity(self.panel.eager[runner.backend])):
+            findings, passes = [Finding("inconclusive", reason)], []
         findings.sort(key=lambda finding: WORST_FIRST.index(finding.verdict))
         findings = [self._with_cause(seen.runner, finding) for finding in findings]
         causes = [finding.known for finding in findings if finding.verdict in FAILURES]

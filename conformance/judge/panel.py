@@ -94,4 +94,4 @@ class Panel:
 
     def _votes(self, backends: list[str]) -> int:
         borrowed = any(map(_BORROWED.search, self.layers))
-        return len(set(backends)) - (borrowed and _ONE_VOTE <= set(backends))
+        return len(set(backends)) - (borrowed and set(backends) >= _ONE_VOTE)

@@ -30,7 +30,7 @@ def judge_cells(
 
 
 def judge_again(store: Store, ledger: Ledger, *, failures_only: bool = False) -> list[Result]:
-    """With today's ledger. `failures_only` keeps the stored results of cases that had no finding."""
+    """With today's ledger. `failures_only` keeps stored results that no ledger can change."""
     ledger = ledger.for_versions(store.header.versions)
     stored, runners = defaultdict(list), defaultdict(list)
     for result in store.read_results(Result) if failures_only else []:

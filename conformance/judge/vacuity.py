@@ -13,10 +13,10 @@ def vacuity(eager: Observation) -> str | None:
             continue
         name = f"output{outputs[0].place}"
         values = np.concatenate([output.values.ravel() for output in outputs])
-        if values.dtype.kind in "fc":
-            # A few infinities are how float16 overflows, and leave the rest to compare.
-            if np.isnan(values).any() or np.isinf(values).sum() * 2 > values.size:
-                return f"{name} is not finite"
+        # A few infinities are how float16 overflows, and leave the rest to compare.
+        is_float = values.dtype.kind in "fc"
+        if is_float and (np.isnan(values).any() or np.isinf(values).sum() * 2 > values.size):
+            return f"{name} is not finite"
         if not np.count_nonzero(values):
             return f"{name} is all zeros" if values.size else f"{name} is empty"
     return "the output does not depend on the input" if rows and eager.listens is False else None

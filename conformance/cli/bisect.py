@@ -1,0 +1,82 @@
+"""`bisect`: the Keras release that broke a cell, or fixed it."""
+
+import argparse
+
+from packaging.version import InvalidVersion, Version
+
+from ..errors import UsageError
+from ..execute.paths import Runner
+from ..explain.bisect import first_changed, releases
+from ..explain.trials import Trial, try_cell
+from ..report.terminal import printable
+from . import options
+
+
+def register(commands: options.Commands) -> None:
+    parser = commands.add_parser("bisect", help="find the Keras release that broke or fixed a cell")
+    options.add_cell(parser)
+    parser.add_argument("--good", required=True, metavar="V", help="a release on which it passes")
+    parser.add_argument("--bad", required=True, metavar="V", help="a release on which it fails")
+    options.add_workers(parser, keras=False)
+    parser.set_defaults(handle=handle)
+
+
+def handle(args: argparse.Namespace) -> int:
+    runner = options.runner(args.runner)
+    good, bad = _version(args.good), _version(args.bad)
+    if good == bad:
+        raise UsageError(f"--good and --bad are both {good}. Give two releases.")
+    known = releases()
+    for version in (good, bad):
+        if version not in known:
+            nearest = [str(other) for other in known if other.release[:2] == version.release[:2]]
+            raise UsageError(
+                f"Keras 3 has no release {version}. Try {', '.join(nearest) or known[-1]}."
+            )
+    failing, passing = _try(args, runner, bad), _try(args, runner, good)
+    if not failing.result.failed:
+        raise UsageError(
+            f"--bad {bad} does not fail: it is `{failing.result.verdict}`, and {good} is"
+            f" `{passing.result.verdict}`. Give --bad a release on which the cell fails."
+        )
+    fault = failing.result.failures[0]
+    if not _is_good(passing, failing):
+        raise UsageError(
+            f"--good {good} does not pass: it is `{passing.result.verdict}`, and {bad} is"
+            f" `{failing.result.verdict}`. Give --good a release on which the cell passes."
+        )
+
+    def is_changed(version: Version) -> bool | None:
+        trial = _try(args, runner, version)
+        is_bad = trial.like(fault) is not None
+        return is_bad == (bad > good) if is_bad or _is_good(trial, failing) else None
+
+    between = [version for version in known if min(good, bad) <= version <= max(good, bad)]
+    *stepped_over, found = first_changed(between, is_changed)
+    print(f"The first {'bad' if bad > good else 'fixed'} release is Keras {found}.")
+    if stepped_over:
+        print(f"It may be an earlier one: {', '.join(map(str, stepped_over))} cannot run the cell.")
+    return 0
+
+
+def _is_good(trial: Trial, failing: Trial) -> bool:
+    """Another fault may remain at other sizes, as long as those that failed now pass."""
+    fault = failing.result.failures[0]
+    mended = fault.sizes in trial.result.passes and trial.like(fault) is None
+    return trial.result.verdict == "pass" or mended
+
+
+def _try(args: argparse.Namespace, runner: Runner, version: Version) -> Trial:
+    with options.workers(args, str(version)) as setup:
+        trial = try_cell(setup, args.case, runner)
+    findings = trial.result.findings
+    detail = printable(findings[0].detail)[:100] if findings else ""
+    print(f"{version!s:<9} {trial.result.verdict}  {detail}".rstrip(), flush=True)
+    return trial
+
+
+def _version(text: str) -> Version:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        raise UsageError(f"'{text}' is not a version. Write one such as 3.15.0.") from None

@@ -1,0 +1,24 @@
+"""`diff`: what changed between two runs."""
+
+import argparse
+from pathlib import Path
+
+from ..execute.store import Store
+from ..explain.diff import compare_runs
+from ..report.changes import print_changes
+from ..report.terminal import console
+from . import options
+
+
+def register(commands: options.Commands) -> None:
+    parser = commands.add_parser("diff", help="compare two runs")
+    parser.add_argument("old", type=Path, metavar="OLD_RUN")
+    parser.add_argument("new", type=Path, metavar="NEW_RUN")
+    parser.set_defaults(handle=handle)
+
+
+def handle(args: argparse.Namespace) -> int:
+    old, new = Store.open(args.old), Store.open(args.new)
+    diff = compare_runs(old, new)
+    print_changes(console(), diff, old, new)
+    return int(bool(diff.regressions))

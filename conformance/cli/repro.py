@@ -1,0 +1,130 @@
+"""`repro`: from a failing cell to a script and a report."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..errors import UsageError
+from ..execute import environment, plan
+from ..execute.paths import Runner
+from ..execute.store import Store
+from ..explain import issue, proving, script
+from ..explain.blueprint import Blueprint
+from ..explain.shrink import Exhibit, Shrinker
+from ..explain.trials import Trial, try_cell, try_cells
+from ..judge.verdicts import Result
+from ..report.terminal import printable, sizes_text
+from ..suite import Setup
+from . import options
+
+_FILES = ("repro.py", "repro_test.py", "issue.md")
+
+
+def register(commands: options.Commands) -> None:
+    parser = commands.add_parser("repro", help="shrink a failing cell into a script and a report")
+    options.add_cell(parser)
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR", help=f"gets {', '.join(_FILES)}")
+    add("--run", type=Path, metavar="RUN", help="take the seed, cases and Keras from this run")
+    add(
+        "--shrink",
+        type=options.number(float, 0),
+        default=60,
+        metavar="SECONDS",
+        help="time for shrinking (default: %(default)s)",
+    )
+    options.add_known(parser)
+    options.add_workers(parser)
+    parser.set_defaults(handle=handle)
+
+
+def handle(args: argparse.Namespace) -> int:
+    runner = options.runner(args.runner)
+    earlier: list[Result] = []
+    if args.run:
+        store = Store.open(args.run)
+        earlier = store.read_results(Result)
+        args.seed = store.header.seed if args.seed is None else args.seed
+        args.cases, args.keras = (
+            args.cases or store.header.case_folders,
+            args.keras or store.header.keras,
+        )
+    if args.out.exists() and not args.out.is_dir():
+        raise UsageError(f"{args.out} is a file. Give --out a folder.")
+    with options.workers(args) as setup:
+        trial = try_cell(setup, args.case, runner)
+        original = _exhibit(trial, setup)
+        print(
+            f"{trial.case.id} on {runner}: {original.finding.verdict}. Shrinking.", file=sys.stderr
+        )
+        shrunk = Shrinker(setup, original, args.shrink).shrink()
+        others = [r for r in earlier if r.case == trial.case.id and r.runner != str(runner)]
+        others = [trial.result, *(others or _neighbours(setup, trial))]
+        try:
+            problem = _write(setup, shrunk, original, others, args.out)
+            if problem and shrunk is not original:
+                problem = _write(setup, original, original, others, args.out)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot write to {args.out}: {error.strerror}. Change --out."
+            ) from None
+    if problem:
+        print(f"Do not file this: {printable(problem)}", file=sys.stderr)
+        print(
+            f"See {args.out / 'repro.py'}. The fault may be in keras-conformance.", file=sys.stderr
+        )
+        return 3
+    print(
+        f"{shrunk.finding.verdict} at {sizes_text(shrunk.sizes)}:", printable(shrunk.finding.detail)
+    )
+    print("A clean process shows the same fault. Wrote:")
+    print(*(f"  {args.out / name}" for name in _FILES), sep="\n")
+    return 0
+
+
+def _exhibit(trial: Trial, setup: Setup) -> Exhibit:
+    result = trial.result
+    if not result.failed:
+        why = f": {result.findings[0].detail}" if result.findings else ""
+        state = "passes" if result.verdict == "pass" else f"is {result.verdict}"
+        raise UsageError(
+            f"{result.case} {state} on {result.runner} with Keras {setup.pool.keras.version}{why}."
+            " There is nothing to reproduce. If it failed in a run, pass that with --run."
+        )
+    worst = min(result.failures, key=lambda finding: finding.known is not None)
+    return Exhibit(trial, trial.like(worst) or worst)
+
+
+def _neighbours(setup: Setup, trial: Trial) -> list[Result]:
+    """Without a run to go by, the cheap runners nearby say where the fault stops."""
+    backend = trial.runner.backend
+    near = [Runner(backend, path) for path in ("eager", "predict", "keras_file")]
+    near.append(Runner(plan.witness(backend), "eager"))
+    cells = [(trial.case, r) for r in near if r != trial.runner and plan.applies(trial.case, r)]
+    return [each.result for each in try_cells(setup, cells)]
+
+
+def _write(
+    setup: Setup, exhibit: Exhibit, original: Exhibit, others: Sequence[Result], folder: Path
+) -> str | None:
+    """Returns why the script cannot be offered, if it cannot."""
+    backend = exhibit.trial.runner.backend
+    blueprint = setup.pool.ask(backend, exhibit.draft(setup))
+    if not isinstance(blueprint, Blueprint):
+        raise UsageError(f"{blueprint}. Build that value from plain arguments in the case file.")
+    repro = script.write(exhibit, blueprint, setup.pool.limits.seconds)
+    folder.mkdir(parents=True, exist_ok=True)
+    script_file, test_file, issue_file = (folder / name for name in _FILES)
+    script_file.write_text(repro.script(), encoding="utf-8")
+    outcome = proving.run_fresh(script_file, backend, setup.pool)
+    if problem := proving.doubt(repro, exhibit.finding, outcome):
+        test_file.unlink(missing_ok=True)
+        issue_file.unlink(missing_ok=True)
+        return problem
+    entry = next((e for e in setup.ledger.entries if e.id == original.finding.known), None)
+    versions = environment.versions(setup.pool.keras)
+    report = issue.write(exhibit, repro.script(), outcome, entry, others, versions)
+    test_file.write_text(repro.test(), encoding="utf-8")
+    issue_file.write_text(report, encoding="utf-8")
+    return None

@@ -1,0 +1,100 @@
+"""`issue.md`: a report for a person to read, and to file."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from ..judge.ledger import Entry
+from ..judge.verdicts import Result
+from ..report.markdown import code, fenced, text
+from ..report.terminal import sizes_text
+from .proving import Outcome
+from .shrink import Exhibit
+
+_TRACKERS = {
+    "keras": "keras-team/keras",
+    "torch": "pytorch/pytorch",
+    "jax": "jax-ml/jax",
+    "tensorflow": "tensorflow/tensorflow",
+    "tf2onnx": "onnx/tensorflow-onnx",
+    "jax2onnx": "enpasos/jax2onnx",
+    "onnxscript": "microsoft/onnxscript",
+    "onnxruntime": "microsoft/onnxruntime",
+}
+_SYMPTOMS = {
+    "wrong_value": "returns wrong values",
+    "wrong_shape": "returns the wrong shape",
+    "wrong_dtype": "returns the wrong dtype",
+    "wrong_inference": "declares a shape or dtype that it does not return",
+    "frozen_dim": "rejects a legal size of a dynamic dimension",
+    "error": "raises",
+    "crash": "crashes",
+    "timeout": "hangs",
+}
+_TRACEBACK_LINES = 30
+
+
+def write(
+    exhibit: Exhibit,
+    script: str,
+    outcome: Outcome,
+    entry: Entry | None,
+    others: Sequence[Result],
+    versions: Mapping[str, str],
+) -> str:
+    result, finding = exhibit.trial.result, exhibit.finding
+    built = re.findall(r"\b(?:layers|ops)\.([\w.]+)\(", script.partition("keras.Model(")[0])
+    layers = ", ".join(list(dict.fromkeys(built))[:3] or result.layers[:3])
+    title = f"{layers or 'A model'} {_SYMPTOMS[finding.verdict]} on {result.runner}"
+    project = entry.project if entry else _project(exhibit)
+    tracker = (
+        f"https://github.com/{_TRACKERS[project]}/issues" if project in _TRACKERS else text(project)
+    )
+    notes = [f"**Tracker:** {tracker}" + ("" if entry else " (a guess, from where it fails)")]
+    if entry:
+        reported = code(entry.upstream) if entry.upstream else "no report found"
+        notes.append(f"**Known cause:** {text(entry.title)} ({reported})")
+    expected = f"the same as {text(finding.against)}" if finding.against else "it runs"
+    if finding.tie:
+        expected += ". The backends disagree, and it is open which is right"
+    where = (
+        f"at {code(sizes_text(finding.sizes))}" if finding.sizes else f"at stage {finding.stage}"
+    )
+    passing = sorted({other.runner for other in others if other.verdict == "pass"})
+    failing = sorted({other.runner for other in others if other.failed})
+    sections = [
+        f"# {text(title)}",
+        *notes,
+        f"**Expected:** {expected}.",
+        f"**Actual:** {where}: {code(finding.detail)}",
+        "## Script",
+        fenced(script, "python"),
+        "## Output",
+        fenced(_trimmed(outcome.output), "text"),
+        "## Where it shows",
+        f"For the case {code(others[0].case)}, before it was shrunk:",
+        f"- Passes: {', '.join(map(code, passing)) or 'none that was tried'}\n"
+        f"- Fails: {', '.join(map(code, failing))}",
+        "## Versions",
+        fenced("\n".join(f"{name} {version}" for name, version in versions.items()), "text"),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def _project(exhibit: Exhibit) -> str:
+    finding, runner = exhibit.finding, exhibit.trial.runner
+    if runner.path == "onnx" and finding.stage == "load":  # The file is invalid.
+        return {"tensorflow": "tf2onnx", "jax": "jax2onnx"}.get(runner.backend, "torch")
+    # Keras is first in line whenever its own code led to the error.
+    packages = [line.partition("/")[0] for line in finding.traceback.splitlines()]
+    in_layer = "keras/src/layers" in finding.traceback
+    return "keras" if in_layer else next((p for p in packages[::-1] if p in _TRACKERS), "keras")
+
+
+def _trimmed(output: str) -> str:
+    """What the script printed, and the end of its traceback, without the frameworks' chatter."""
+    head, start, trace = output.partition("Traceback (most recent call last):")
+    printed = [line for line in head.splitlines() if line.startswith(("expected:", "actual:"))]
+    lines = [line[:200] for line in (start + trace).splitlines() if line.strip(" ^~")]
+    if len(lines) > _TRACEBACK_LINES:
+        lines = [*lines[:3], "  ...", *lines[4 - _TRACEBACK_LINES :]]
+    return "\n".join([*printed, *(lines or head.splitlines()[-3:])])

@@ -1,0 +1,79 @@
+"""Runs single cells, and keeps what a repro needs of them."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..cases.manifest import CaseInfo
+from ..errors import UsageError
+from ..execute import environment, plan
+from ..execute.observation import Observation
+from ..execute.paths import Runner
+from ..execute.store import Header, Store
+from ..judge.headlines import signature
+from ..judge.panel import Panel
+from ..judge.runs import judge_for
+from ..judge.verdicts import Finding, Result
+from ..suite import Setup, Suite
+from .blueprint import Resolve
+
+
+@dataclass(frozen=True)
+class Trial:
+    case: CaseInfo
+    result: Result
+    seen: Observation
+    panel: Panel
+
+    @property
+    def runner(self) -> Runner:
+        return Runner.parse(self.result.runner)
+
+    def like(self, original: Finding, at: dict[str, int] | None = None) -> Finding | None:
+        """The same failure, at the smallest sizes that show it."""
+        same = [f for f in self.result.failures if _essence(f) == _essence(original)]
+        same = [finding for finding in same if at is None or finding.sizes in (None, at)]
+        return min(same, key=lambda finding: sum((finding.sizes or {}).values()), default=None)
+
+
+def _essence(finding: Finding) -> tuple[object, ...]:
+    error = signature(finding.error) if finding.error else ""
+    return finding.verdict, finding.stage, error, finding.tie, finding.follows
+
+
+def resolve(setup: Setup, case_id: str, runner: Runner) -> CaseInfo:
+    found = setup.pool.ask(runner.backend, Resolve(setup.folders, case_id, setup.edit))
+    if not isinstance(found, CaseInfo):
+        raise UsageError(found)
+    if not plan.applies(found, runner):
+        raise UsageError(
+            f"{found.id} has no cell on {runner}: exports are for inference,"
+            " and predict needs a batch."
+        )
+    return found
+
+
+def try_cells(setup: Setup, cells: Sequence[tuple[CaseInfo, Runner]]) -> list[Trial]:
+    with scratch_store(setup) as store:
+        trials = []
+        for (case, _), result in zip(cells, Suite(setup, store).run(cells), strict=True):
+            seen = store.get(result.case, result.runner)
+            assert seen is not None
+            trials.append(Trial(case, result, seen, judge_for(store, case, setup.ledger).panel))
+        return trials
+
+
+def try_cell(setup: Setup, case_id: str, runner: Runner) -> Trial:
+    return try_cells(setup, [(resolve(setup, case_id, runner), runner)])[0]
+
+
+@contextlib.contextmanager
+def scratch_store(setup: Setup) -> Iterator[Store]:
+    header = Header(setup.seed, environment.versions(setup.pool.keras), "", "")
+    with (
+        tempfile.TemporaryDirectory(prefix="conformance-trial-") as folder,
+        contextlib.closing(Store.create(Path(folder), header)) as store,
+    ):
+        yield store

@@ -1,0 +1,18 @@
+import re
+
+from driving import case_folder, cli
+
+
+def test_every_layer_and_argument_has_a_case_or_a_written_reason():
+    done = cli("coverage", "--strict")
+    assert done.returncode == 0, done.stdout
+    assert re.search(r"layers +(\d+) of \1 ", done.stdout)
+    assert float(re.search(r"arguments .*\(([\d.]+)%\)", done.stdout)[1]) >= 95
+
+
+def test_an_argument_that_no_case_changes_is_a_gap(tmp_path):
+    source = "@case(x=Tensor('batch', 2))\ndef f(x):\n    return layers.Dense(2, use_bias=True)(x)"
+    done = cli("coverage", "--strict", "--cases", case_folder(tmp_path, source))
+    assert done.returncode == 1
+    assert re.search(r"Dense\.use_bias +NO REASON", done.stdout)
+    assert not re.search(r" Dense\.units ", done.stdout)

@@ -1,0 +1,59 @@
+import itertools
+
+from making import info, judge, raises, right, seen, wrong
+
+from conformance.judge import ledger_files
+from conformance.judge.causes import group
+from conformance.judge.headlines import headline, signature
+from conformance.judge.proposals import propose
+
+
+def run(ledger=None):
+    """Two twins that go wrong when strided and padded, at even sizes."""
+    cases, results = {}, []
+    grid = itertools.product((1, 2), (1, 2, (3, 1)), ("valid", "same"), (True, False))
+    for rank, strides, padding, bias in grid:
+        name = f"conv/conv{rank}d[strides={strides},padding={padding},bias={bias}]"
+        cases[name] = info(name, {"strides": strides, "padding": padding, "bias": bias})
+        faulty = strides != 1 and padding == "same"
+
+        def gives(sizes, faulty=faulty):
+            return wrong(sizes) if faulty and sizes["steps"] % 2 == 0 else right(sizes)
+
+        cells = seen("torch/eager", formula=right, case=name), seen("torch/onnx", gives, case=name)
+        results += judge(*cells, case=cases[name], ledger=ledger).values()
+    return results, cases
+
+
+def test_failures_are_one_cause_with_the_arguments_and_sizes_that_matter():
+    (cause,) = group(*run())
+    assert len(cause.cells) == 8
+    words = {test.words for test in cause.condition.needed}
+    assert words == {"strides > 1", "padding is same", "at even sizes"}
+
+
+def test_a_proposed_entry_covers_the_failures_and_none_of_the_passes(tmp_path):
+    results, cases = run()
+    (tmp_path / "known.toml").write_text(propose(group(results, cases), {"keras": "3.16.0"}))
+    ledger = ledger_files.load([tmp_path / "known.toml"])
+    assert not any(result.is_new for result in run(ledger)[0])
+    for result, cover in itertools.product(results, ledger.entries[0].covers):
+        assert not any(cover.selects(cases[result.case], result.runner, s) for s in result.passes)
+
+
+def test_errors_that_differ_only_in_numbers_and_names_are_one_cause():
+    texts = ["got (2, 3) in 'dense_1'", "got (7, 1, 4) in 'dense_22'", "something else"]
+    eager = seen("torch/eager", formula=right)
+    results = [
+        judge(eager, seen("torch/onnx", failure=raises(t, "export")))["torch/onnx"] for t in texts
+    ]
+    assert sorted(len(cause.members) for cause in group(results, {"family/layer": info()})) == [
+        1,
+        2,
+    ]
+
+
+def test_the_headline_is_the_innermost_error():
+    wrapped = 'TypeError: in user code:\n\n  File "a.py", line 3\n\n  ValueError: rank 4 is wrong\n'
+    assert headline(wrapped) == "ValueError: rank 4 is wrong"
+    assert signature(wrapped) == "rank * is wrong"
