@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from conformance import Loaded, Scene, Script, Spec, Subject, Tensor, trees
 
 FILE = "model.onnx"
@@ -22,7 +24,7 @@ def load(subject: Subject) -> Loaded:
     names = subject.names if set(taken) <= set(subject.names) else taken
 
     def call(inputs: Any) -> Any:
-        feeds = dict(zip(names, trees.flatten(inputs), strict=False))
+        feeds = dict(zip(names, map(_array, trees.flatten(inputs)), strict=False))
         return subject.pack(session.run(None, {n: v for n, v in feeds.items() if n in taken}))
 
     # What the file says, and not what the runtime has inferred from it.
@@ -35,6 +37,12 @@ def load(subject: Subject) -> Loaded:
     return Loaded(
         call, [inputs.get(n) for n in names], list(map(_spec, model.graph.output)), exporter
     )
+
+
+def _array(values: Any) -> np.ndarray:
+    """Strings come as TensorFlow tensors of bytes."""
+    array = np.asarray(values)
+    return np.char.decode(array.astype(bytes), "utf-8") if array.dtype == object else array
 
 
 def _spec(port: Any) -> Spec:
@@ -53,6 +61,8 @@ def script(scene: Scene, export: Sequence[str], imports: Sequence[str] = ()) -> 
     else:
         lines.append(f"feeds = dict(zip({list(scene.names)!r}, keras.tree.flatten(x)))")
         feeds = "{port.name: feeds[port.name] for port in session.get_inputs()}"
+    if any(tensor.dtype == "string" for tensor in scene.tensors):
+        feeds = f"{{name: np.array(values) for name, values in {feeds}.items()}}"
     declared = (
         "[[dim.dim_value or None for dim in port.type.tensor_type.shape.dim]"
         f' for port in onnx.load("{FILE}").graph.output]'

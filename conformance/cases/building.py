@@ -101,11 +101,8 @@ def class_names(model: Any) -> tuple[str, ...]:
 
 
 def feed(inputs: Any) -> Any:
-    """Copies, so that no path can change what the next call gets. Strings need TensorFlow."""
-
-    def convert(values: np.ndarray) -> Any:
-        if values.dtype.kind == "U" and keras.config.backend() == "tensorflow":
-            return keras.ops.convert_to_tensor(values)
-        return values.copy()
-
-    return trees.map_leaves(convert, inputs)
+    """Copies, so that no path can change what the next call gets."""
+    has_strings = any(values.dtype.kind == "U" for values in trees.flatten(inputs))
+    if has_strings and keras.config.backend() == "tensorflow":  # Keras refuses NumPy strings.
+        return trees.map_leaves(keras.ops.convert_to_tensor, inputs)
+    return trees.map_leaves(np.copy, inputs)

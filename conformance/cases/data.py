@@ -59,7 +59,8 @@ class Data:
     def __init__(self, case: Case, seed: int, variables: Sequence[Any]) -> None:
         self.case, self.seed = case, seed
         self._rng = np.random.default_rng(seed)
-        self.draws = [weight_draw(v.name, v.shape, v.dtype) for v in variables]
+        own = case.grid.own_weights
+        self.draws = [None if own else weight_draw(v.name, v.shape, v.dtype) for v in variables]
         self.weights = [
             as_dtype(draw(self._rng, tuple(variable.shape)), variable.dtype) if draw else None
             for draw, variable in zip(self.draws, variables, strict=True)

@@ -43,6 +43,7 @@ class Grid:
     vacuous: bool | Hook = False
     mixes_rows: bool | Hook = False
     repeat: int | Hook = 1
+    own_weights: bool = False
     smoke: bool = False
 
     @functools.cached_property

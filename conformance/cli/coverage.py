@@ -33,13 +33,17 @@ def handle(args: argparse.Namespace) -> int:
     judged = [r for run in args.runs for r in Store.open(run).read_results(Result) if r.judged]
     with options.workers(args) as setup:
         reasons = read_reasons(setup.folders)
-        # These ranks hold every value of every argument, and each variant that sets one.
-        cases = setup.pool.ask("numpy", Select(setup.folders, (args.only,), (), Rank.VALUES))
-        names = {case.id for case in cases}
+        # The full tier only combines what these already use.
+        cases = setup.pool.ask("numpy", Select(setup.folders, (args.only,), (), Rank.VARIANTS))
+        # A policy, a scale or a static size passes no argument to a layer.
+        plain = {"channels_first", "masked", "training"}
+        names = {case.id for case in cases if plain.issuperset(case.variant)}
         if args.runs:
             names &= {result.case for result in judged}
         offered = setup.pool.ask("numpy", Offered())
-        used = set().union(*setup.pool.ask("numpy", Used(setup.folders, tuple(names))).values())
+        shares = [tuple(sorted(names)[start :: args.jobs]) for start in range(args.jobs)]
+        answers = setup.pool.ask_all("numpy", [Used(setup.folders, share) for share in shares])
+        used = {use for answer in answers for uses in answer.values() for use in uses}
     if args.only != "*":
         offered = {layer: arguments for layer, arguments in offered.items() if layer in used}
     found, version = measure(offered, used, reasons), setup.pool.keras.version

@@ -87,11 +87,14 @@ class Pool:
         lane.cost += job.cost
 
     def ask(self, backend: str, task: Task) -> Any:
-        """One task that is not under test, such as reading the case files."""
-        answers = self.gather([Job(backend, "questions", task)])
-        if isinstance(answers[0], Failure):
-            raise UsageError(f"The {backend} backend could not read the cases: {answers[0].text}")
-        return answers[0]
+        return self.ask_all(backend, [task])[0]
+
+    def ask_all(self, backend: str, tasks: Sequence[Task]) -> list[Any]:
+        """Tasks that are not under test, such as reading the case files."""
+        answers = self.gather([Job(backend, "questions", task) for task in tasks])
+        for failure in (answer for answer in answers if isinstance(answer, Failure)):
+            raise UsageError(f"The {backend} backend could not read the cases: {failure.text}")
+        return answers
 
     def gather(self, jobs: Sequence[Job]) -> list[Any]:
         """The answers in order. Each job's `done` is replaced."""

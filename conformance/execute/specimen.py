@@ -1,6 +1,7 @@
 """A case's model with its seeded weights and inputs. Workers only."""
 
 import functools
+import importlib
 import random
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,9 +19,12 @@ from .outputs import to_outputs
 class Specimen:
     def __init__(self, case: Case, seed: int, **changed: Any) -> None:
         self.case = case
-        # An unseeded layer takes its seed from here. Keras's `set_random_seed` would also empty
+        # An unseeded layer takes its seed from these. Keras's `set_random_seed` would also empty
         # TensorFlow's kernel cache.
         random.seed(seed)
+        np.random.seed(seed)
+        if keras.config.backend() == "torch":
+            importlib.import_module("torch").manual_seed(seed)
         self.model = building.build(case, **changed)
         self.data = Data(case, seed, self.model.weights)
         self.repeat: int = case.ask(case.grid.repeat)

@@ -84,7 +84,9 @@ class Draft:
             sketch=None if case.edit.program else sketch(recording, len(case.tensors), speller),
             scene=replace(scene(case, model, self.runner), inputs=bare),
             seed=seed,
-            weights=[
+            weights=[]
+            if not any(data.draws)
+            else [
                 draw.source(tuple(weight.shape)) if draw else f"model.get_weights()[{index}]"
                 for index, (draw, weight) in enumerate(zip(data.draws, variables, strict=True))
             ],

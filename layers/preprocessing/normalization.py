@@ -7,8 +7,6 @@ from keras import KerasTensor, layers
 
 from conformance import Tensor, case
 
-from ._learned import keep_weights
-
 SHAPE = (7, 4, 3)
 DATA = np.sin(np.arange(np.prod(SHAPE)) ** 2).reshape(SHAPE) * [1, 2, 3] + [0.5, -1, 0]
 
@@ -38,6 +36,7 @@ def _formula(x: np.ndarray, axis: Any, source: str, invert: bool) -> np.ndarray:
     formula=_formula,
     illegal=lambda axis, source: axis is None and source == "scalars",
     masking=True,
+    own_weights=True,
     smoke=True,
 )
 def normalization(x: KerasTensor, axis: Any, source: str, invert: bool) -> KerasTensor:
@@ -48,5 +47,4 @@ def normalization(x: KerasTensor, axis: Any, source: str, invert: bool) -> Keras
     layer.build(x.shape)
     data = DATA.astype("float32")
     layer.adapt(data if source == "array" else [data[:2], data[2:]])
-    keep_weights(layer)
     return layer(x)

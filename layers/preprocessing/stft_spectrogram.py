@@ -9,7 +9,6 @@ from scipy import signal
 from conformance import Dim, Tensor, case
 
 from .._windows import taps
-from ._learned import keep_weights
 
 CHANNELS, FRAME = 2, 6
 RAMP = [0.2, 0.5, 1.0, -0.8, 0.6, 0.3]
@@ -86,15 +85,13 @@ def _illegal(variant: frozenset[str], mode: str, **args: Any) -> bool:
     },
     formula=_formula,
     illegal=_illegal,
+    own_weights=True,
     spatial=lambda expand_dims, data_format: int(not expand_dims and not data_format),
 )
 def stft_spectrogram(x: KerasTensor, mode: str, window: str, **args: Any) -> Any:
     def transform(mode: str) -> KerasTensor:
         taper = RAMP if window == "array" else window
-        layer = layers.STFTSpectrogram(mode, FRAME, window=taper, **args)
-        y = layer(x)
-        keep_weights(layer)
-        return y
+        return layers.STFTSpectrogram(mode, FRAME, window=taper, **args)(x)
 
     if mode != "angle":
         return transform(mode)

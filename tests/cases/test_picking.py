@@ -98,4 +98,4 @@ def test_only_the_star_is_special_in_a_pattern():
 
 def test_a_misspelt_option_is_not_taken_for_an_input():
     with pytest.raises(ValueError, match="Did you mean 'formula'"):
-        case(x=Tensor(1), name='g', formual=abs)(lambda x: x)
+        case(x=Tensor(1), name="g", formual=abs)(lambda x: x)

@@ -1,27 +1,21 @@
-"""LSTMs whose products are convolutions. The three ranks share a grid: each case is costly."""
+"""What the LSTMs whose products are convolutions share."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-from keras import layers
 
 from conformance import Tensor, case
 
-from .._windows import per_axis
+from .._windows import per_axis, uneven
 from ._definitions import cell, frames, scan
-from ._family import DROPOUT, FEATURES, SHAPING, apply, drops, gates, inputs, senseless, start
+from ._family import DROPOUT, FEATURES, SHAPING, drops, gates, inputs, senseless, start
 
 SIZES = (6, 7, 5)  # Keras needs these to be static.
 FILTERS = 2
 
 
-def _cut(rank: int, **args: Any) -> dict[str, Any]:
-    """The arguments, with a tuple cut to one size for each axis."""
-    return {name: each[:rank] if isinstance(each, tuple) else each for name, each in args.items()}
-
-
 def _shapes(rank: int, **args: Any) -> list[tuple[int, ...]]:
-    args = _cut(rank, **args)
     kernel = np.zeros((*per_axis(args["kernel_size"], rank), 1, FILTERS))
     return [frames(np.zeros((1, *SIZES[:rank], 1)), kernel, **args).shape[1:]] * 2
 
@@ -35,7 +29,7 @@ def _formula(x: Any, x_mask: Any, weights: Any, training: bool, **args: Any) -> 
     if drops(training, **args):
         return None
     given = start(x, x_mask, args["mask"], _shapes(**args))
-    output, states = scan(cell("LSTM", iter(weights), **_cut(**args)), *given, **args)
+    output, states = scan(cell("LSTM", iter(weights), **args), *given, **args)
     return (output, *states) if args["return_state"] else output
 
 
@@ -44,24 +38,20 @@ def _illegal(variant: frozenset[str], training: bool, **args: Any) -> bool:
     return strided_and_dilated or senseless(variant, training, **args)
 
 
-@case(
-    x=_x,
-    vary={
-        "rank": [2, 1, 3],
-        "kernel_size": [3, (2, 3, 1)],
-        "strides": [1, (2, 1, 3)],
+def conv_lstm(rank: int) -> Any:
+    geometry: dict[str, list[Any]] = {
+        "kernel_size": [3, uneven(rank, 2, 3, 1)],
+        "strides": [1, uneven(rank, 2, 1, 3)],
         "padding": ["valid", "same"],
         "dilation_rate": [1, 2],
         "go_backwards": [False, True],
     }
-    | gates("LSTM")
-    | SHAPING
-    | DROPOUT,
-    formula=_formula,
-    illegal=_illegal,
-    random=drops,
-    spatial=lambda rank: rank,
-    training=True,
-)
-def conv_lstm(x: Any, rank: int, **args: Any) -> Any:
-    return apply(getattr(layers, f"ConvLSTM{rank}D"), x, filters=FILTERS, **_cut(rank, **args))
+    return case(
+        x=partial(_x, rank),
+        vary=geometry | gates("LSTM") | SHAPING | DROPOUT,
+        formula=partial(_formula, rank=rank),
+        illegal=_illegal,
+        random=drops,
+        spatial=rank,
+        training=True,
+    )

@@ -1,0 +1,25 @@
+"""Every activation function that Keras offers by name, and one as an object."""
+
+from typing import Any
+
+from keras import KerasTensor, activations, layers
+
+from conformance import Lazy, Tensor, case, values
+
+from .._activations import ACTIVATIONS
+
+
+def overflows(activation: str, variant: frozenset[str]) -> bool:
+    return activation == "exponential" and "large" in variant
+
+
+@case(
+    x=Tensor("batch", "steps", 6, values=values.normal(0, 3)),
+    vary={"activation": [*filter(None, ACTIVATIONS), Lazy("function", lambda: activations.mish)]},
+    illegal=overflows,
+    formula=lambda x, activation: ACTIVATIONS[activation.replace("function", "mish")](x),
+    masking=True,
+    smoke=True,
+)
+def activation(x: KerasTensor, **args: Any) -> KerasTensor:
+    return layers.Activation(**args)(x)

@@ -1,0 +1,13 @@
+"""The maximum of each of a fixed number of 1-D bins."""
+
+from typing import Any
+
+import numpy as np
+from keras import KerasTensor, layers
+
+from ._family import adaptive
+
+
+@adaptive(1, np.nanmax)
+def adaptive_max_pooling1d(x: KerasTensor, **args: Any) -> KerasTensor:
+    return layers.AdaptiveMaxPooling1D(**args)(x)
