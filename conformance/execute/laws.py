@@ -11,7 +11,7 @@ from ..cases import building, variants
 from .failures import attempt
 from .formulas import to_case_layout, to_channels_last
 from .observation import Expectation, Failure, Output
-from .specimen import Specimen
+from .specimen import Specimen, seed_frameworks
 
 
 def expectations(specimen: Specimen, inputs: Any, outputs: list[Output]) -> Iterator[Expectation]:
@@ -26,6 +26,20 @@ def expectations(specimen: Specimen, inputs: Any, outputs: list[Output]) -> Iter
         expected = attempt("run", law, specimen, inputs, outputs)
         if expected is not None and not isinstance(expected, Failure):
             yield Expectation(source, expected)
+
+
+def seed_repeats(specimen: Specimen, inputs: Any) -> Iterator[Expectation]:
+    """A layer with a seed must not draw from its framework's own generator."""
+
+    def again() -> list[Output]:
+        twin = Specimen(specimen.case, specimen.data.seed)
+        seed_frameworks(specimen.data.seed + 1)
+        return twin.run(inputs)
+
+    if specimen.case.args.get("seed", "fixed by the case") is not None:
+        expected = attempt("run", again)
+        if not isinstance(expected, Failure):
+            yield Expectation("the same seed again", expected)
 
 
 def _rows_alone(specimen: Specimen, inputs: Any, outputs: list[Output]) -> list[Output] | None:

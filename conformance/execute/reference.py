@@ -44,9 +44,7 @@ def _expect(specimen: Specimen, call: Call, inputs: Any, random: bool) -> Call:
         packed = trees.pack(specimen.model.output, arrays)
         call = replace(call, properties=formulas.properties(case, inputs, weights, packed))
     if random:
-        again = attempt("run", lambda: Specimen(case, specimen.data.seed).run(inputs))
-        found = [] if isinstance(again, Failure) else [Expectation("the same seed again", again)]
-        return replace(call, laws=found)
+        return replace(call, laws=list(laws.seed_repeats(specimen, inputs)))
     if call.formula is None:
         return replace(call, laws=list(laws.expectations(specimen, inputs, call.outputs or [])))
     return call
@@ -63,6 +61,9 @@ def _measure(specimen: Specimen, calls: list[Call], inputs: list[Any], dtype: st
     moved: list[list[list[Output]]] = [[] for _ in calls]
     moved_formula: list[list[list[Output]]] = [[] for _ in calls]
     start = specimen.weight_values()
+    # In float32 the formula moves as the model does, and is much cheaper to ask. In 16 bits the
+    # model's own rounding between operations adds to it.
+    borrows = [dtype == "float32" and _near_formula(call) for call in calls]
     for move, direction in MOVES:
         rng = np.random.default_rng([specimen.data.seed, move])
         specimen.reset()
@@ -71,19 +72,35 @@ def _measure(specimen: Specimen, calls: list[Call], inputs: list[Any], dtype: st
         complete_weights = [s if w is None else w for s, w in zip(start, weights, strict=True)]
         for index, call in enumerate(calls):
             x = nudged(inputs[index], dtype, rng, direction)
-            if call.outputs is not None:
+            if call.outputs is not None and not borrows[index]:
                 outputs = attempt("run", specimen.run, x)
                 moved[index] += [] if isinstance(outputs, Failure) else [outputs]
             if call.formula is not None:
                 moved_formula[index].append(
                     formulas.formula(specimen.case, x, complete_weights) or []
                 )
-    return [
-        replace(
-            call,
-            outputs=call.outputs and with_spread(call.outputs, own),
-            formula=call.formula
-            and replace(call.formula, outputs=with_spread(call.formula.outputs, by_formula)),
-        )
-        for call, own, by_formula in zip(calls, moved, moved_formula, strict=True)
-    ]
+    return list(map(_with_spreads, calls, moved, moved_formula, borrows))
+
+
+def _near_formula(call: Call) -> bool:
+    if call.outputs is None or call.formula is None:
+        return False
+    stated = call.formula.outputs
+    return len(stated) == len(call.outputs) and all(
+        own.dtype == "float32"
+        and own.values.shape == other.values.shape
+        and np.allclose(own.values, other.values, rtol=1e-4, atol=1e-6)
+        for own, other in zip(call.outputs, stated, strict=True)
+    )
+
+
+def _with_spreads(
+    call: Call, own: list[list[Output]], by_formula: list[list[Output]], borrows: bool
+) -> Call:
+    if call.formula is None:
+        return replace(call, outputs=call.outputs and with_spread(call.outputs, own))
+    stated = with_spread(call.formula.outputs, by_formula)
+    outputs = call.outputs and with_spread(call.outputs, own)
+    if outputs and borrows:
+        outputs = [replace(o, spread=s.spread) for o, s in zip(outputs, stated, strict=True)]
+    return replace(call, outputs=outputs, formula=replace(call.formula, outputs=stated))

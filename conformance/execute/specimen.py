@@ -16,15 +16,18 @@ from .observation import Output
 from .outputs import to_outputs
 
 
+def seed_frameworks(seed: int) -> None:
+    """Keras's `set_random_seed` would also empty TensorFlow's kernel cache."""
+    np.random.seed(seed)
+    if keras.config.backend() == "torch":
+        importlib.import_module("torch").manual_seed(seed)
+
+
 class Specimen:
     def __init__(self, case: Case, seed: int, **changed: Any) -> None:
         self.case = case
-        # An unseeded layer takes its seed from these. Keras's `set_random_seed` would also empty
-        # TensorFlow's kernel cache.
-        random.seed(seed)
-        np.random.seed(seed)
-        if keras.config.backend() == "torch":
-            importlib.import_module("torch").manual_seed(seed)
+        random.seed(seed)  # An unseeded layer takes its seed from here.
+        seed_frameworks(seed)
         self.model = building.build(case, **changed)
         self.data = Data(case, seed, self.model.weights)
         self.repeat: int = case.ask(case.grid.repeat)

@@ -33,6 +33,12 @@ def load(files: Sequence[Path]) -> Ledger:
     for file in dict.fromkeys(files):
         text = _read(file)
         contents = _decode(file, text)
+        for index, refusal in enumerate(contents.refusal):
+            if not refusal.error.strip("* "):
+                raise UsageError(
+                    f"{file}:{_line(text, 'refusal', index)}: a refusal needs the text of its"
+                    " `error`, or every error would count as one."
+                )
         refusals += contents.refusal
         for index, entry in enumerate(contents.cause):
             problem = "another cause has this id" if entry.id in entries else _problem(entry)

@@ -45,6 +45,7 @@ def names(case: CaseInfo, sizes: dict[str, int] | None) -> dict[str, Any]:
         **case.args,
         "variant": case.variant,
         "sizes": tuple(size for name, size in sizes.items() if name != BATCH),
+        "traced_sizes": tuple(size for name, size in case.sizes[0].items() if name != BATCH),
         "traced": sizes == case.sizes[0],
     }
 

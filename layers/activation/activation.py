@@ -9,14 +9,17 @@ from conformance import Lazy, Tensor, case, values
 from .._activations import ACTIVATIONS
 
 
-def overflows(activation: str, variant: frozenset[str]) -> bool:
-    return activation == "exponential" and "large" in variant
+def out_of_range(activation: str, variant: frozenset[str]) -> bool:
+    """The output would be all zeros, or mostly infinite."""
+    return ("small" in variant and "shrink" in activation) or (
+        "large" in variant and activation == "exponential"
+    )
 
 
 @case(
     x=Tensor("batch", "steps", 6, values=values.normal(0, 3)),
     vary={"activation": [*filter(None, ACTIVATIONS), Lazy("function", lambda: activations.mish)]},
-    illegal=overflows,
+    illegal=out_of_range,
     formula=lambda x, activation: ACTIVATIONS[activation.replace("function", "mish")](x),
     masking=True,
     smoke=True,

@@ -4,7 +4,7 @@ from typing import Any
 
 from keras import layers
 
-from ..image._images import apply, stays_in_range
+from ..image._images import call, stays_in_range
 from ..image._training import augmentation
 
 
@@ -16,7 +16,8 @@ from ..image._training import augmentation
     properties=[stays_in_range],
     shape=lambda form, height, width, batch=1: (batch, height, width, 3)[form == "single" :],
 )
-def rand_augment(x: Any, tuned: bool, **args: Any) -> Any:
+def rand_augment(x: Any, tuned: bool, form: str, **args: Any) -> Any:
     if tuned:
         args.update(num_ops=1, factor=0.2, interpolation="nearest")
-    return apply(layers.RandAugment, x, seed=7, **args)
+    # Left unsaid, exports trace the training graph, on which tf2onnx spends over five minutes.
+    return call(layers.RandAugment(seed=7, **args), x, form, training=False)

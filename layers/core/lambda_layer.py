@@ -30,3 +30,12 @@ def lambda_layer(x: KerasTensor, **args: Any) -> KerasTensor:
         lambda x, factor=3.0, training=None: x[..., 1:] * factor + (1.0 if training else 0.0),
         **args,
     )(x)
+
+
+@case(
+    x=Tensor("batch", "steps", 4),
+    formula=lambda x: 3 * x[..., 1:],
+    illegal=lambda variant: bool(variant),
+)
+def lambda_without_defaults(x: KerasTensor) -> KerasTensor:
+    return layers.Lambda(lambda x: 3 * x[..., 1:])(x)

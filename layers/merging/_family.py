@@ -19,7 +19,7 @@ def _inputs(second: str, count: int) -> list[Tensor]:
     return [_SECOND["same"], _SECOND[second], _SECOND["same"]][:count]
 
 
-def _mask_cannot_broadcast(second: str, variant: frozenset[str]) -> bool:
+def mask_cannot_broadcast(second: str, variant: frozenset[str]) -> bool:
     return second in ("one_step", "lower_rank") and any("mask" in name for name in variant)
 
 
@@ -41,9 +41,8 @@ def elementwise(
     return case(
         x=_inputs,
         vary={"second": list(_SECOND), "count": list(counts)},
-        illegal=_mask_cannot_broadcast,
         formula=formula,
         masking=True,
         output_mask=lambda x_mask: np.any(x_mask, axis=0),
-        **options,
+        **{"illegal": mask_cannot_broadcast} | options,
     )

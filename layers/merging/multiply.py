@@ -3,9 +3,14 @@
 import numpy as np
 from keras import KerasTensor, layers
 
-from ._family import elementwise
+from ._family import elementwise, mask_cannot_broadcast
 
 
-@elementwise(np.prod, neutral=1.0)
+def illegal(second: str, count: int, variant: frozenset[str]) -> bool:
+    underflows = count == 3 and "small" in variant and variant & {"float16", "mixed_float16"}
+    return bool(underflows) or mask_cannot_broadcast(second, variant)
+
+
+@elementwise(np.prod, neutral=1.0, illegal=illegal)
 def multiply(x: list[KerasTensor], second: str, count: int) -> KerasTensor:
     return layers.Multiply()(x)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance import Tensor, case
+from conformance import Dim, Tensor, case
 
 from .._windows import per_axis, uneven
 from ._definitions import cell, frames, scan
@@ -20,9 +20,11 @@ def _shapes(rank: int, **args: Any) -> list[tuple[int, ...]]:
     return [frames(np.zeros((1, *SIZES[:rank], 1)), kernel, **args).shape[1:]] * 2
 
 
-def _x(rank: int, mask: bool, initial_state: bool, **args: Any) -> Any:
+def _x(rank: int, mask: bool, initial_state: bool, variant: frozenset[str], **args: Any) -> Any:
+    # Keras has TensorFlow compile each channels_first convolution anew: eight times a step.
+    steps = Dim("steps", max=3 if any("channels_first" in name for name in variant) else None)
     states = _shapes(rank, **args) if initial_state else []
-    return inputs(Tensor("batch", "steps", *SIZES[:rank], FEATURES), states, mask, initial_state)
+    return inputs(Tensor("batch", steps, *SIZES[:rank], FEATURES), states, mask, initial_state)
 
 
 def _formula(x: Any, x_mask: Any, weights: Any, training: bool, **args: Any) -> Any:

@@ -23,6 +23,7 @@ runners = ["torch/onnx"]
 verdict = "wrong_value"
 when = "strides > 1"
 """
+ANY_ERROR = 'format = 1\n[[refusal]]\nrunners = ["*"]\nerror = "*"\ndocumented = "Nowhere"'
 
 
 def load(tmp_path, data):
@@ -50,6 +51,7 @@ def test_a_ledger_reads_the_same_however_an_editor_saved_it(tmp_path, encoding):
         ("strides > 1", "strides.__class__", "not allowed"),
         (">=3.14,<3.17", "3.14", "not a version range"),
         ("{ keras", "{ kears", "Did you mean 'keras'"),
+        ("format = 1", ANY_ERROR, "known.toml:2: a refusal needs"),
     ],
 )
 def test_a_bad_ledger_gets_a_message_with_its_place(tmp_path, old, new, message):
