@@ -57,7 +57,7 @@ def _spec(port: Any) -> Spec:
 def script(scene: Scene, export: Sequence[str], imports: Sequence[str] = ()) -> Script:
     lines = [*export, f'session = onnxruntime.InferenceSession("{FILE}")']
     if isinstance(scene.inputs, Tensor):
-        feeds = "{session.get_inputs()[0].name: x}"
+        feeds = "{port.name: x for port in session.get_inputs()[:1]}"
     else:
         lines.append(f"feeds = dict(zip({list(scene.names)!r}, keras.tree.flatten(x)))")
         feeds = "{port.name: feeds[port.name] for port in session.get_inputs()}"

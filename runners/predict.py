@@ -10,7 +10,8 @@ def load(subject: Subject) -> Loaded:
 
 
 def script(scene: Scene) -> Script:
-    return Script([], "model.predict(x, verbose=0)")
+    again = "model.predict(example, verbose=0)  # The next size is traced with `None` axes."
+    return Script([again] if scene.backend == "tensorflow" else [], "model.predict(x, verbose=0)")
 
 
 COSTS = {"*": Cost.CHEAP, "jax": Cost.EXPORT, "tensorflow": Cost.EXPORT}

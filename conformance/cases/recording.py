@@ -98,7 +98,7 @@ def _recognise(
     initialiser = inspect.unwrap(type(instance).__init__)
     if id(instance) in constructed or getattr(initialiser, "__code__", None) is not code:
         return None
-    is_keras = code.co_filename.startswith(_KERAS) and hasattr(instance, "get_config")
+    is_keras = code.co_filename.startswith(_KERAS) and hasattr(type(instance), "get_config")
     if not is_keras and not isinstance(instance, keras.layers.Layer):
         return None
     constructed[id(instance)] = instance  # Held, so that its id is not given out again.

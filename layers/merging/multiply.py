@@ -7,8 +7,8 @@ from ._family import elementwise, mask_cannot_broadcast
 
 
 def illegal(second: str, count: int, variant: frozenset[str]) -> bool:
-    underflows = count == 3 and "small" in variant and variant & {"float16", "mixed_float16"}
-    return bool(underflows) or mask_cannot_broadcast(second, variant)
+    out_of_range = variant & {"small", "large"} and variant & {"float16", "mixed_float16"}
+    return bool(count == 3 and out_of_range) or mask_cannot_broadcast(second, variant)
 
 
 @elementwise(np.prod, neutral=1.0, illegal=illegal)

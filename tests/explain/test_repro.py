@@ -129,6 +129,20 @@ def test_verify_reproduces_each_kind_of_fault_and_rejects_what_is_made_up(faulty
     assert done.returncode == 1
 
 
+def test_built_in_entries_of_each_kind_have_a_repro_that_holds():
+    # A preprocessing layer, a property, a reload, a dtype, a second size and an export.
+    entries = [
+        "rescaling-offset-channels-first",
+        "warps-ignore-box-format",
+        "lambda-defaults-do-not-load",
+        "reversible-embedding-inferred-dtype",
+        "graph-adaptive-pooling-static",
+        "export-guards-max-pool1d",
+    ]
+    done = cli("known", "verify", *entries)
+    assert done.stdout.splitlines()[-1].startswith("6 verified"), done.stdout
+
+
 def test_a_cell_that_passes_has_nothing_to_reproduce(faulty, tmp_path):
     out = tmp_path / "out"
     assert "passes" in refused(
