@@ -12,7 +12,10 @@ from ._family import features
 
 
 def inputs(mask: str | None) -> list[Tensor]:
-    masks = {"whole": ("batch", "steps", 6), "broadcast": ("batch", 1, 6)}
+    masks: dict[str, tuple[Any, ...]] = {
+        "whole": ("batch", "steps", 6),
+        "broadcast": ("batch", 1, 6),
+    }
     return [features(3), *([Tensor(*masks[mask], dtype="bool")] if mask else [])]
 
 

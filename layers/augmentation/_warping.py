@@ -25,7 +25,9 @@ def warp(x: np.ndarray, matrix: Any, shift: Any, args: dict[str, Any]) -> np.nda
     if args["interpolation"] == "nearest":
         source = np.round(source)
     rim = int(np.abs(source).max()) + 2
-    mode = {"reflect": "symmetric", "nearest": "edge"}.get(args["fill_mode"], args["fill_mode"])
+    mode: Any = {"reflect": "symmetric", "nearest": "edge"}.get(
+        args["fill_mode"], args["fill_mode"]
+    )
     fill = {"constant_values": args["fill_value"]} if mode == "constant" else {}
     extended = np.pad(x, [(0, 0), (rim, rim), (rim, rim), (0, 0)], mode, **fill)
     first, share = np.floor(source).astype(int) + rim, source % 1

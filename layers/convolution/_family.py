@@ -12,6 +12,7 @@ from .._activations import ACTIVATIONS
 from .._windows import convolve, image, per_axis, span, uneven
 
 CHANNELS = 4
+WINDOW = ("kernel_size", "strides", "padding")
 
 
 def _grid(
@@ -35,10 +36,9 @@ def _grid(
         "use_bias": [True, False],
         "activation": [None, "relu"],
     }
-    defaults = {"x": x, "illegal": _strided_and_dilated}
+    defaults = {"x": x, "illegal": _strided_and_dilated, "together": [WINDOW]}
     return case(
         vary=common | vary,
-        together=[("kernel_size", "strides", "padding")],
         spatial=rank,
         formula=finish,
         **defaults | options,
@@ -112,4 +112,6 @@ def transposed(rank: int) -> Any:
         return image(rank, CHANNELS, 2 if padding == "same" and output_padding is not None else 1)
 
     vary = {"output_padding": [None, 0, 1, uneven(rank, 2, 0, 1)], "filters": [6, 1]}
-    return _grid(rank, _transposed, vary, x=x, illegal=illegal)
+    return _grid(
+        rank, _transposed, vary, x=x, illegal=illegal, together=[(*WINDOW, "output_padding")]
+    )

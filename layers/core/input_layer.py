@@ -25,7 +25,7 @@ def inputs(form: str, dtype: str | None) -> Tensor:
     formula=lambda x: x[:, :, ::-1],
 )
 def input_layer(x: KerasTensor, form: str, **args: Any) -> KerasTensor:
-    forms = {
+    forms: dict[str, dict[str, Any]] = {
         "shape": {"shape": (None, 4)},
         "batch_shape": {"batch_shape": (None, None, 4)},
         "batch_size": {"shape": (None, 4), "batch_size": 2},

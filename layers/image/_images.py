@@ -124,7 +124,7 @@ def between(found: np.ndarray, low: Any, high: Any, variant: frozenset[str]) -> 
 
 
 def stays_in_range(output: Any, value_range: Any, variant: frozenset[str]) -> bool:
-    return between(pictures(output), *value_range, variant)
+    return between(pictures(output), value_range[0], value_range[1], variant)
 
 
 def moved_with_masks(x: Any, output: Any, change: Any, variant: frozenset[str]) -> bool:

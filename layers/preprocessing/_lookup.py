@@ -23,7 +23,7 @@ def learn(documents: Sequence[Sequence[Any]], room: int | None) -> tuple[list[An
 
 def weigh(counts: np.ndarray, idf: Sequence[float], unknown: int) -> np.ndarray:
     """Unknown tokens get the mean weight."""
-    weights = [*[np.mean(idf)] * unknown, *idf]
+    weights = [*[float(np.mean(idf))] * unknown, *idf]
     return counts * np.pad(weights, (0, counts.shape[-1] - len(weights)))
 
 

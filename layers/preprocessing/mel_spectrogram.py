@@ -25,7 +25,7 @@ def _bands(fft_length: int, sampling_rate: int, num_mel_bins: int, **args: Any) 
 def _formula(x: np.ndarray, window: Any, **args: Any) -> np.ndarray | None:
     if window is None and args["sequence_length"]:
         return None  # The docs leave open whether a frame is then cut to that length.
-    size, taper = args["fft_length"], 1.0
+    size, taper = args["fft_length"], np.ones(1)
     if window is not None:
         spare = size - (args["sequence_length"] or size)
         taper = np.pad(signal.get_window(window, size - spare), (spare // 2, spare - spare // 2))
