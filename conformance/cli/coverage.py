@@ -36,7 +36,7 @@ def handle(args: argparse.Namespace) -> int:
         # The full tier only combines what these already use.
         cases = setup.pool.ask("numpy", Select(setup.folders, (args.only,), (), Rank.VARIANTS))
         # A policy, a scale or a static size passes no argument to a layer.
-        plain = {"channels_first", "masked", "training"}
+        plain = {"channels_first", "masked", "mask_consumed", "training"}
         names = {case.id for case in cases if plain.issuperset(case.variant)}
         if args.runs:
             names &= {result.case for result in judged}

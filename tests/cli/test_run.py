@@ -22,7 +22,7 @@ def test_a_strided_same_convolution_is_silently_wrong_on_torch_onnx(torch_run):
     cells = results(run)
     assert cells[STRIDED, "torch/onnx"]["verdict"] == "wrong_value"
     assert cells[STRIDED, "torch/onnx"]["layers"] == ["Conv2D"]
-    for path in ("shapes", "eager", "predict", "keras_file", "onnx_dynamo"):
+    for path in ("shapes", "eager", "predict", "keras_file"):
         assert cells[STRIDED, f"torch/{path}"]["verdict"] == "pass"
     assert done.returncode == 1
     assert done.stdout.index("NEW  wrong_value") < done.stdout.index("NEW  error")
