@@ -98,7 +98,8 @@ def write(exhibit: Exhibit, blueprint: Blueprint, timeout: float) -> Repro:
         shape = tensor.symbolic_shape
         arguments = [str(shape[1:]) if shape[:1] == (None,) else f"batch_shape={shape}"]
         arguments += [f'dtype="{tensor.dtype}"'] if tensor.dtype != "float32" else []
-        arguments += [f"name={quoted(given)}"] if len(names) > 1 else []
+        # Runtimes take several inputs by name, and put names in their errors.
+        arguments += [f"name={quoted(given)}"] if len(names) > 1 or finding.stage else []
         body.append(f"{name} = keras.Input({', '.join(arguments)})")
     if finding.stage is not None:
         body.insert(0, 'print("expected: it runs", flush=True)')
