@@ -4,7 +4,8 @@ from driving import ROOT
 from conformance.errors import UsageError
 from conformance.execute.environment import PINNED_KERAS
 from conformance.judge import ledger_files
-from conformance.report.catalogue import catalogue
+from conformance.judge.verdicts import SILENT
+from conformance.report.catalogue import catalogue, worst
 
 GOOD = """\
 format = 1
@@ -74,3 +75,15 @@ def test_the_page_of_known_causes_is_the_built_in_ledger():
 
 def test_the_pinned_keras_is_the_one_that_tox_installs():
     assert f"keras=={PINNED_KERAS}" in (ROOT / "constraints.txt").read_text().splitlines()
+
+
+def test_the_readme_counts_the_causes_in_the_ledger():
+    entries = ledger_files.load(ledger_files.BUILT_IN).entries
+    silent = sum(worst(entry) in SILENT for entry in entries)
+    counts = f"[{len(entries)} causes](docs/known-causes.md), and {silent} of them are silent"
+    assert counts in (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+def test_ci_runs_the_test_command_of_the_readme():
+    command = (ROOT / ".ci" / "run").read_text().splitlines()[-1]
+    assert command in (ROOT / "README.md").read_text(encoding="utf-8").splitlines()
