@@ -39,9 +39,7 @@ def headline(text: str) -> str:
 
 def signature(text: str) -> str:
     """A headline with `*` for what changes from case to case. It is a ledger pattern too."""
-    varying = (
-        r"'[^']*[\d/][^']*'|\"[^\"]*[\d/][^\"]*\"|\([^()]*\d[^()]*\)|\[[^\[\]]*\]|\S*\d\S*"
-    )
+    varying = r"'[^']*[\d/][^']*'|\"[^\"]*[\d/][^\"]*\"|\([^()]*\d[^()]*\)|\[[^\[\]]*\]|\S*\d\S*"
     kind, _, rest = headline(text).partition(": ")
     general = re.sub(r"\*[\s*,:=x+-]*\*|\*", "*", re.sub(varying, "*", rest or kind))
     general = re.sub(r"\*[\W*]*\*", "*", general)

@@ -70,7 +70,7 @@ def _decode(file: Path, text: str) -> _File:
         line = re.search(r"line (\d+)", str(error))
         number = line[1] if line else len(text.splitlines())
         raise UsageError(f"{file}:{number}: this is not valid TOML: {error}") from None
-    if "format" not in table:
+    if not isinstance(table.get("format"), int):
         raise UsageError(f"{file}:1: a ledger starts with the line `format = {FORMAT}`.")
     if table["format"] != FORMAT:
         raise UsageError(

@@ -1,5 +1,7 @@
+import os
+
 import pytest
-from driving import ROOT
+from driving import ROOT, cli
 
 from conformance.errors import UsageError
 from conformance.execute.environment import PINNED_KERAS
@@ -43,6 +45,7 @@ def test_a_ledger_reads_the_same_however_an_editor_saved_it(tmp_path, encoding):
     [
         ('id = "one"', "id = one", r"known.toml:4: .*TOML"),
         ("format = 1", "", "starts with"),
+        ("format = 1", 'format = "1"', "starts with"),
         ("format = 1", "format = 2", "Upgrade"),
         ("title", "titel", r"known.toml:3: .*Did you mean 'title'"),
         ("wrong_value", "wrong_valeu", "Did you mean 'wrong_value'"),
@@ -66,6 +69,13 @@ def test_a_bad_ledger_gets_a_message_with_its_place(tmp_path, old, new, message)
 )
 def test_a_dev_build_counts_as_the_release_that_it_leads_to(tmp_path, keras, applies):
     assert bool(load(tmp_path, GOOD).for_versions({"keras": keras}).entries) == applies
+
+
+def test_a_title_prints_on_a_terminal_that_lacks_its_letters(tmp_path):
+    load(tmp_path, GOOD)
+    env = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = cli("known", "list", "--known", tmp_path / "known.toml", env=env)
+    assert "Gr\\xf6\\xdfe" in done.stdout
 
 
 def test_the_page_of_known_causes_is_the_built_in_ledger():
