@@ -1,21 +1,14 @@
-"""Applies augmentations drawn at random. It is costly, so its arguments change together."""
+"""Applies augmentations drawn at random."""
 
 from typing import Any
 
 from keras import layers
 
-from ..image._images import call, stays_in_range
-from ..image._training import augmentation
+from ..image._images import call
+from ._chains import chain
 
 
-@augmentation(
-    {"tuned": [False, True], "value_range": [(0, 255), (0, 1)]},
-    illegal=lambda tuned, value_range: not tuned and value_range != (0, 255),
-    forms=["single"],
-    variants=["channels_first"],
-    properties=[stays_in_range],
-    shape=lambda form, height, width, batch=1: (batch, height, width, 3)[form == "single" :],
-)
+@chain
 def rand_augment(x: Any, tuned: bool, form: str, **args: Any) -> Any:
     if tuned:
         args.update(num_ops=1, factor=0.2, interpolation="nearest")
