@@ -3,11 +3,26 @@
 Only the names exported here are public.
 """
 
-from .cases import values
-from .cases.grid import Lazy, case
-from .cases.tensors import Dim, Tensor
-from .execute.observation import Spec
-from .execute.paths import Cost, Loaded, Path, Scene, Script, Subject
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .cases import values
+    from .cases.grid import Lazy, case
+    from .cases.tensors import Dim, Tensor
+    from .checking.live import assert_conforms, check
+    from .execute.observation import Spec
+    from .execute.paths import Cost, Loaded, Path, Scene, Script, Subject
+
+# pytest imports this package in every project, for the plug-in, so each name loads when it is used.
+_HOMES = {
+    "cases.values": ("values",),
+    "cases.grid": ("Lazy", "case"),
+    "cases.tensors": ("Dim", "Tensor"),
+    "checking.live": ("assert_conforms", "check"),
+    "execute.observation": ("Spec",),
+    "execute.paths": ("Cost", "Loaded", "Path", "Scene", "Script", "Subject"),
+}
 
 __all__ = [
     "Cost",
@@ -20,6 +35,19 @@ __all__ = [
     "Spec",
     "Subject",
     "Tensor",
+    "assert_conforms",
     "case",
+    "check",
     "values",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    for home in (home for home, names in _HOMES.items() if name in names):
+        module = importlib.import_module(f".{home}", __name__)
+        return module if name == "values" else getattr(module, name)
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable
 
 
-class UsageError(Exception):
+class UsageError(ValueError):
     """Bad usage or input. The message names the cause and the fix. Exit code 2."""
 
 

@@ -1,8 +1,10 @@
 """Drives a run: plans the cells, has them observed, judges them, and confirms new failures."""
 
+import shutil
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .cases.edits import Edit
 from .cases.manifest import CaseInfo
@@ -19,7 +21,7 @@ from .judge.runs import judge_cells
 from .judge.verdicts import Result
 
 _CONFIRMATIONS = 3  # For each signature.
-_WORTH_PROBING = 5  # Cells; fewer are as quickly run as the probes are.
+KNOWN_HANG_SECONDS = 30  # There is no need to sit out the whole limit every night.
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Setup:
     ledger: Ledger  # For the versions under test.
     seed: int = 0
     edit: Edit = Edit()
+    adapt: Callable[[Observe], Observe] = lambda task: task
+    probes_from: float = 5  # Cells of a runner; fewer are as quickly run as the probes are.
+    witnessed: bool = True
+    exports: bool = True  # Otherwise the artifact is given, and no exporter need be installed.
 
 
 class Suite:
@@ -54,8 +60,10 @@ class Suite:
         by_runner, backends = defaultdict(list), defaultdict(set)
         for case, runner in cells:
             by_runner[runner].append(case)
-            if not plan.missing_modules(runner):
+            if not (self.setup.exports and plan.missing_modules(runner)):
                 backends[case.id].add(runner.backend)
+        # Gradients are put to the vote, so a case is judged once all of them are in.
+        self._awaited.update(c.id for c, runner in cells if path_named(runner.path).learns)
         for case_id, names in backends.items():
             self._refer(self._cases[case_id], sorted(names))
         for runner, cases in by_runner.items():
@@ -64,12 +72,12 @@ class Suite:
         self.setup.pool.drain()
         return [self.results[key] for key in keys]
 
-    def confirm(self) -> None:
+    def confirm(self, only: Callable[[Result], bool] = lambda result: True) -> None:
         """Runs some cells of each new failure again, each in a process of its own."""
         counts: Counter[tuple[str, ...]] = Counter()
         for result in list(self.results.values()):
             new = [f for f in result.failures if not f.known and not f.follows]
-            if new and not result.inherited:
+            if new and not result.inherited and only(result):
                 counts[signature := causes.key(result, new[0])] += 1
                 if counts[signature] <= _CONFIRMATIONS:
                     runner = Runner.parse(result.runner)
@@ -82,7 +90,7 @@ class Suite:
         self.results[seen.case, seen.runner] = result
 
     def _start(self, runner: Runner, cases: list[CaseInfo]) -> None:
-        if missing := plan.missing_modules(runner):
+        if self.setup.exports and (missing := plan.missing_modules(runner)):
             absent = Failure("load", "", f"{missing[0]} is not installed", kind="not_installed")
             self._inherit(runner, cases, absent)
             return
@@ -93,7 +101,12 @@ class Suite:
             if len(probes) == len(PROBES):
                 self._launch(runner, cases, broken_by(probes))
 
-        if len(cases) < _WORTH_PROBING or path_named(runner.path).export is None:
+        # Options are sampled thinly, and would be probed more than they are run.
+        if (
+            len(cases) < self.setup.probes_from * (1 + 9 * bool(runner.options))
+            or not path_named(runner.path).export
+            or runner.is_bare
+        ):
             self._launch(runner, cases, None)
         else:
             for probe in PROBES:
@@ -122,12 +135,13 @@ class Suite:
         # A formula outvotes any witness, so most cases need none.
         if not (seen.calls and all(call.formula for call in seen.calls)):
             witness = plan.witness(Runner.parse(seen.runner).backend)
-            if len(self._references[seen.case]) == 1:
+            if self.setup.witnessed and len(self._references[seen.case]) == 1:
                 self._refer(self._cases[seen.case], [witness])
         self._awaited[seen.case] -= 1
         self._observed(seen)
 
     def _observed(self, seen: Observation) -> None:
+        self._awaited[seen.case] -= path_named(Runner.parse(seen.runner).path).learns
         if (seen.case, seen.runner) in self._wanted:
             self._unjudged[seen.case].append(seen.runner)
         if not self._awaited[seen.case] and (runners := self._unjudged.pop(seen.case, None)):
@@ -150,11 +164,35 @@ class Suite:
 
         setup, log = self.setup, self.store.log(case, str(runner))
         log.parent.mkdir(parents=True, exist_ok=True)
-        task = Observe(case, runner, setup.folders, setup.seed, setup.edit)
+        task = setup.adapt(Observe(case, runner, setup.folders, setup.seed, setup.edit))
         urgent, cost = runner.path == "eager", plan.cost(runner).value
-        setup.pool.submit(
-            Job(runner.backend, str(runner), task, done, cost, urgent, attempt > 0, log)
-        )
+        job = Job(runner.backend, runner.path, task, done, cost, urgent, attempt > 0, log)
+        if case in self._cases and setup.ledger.lists_as_hanging(self._cases[case], str(runner)):
+            job = replace(job, seconds=KNOWN_HANG_SECONDS)
+        if runner.origin:
+            _submit_across(setup.pool, job, task, runner.origin)
+        else:
+            setup.pool.submit(job)
+
+
+def _submit_across(pool: Pool, job: Job, task: Observe, origin: str) -> None:
+    """The `origin` backend writes the artifact, and then the job's own backend loads it."""
+    folder = tempfile.mkdtemp(prefix="conformance-cell-", dir=pool.warm(origin).scratch)
+
+    def loaded(answer: Observation | Failure) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        job.done(answer)
+
+    def written(answer: Observation | Failure) -> None:
+        if failure := answer if isinstance(answer, Failure) else answer.failure:
+            reason = f"{origin}/{task.runner.path}, which cannot write the file"
+            loaded(Failure(failure.stage, "", reason, kind="blocked"))
+        else:
+            reading = replace(task, folder=folder, exports=False)
+            pool.submit(replace(job, task=reading, done=loaded))
+
+    writing = replace(task, runner=Runner(origin, task.runner.path), folder=folder, loads=False)
+    pool.submit(replace(job, backend=origin, task=writing, done=written))
 
 
 def broken_by(probes: Sequence[Observation]) -> Failure | None:

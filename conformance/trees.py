@@ -38,3 +38,11 @@ def pack(like: Any, leaves: Iterable[Any]) -> Any:
 
 def map_leaves(function: Callable[[Any], Any], tree: Any) -> Any:
     return pack(tree, [function(leaf) for leaf in flatten(tree)])
+
+
+def in_insertion_order(tree: Any) -> list[Any]:
+    """The leaves as torch and OpenVINO take them."""
+    if isinstance(tree, Mapping | list | tuple):
+        branches = tree.values() if isinstance(tree, Mapping) else tree
+        return [leaf for branch in branches for leaf in in_insertion_order(branch)]
+    return [tree]

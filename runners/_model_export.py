@@ -1,15 +1,25 @@
 """What the `model.export` formats share."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from conformance import Scene, Subject, trees
 
 from ._source import Source
 
+Known = TypeVar("Known", bound=Scene)
+
 
 def _needs_signature(scene: Scene) -> bool:
     """Left to itself, `model.export` takes every first axis for a batch of any size."""
-    return any(tensor.symbolic_shape[:1] != (None,) for tensor in scene.tensors)
+    batches = all(tensor.symbolic_shape[:1] == (None,) for tensor in scene.tensors)
+    return not (batches and scene.functional)
+
+
+def at_traced_sizes(scene: Known) -> Known:
+    """For formats that are told a static signature."""
+    inputs = trees.map_leaves(lambda t: t.with_axes(list(t.shape(scene.traced))), scene.inputs)
+    return replace(scene, inputs=inputs)
 
 
 def export_model(subject: Subject, file: str, format: str, **options: Any) -> None:

@@ -1,14 +1,29 @@
 """Runs an ONNX file in ONNX Runtime. Inputs go by name, and outputs by position."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from conformance import Loaded, Scene, Script, Spec, Subject, Tensor, trees
+from conformance.execute.observation import Extras
+from conformance.execute.outputs import to_outputs
+
+from ._onnx_graph import audit, open_up
+from ._source import source_of
 
 FILE = "model.onnx"
+OPSETS = [str(number) for number in range(7, 27)]
 _DTYPES = {"float": "float32", "double": "float64"}
+
+
+def opsets(first: int, last: int) -> list[str]:
+    return [f"opset={number}" for number in range(first, last + 1)]
+
+
+def chosen_opset(scene: Scene) -> dict[str, int]:
+    return {"opset_version": int(scene.options["opset"])} if "opset" in scene.options else {}
 
 
 def load(subject: Subject) -> Loaded:
@@ -23,9 +38,15 @@ def load(subject: Subject) -> Loaded:
     # Exporters drop unused inputs. A file that keeps none of our names keeps their order.
     names = subject.names if set(taken) <= set(subject.names) else taken
 
-    def call(inputs: Any) -> Any:
-        feeds = dict(zip(names, map(_array, trees.flatten(inputs)), strict=False))
-        return subject.pack(session.run(None, {n: v for n, v in feeds.items() if n in taken}))
+    def feeds(inputs: Any) -> dict[str, np.ndarray]:
+        given = zip(names, map(_array, trees.flatten(inputs)), strict=False)
+        return {name: values for name, values in given if name in taken}
+
+    opened = functools.cache(lambda: open_up(file))
+
+    def examine(inputs: Any) -> Extras:
+        claims, outputs = audit(opened(), feeds(inputs))
+        return Extras(claims, unoptimised=outputs and to_outputs(subject.pack(outputs)))
 
     # What the file says, and not what the runtime has inferred from it.
     model = onnx.load(file, load_external_data=False)
@@ -35,7 +56,12 @@ def load(subject: Subject) -> Loaded:
     if exporter == "pytorch":
         exporter += " dynamo" if traced_by_dynamo else " TorchScript"
     return Loaded(
-        call, [inputs.get(n) for n in names], list(map(_spec, model.graph.output)), exporter
+        lambda inputs: subject.pack(session.run(None, feeds(inputs))),
+        [inputs.get(name) for name in names],
+        list(map(_spec, model.graph.output)),
+        exporter,
+        examine,
+        lambda: onnx.helper.printable_graph(model.graph),
     )
 
 
@@ -67,4 +93,11 @@ def script(scene: Scene, export: Sequence[str], imports: Sequence[str] = ()) -> 
         "[[dim.dim_value or None for dim in port.type.tensor_type.shape.dim]"
         f' for port in onnx.load("{FILE}").graph.output]'
     )
-    return Script(lines, f"session.run(None, {feeds})", [*imports, "onnx", "onnxruntime"], declared)
+    return Script(
+        lines,
+        f"session.run(None, {feeds})",
+        [*imports, "onnx", "onnxruntime"],
+        declared,
+        source_of(open_up, audit),
+        f'audit(open_up("{FILE}"), {feeds})[0]',
+    )

@@ -1,5 +1,7 @@
 """Python source for the scripts that paths write."""
 
+import ast
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +18,17 @@ class Source(str):
 def per_input(scene: Scene, write: Callable[[Tensor], Any]) -> str:
     """The model's input structure, with `write`'s value at each leaf."""
     return repr(trees.map_leaves(write, scene.inputs))
+
+
+def source_of(*functions: Callable[..., Any]) -> list[str]:
+    """Functions that a runner shares with its scripts. They may use only each other."""
+    nodes = [ast.parse(inspect.getsource(function)) for function in functions]
+    for node in (each for tree in nodes for each in ast.walk(tree)):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef):
+            node.returns = None
+    return list(map(ast.unparse, nodes))
 
 
 def each_array(scene: Scene, name: str, function: str) -> str:

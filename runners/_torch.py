@@ -1,21 +1,60 @@
 """What torch's own exporters share."""
 
+import sys
+from collections.abc import Callable
 from typing import Any
 
 from conformance import Dim, Scene, Subject, Tensor, trees
+from conformance.execute.observation import Extras
 
 from ._source import Source, each_array, per_input
 
+CONVERT = "torch.tensor"
+
 
 def tensors(inputs: Any) -> Any:
-    import keras
+    import torch
 
-    return trees.map_leaves(keras.ops.convert_to_tensor, inputs)
+    if (keras := sys.modules["keras"]) is None:  # A bare process.
+        return trees.map_leaves(torch.as_tensor, inputs)
+    # Without a dtype, Keras would narrow int64.
+    return trees.map_leaves(lambda x: keras.ops.convert_to_tensor(x, x.dtype.name), inputs)
+
+
+def is_mixed(scene: Scene) -> bool:
+    """The tracer takes a list only if its elements have one type. Otherwise it wants a tuple."""
+    return isinstance(scene.inputs, list) and len(set(map(type, scene.inputs))) > 1
+
+
+def traceable(scene: Scene, inputs: Any) -> Any:
+    return tuple(tensors(inputs)) if is_mixed(scene) else tensors(inputs)
+
+
+def lost_weights(module: Any, artifact: Any) -> list[str]:
+    kept, lost = artifact.state_dict, []
+    kept = kept() if callable(kept) else kept
+    for name, weight in module.named_parameters():
+        if name not in kept:
+            lost.append(f"the artifact has no weight called {name}")
+        elif weight.is_floating_point() and not kept[name].cpu().equal(weight.cpu()):
+            lost.append(f"the artifact holds other values for {name}")
+    return lost
+
+
+def weight_audit(source: Any, artifact: Any) -> Callable[[Any], Extras] | None:
+    """`source` is the module that was exported. A bare process has none."""
+    if source is None:
+        return None
+    found = Extras(lost_weights=lost_weights(source, artifact))
+    return lambda inputs: found
 
 
 def module(subject: Subject) -> Any:
     """The model itself, unless it must be told not to train: Keras ignores `eval()`."""
     import torch
+
+    if subject.model is None:
+        return None
 
     class Inference(torch.nn.Module):
         def __init__(self) -> None:
@@ -38,7 +77,7 @@ def module_source(scene: Scene) -> list[str]:
         "    def forward(self, *args):",
         "        return self.model(*args, training=False)",
     ]
-    chosen, example = "Inference()", each_array(scene, "example", "torch.tensor")
+    chosen, example = "Inference()", each_array(scene, "example", CONVERT)
     if not scene.trains_by_default:
         wrapper, chosen = [], "model"
     return [*wrapper, f"module, args = {chosen}.eval(), ({example},)"]

@@ -14,6 +14,8 @@ def script(scene: Scene) -> Script:
     return Script([], f"model(x, training={scene.training})")
 
 
-EAGER = Path("eager", {"*": Cost.REFERENCE}, load, script, is_keras=True, can_train=True)
+# OpenVINO compiles a graph for every call.
+COSTS = {"*": Cost.REFERENCE, "openvino": Cost.EXPORT}
+EAGER = Path("eager", COSTS, load, script, shipped=True, is_keras=True, can_train=True)
 # A worker only builds this one. The judge takes the real outputs from the eager cell.
-SHAPES = Path("shapes", {"*": Cost.REFERENCE}, load, script, is_keras=True, can_train=True)
+SHAPES = Path("shapes", COSTS, load, script, is_keras=True, can_train=True)

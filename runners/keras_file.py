@@ -22,13 +22,37 @@ def load(subject: Subject) -> Loaded:
 def script(scene: Scene) -> Script:
     objects = ", ".join(f'"{name}": {name}' for name in scene.custom_objects)
     custom = f", custom_objects={{{objects}}}" if objects else ""
+    save, backend = ['model.save("model.keras")'], ""
+    if origin := scene.options.get("from"):
+        backend = f'"{origin}" if "save" in sys.argv else "{scene.backend}"'
+        save = [
+            f'if "save" in sys.argv:  # The script runs itself on {origin}, to write the file.',
+            "    model.save(sys.argv[-1])",
+            "    sys.exit()",
+            'saving = [sys.executable, __file__, "save", os.path.abspath("model.keras")]',
+            "subprocess.run(saving, check=True)",
+        ]
     return Script(
-        [
-            'model.save("model.keras")',
-            f'reloaded = keras.saving.load_model("model.keras"{custom}, safe_mode=False)',
-        ],
+        [*save, f'reloaded = keras.saving.load_model("model.keras"{custom}, safe_mode=False)'],
         f"reloaded(x, training={scene.training})",
+        backend=backend,
     )
 
 
-PATH = Path("keras_file", {"*": Cost.CHEAP}, load, script, export, is_keras=True, can_train=True)
+_WRITERS = ("numpy", "jax", "tensorflow", "torch")
+PATH = Path(
+    "keras_file",
+    {"*": Cost.CHEAP, "openvino": Cost.SLOW_SIDE_EXPORT},
+    load,
+    script,
+    export,
+    options={"from": [*_WRITERS, "openvino"]},
+    variations={
+        reader: [f"from={writer}" for writer in _WRITERS if writer != reader]
+        for reader in (*_WRITERS, "openvino")
+    },
+    is_keras=True,
+    shipped=True,
+    can_train=True,
+    file="model.keras",
+)

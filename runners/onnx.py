@@ -7,11 +7,12 @@ from ._model_export import export_model, export_source
 
 
 def export(subject: Subject) -> None:
-    export_model(subject, _onnx_runtime.FILE, "onnx")
+    export_model(subject, _onnx_runtime.FILE, "onnx", **_onnx_runtime.chosen_opset(subject))
 
 
 def script(scene: Scene) -> Script:
-    return _onnx_runtime.script(scene, export_source(scene, _onnx_runtime.FILE, "onnx"))
+    lines = export_source(scene, _onnx_runtime.FILE, "onnx", **_onnx_runtime.chosen_opset(scene))
+    return _onnx_runtime.script(scene, lines)
 
 
 PATH = Path(
@@ -21,4 +22,14 @@ PATH = Path(
     script,
     export,
     requires={"*": ["onnx", "onnxruntime"], "jax": ["jax2onnx"], "tensorflow": ["tf2onnx"]},
+    options={"opset": _onnx_runtime.OPSETS},
+    variations={
+        "torch": _onnx_runtime.opsets(7, 20),
+        "tensorflow": _onnx_runtime.opsets(14, 18),
+        "jax": _onnx_runtime.opsets(21, 23),
+    },
+    standalone=True,
+    shipped=True,
+    alternatives=["onnx_legacy", "onnx_dynamo"],
+    file=_onnx_runtime.FILE,
 )

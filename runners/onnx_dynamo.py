@@ -1,8 +1,15 @@
 """`torch.onnx.export(dynamo=True)`, run in ONNX Runtime."""
 
+from typing import Any
+
 from conformance import Cost, Path, Scene, Script, Subject
 
 from . import _onnx_runtime, _torch
+
+
+def _options(scene: Scene) -> dict[str, Any]:
+    folding = {"optimize": False} if scene.options.get("folding") == "off" else {}
+    return _onnx_runtime.chosen_opset(scene) | folding
 
 
 def export(subject: Subject) -> None:
@@ -16,15 +23,17 @@ def export(subject: Subject) -> None:
         dynamic_shapes=_torch.dynamic_shapes(subject),
         dynamo=True,
         verbose=False,
+        **_options(subject),
     )
 
 
 def script(scene: Scene) -> Script:
+    more = "".join(f", {name}={value}" for name, value in _options(scene).items())
     lines = [
         *_torch.module_source(scene),
         _torch.dynamic_shapes_source(scene),
         f'torch.onnx.export(module, args, "{_onnx_runtime.FILE}", dynamo=True,',
-        f"                  input_names={list(scene.names)!r}, dynamic_shapes=shapes)",
+        f"                  input_names={list(scene.names)!r}, dynamic_shapes=shapes{more})",
     ]
     return _onnx_runtime.script(scene, lines, ["torch"])
 
@@ -36,4 +45,8 @@ PATH = Path(
     script,
     export,
     requires={"*": ["onnx", "onnxruntime", "onnxscript"]},
+    options={"opset": _onnx_runtime.OPSETS, "folding": ["on", "off"]},
+    variations={"torch": [*_onnx_runtime.opsets(18, 23), "folding=off"]},
+    standalone=True,
+    file=_onnx_runtime.FILE,
 )

@@ -14,5 +14,10 @@ def script(scene: Scene) -> Script:
     return Script([again] if scene.backend == "tensorflow" else [], "model.predict(x, verbose=0)")
 
 
-COSTS = {"*": Cost.CHEAP, "jax": Cost.EXPORT, "tensorflow": Cost.EXPORT}
-PATH = Path("predict", COSTS, load, script, is_keras=True, needs_batch=True)
+COSTS = {
+    "*": Cost.CHEAP,
+    "jax": Cost.EXPORT,
+    "tensorflow": Cost.EXPORT,
+    "openvino": Cost.SLOW_EXPORT,
+}
+PATH = Path("predict", COSTS, load, script, is_keras=True, needs_batch=True, shipped=True)

@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from conformance import Cost, Dim, Loaded, Path, Scene, Script, Spec, Subject, Tensor, trees
+from conformance import Cost, Dim, Loaded, Path, Scene, Script, Spec, Subject, trees
 
+from . import _jax
 from ._model_export import export_model, export_source
 
 
@@ -13,14 +14,8 @@ def _options(scene: Scene) -> dict[str, Any]:
     if scene.backend != "jax" or all(dim == Dim("batch") for dim in dims):
         return {}
 
-    def shape(tensor: Tensor) -> str:
-        return ", ".join(
-            f"{a.multiple}*{a.name}".removeprefix("1*") if isinstance(a, Dim) else str(a)
-            for a in tensor.axes
-        )
-
-    given = {"polymorphic_shapes": [trees.map_leaves(shape, scene.inputs)]}
-    if bounds := sorted(f"{d.name} >= {d.smallest // d.multiple}" for d in dims if d.min > 1):
+    given = {"polymorphic_shapes": [trees.map_leaves(_jax.shape, scene.inputs)]}
+    if bounds := _jax.constraints(scene):
         given["polymorphic_constraints"] = bounds
     return {"jax2tf_kwargs": given}
 
@@ -45,7 +40,16 @@ def load(subject: Subject) -> Loaded:
         lambda inputs: saved.serve(inputs),  # Holds `saved`, or its variables would be collected.
         list(map(spec, trees.flatten(function.structured_input_signature))),
         list(map(spec, trees.flatten(function.structured_outputs))),
+        graph=lambda: _graph(function.graph),
     )
+
+
+def _graph(graph: Any) -> str:
+    bodies = [
+        graph.as_graph_def().node,
+        *(f.node_def for f in graph.as_graph_def().library.function),
+    ]
+    return "\n".join(f"{n.name} = {n.op}({', '.join(n.input)})" for body in bodies for n in body)
 
 
 def script(scene: Scene) -> Script:
@@ -60,4 +64,14 @@ def script(scene: Scene) -> Script:
 
 
 COSTS = {"tensorflow": Cost.EXPORT, "jax": Cost.SLOW_EXPORT}
-PATH = Path("saved_model", COSTS, load, script, export, requires={"*": ["tensorflow"]})
+PATH = Path(
+    "saved_model",
+    COSTS,
+    load,
+    script,
+    export,
+    {"*": ["tensorflow"]},
+    standalone=True,
+    shipped=True,
+    file="saved",
+)

@@ -50,7 +50,28 @@ def build(case: Case, **changed: Any) -> Any:
         outputs = scope["outputs"](*placeholders)
     else:
         outputs = _outputs(case, placeholders, changed)
-    return keras.Model(trees.pack(case.structure, placeholders), outputs)
+    if not isinstance(outputs, keras.Model):
+        return keras.Model(trees.pack(case.structure, placeholders), outputs)
+    if not outputs.built:  # A subclassed model, which its user builds by calling it.
+        ones = [np.ones(tensor.shape(case.sizes[0]), tensor.dtype) for tensor in case.tensors]
+        outputs(trees.pack(case.structure, ones))
+    return outputs
+
+
+def graph_of(model: Any) -> Any | None:
+    """A subclassed model has none; nor has a Sequential one that was never given an input."""
+    return model if isinstance(model, keras.Function) else getattr(model, "_functional", None)
+
+
+def is_functional(model: Any) -> bool:
+    return graph_of(model) is not None
+
+
+def symbolic_outputs(case: Case, model: Any) -> Any:
+    if (graph := graph_of(model)) is not None:
+        return graph.output
+    tensors = [keras.KerasTensor(tensor.symbolic_shape, tensor.dtype) for tensor in case.tensors]
+    return model(trees.pack(case.structure, tensors))
 
 
 def _outputs(case: Case, placeholders: list[Any], changed: dict[str, Any]) -> Any:
@@ -92,7 +113,7 @@ def all_layers(model: Any) -> list[Any]:
 
 
 def custom_classes(model: Any) -> dict[str, type]:
-    classes = map(type, all_layers(model))
+    classes = map(type, [model, *all_layers(model), *getattr(model, "operations", ())])
     return {cls.__name__: cls for cls in classes if not cls.__module__.startswith("keras.")}
 
 

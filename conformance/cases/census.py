@@ -47,7 +47,7 @@ def _uses(case: Any) -> Iterator[str]:
             yield name
             # What a layer passes to the layers inside it is not a choice of the case.
             given = given_arguments(call) if call.direct or name == "InputLayer" else {}
-        elif hasattr(call.target, "call") and not call.method:
+        elif hasattr(call.target, "weights") and not call.method:
             name, given = type(call.target).__name__, given_arguments(call)
             given |= dict.fromkeys(["training"] if case.training else [])
             if any(name.startswith("mask") for name in case.variant):

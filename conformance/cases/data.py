@@ -15,6 +15,8 @@ from .point import Case, is_scalable
 from .tensors import Sizes, Tensor
 from .values import Draw, kept_steps
 
+_DEEP_GAIN = 2  # At 1, MobileNetV3 hears a ten-thousandth of its input.
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -25,17 +27,25 @@ class Sample:
     kept: np.ndarray | None  # Under a mask variant, the steps that were not zeroed.
 
 
-def weight_draw(name: str, shape: Sequence[int], dtype: str) -> Draw | None:
+def weight_draw(name: str, shape: Sequence[int], dtype: str, deep: bool = False) -> Draw | None:
     """Keras's defaults hide faults: biases are zero, and deep models give nearly zero."""
+    if deep and dtype == "int8":
+        return Draw("integers", -127, 128)
     if "float" not in dtype or "state" in name:
         return None
+    if deep and name == "kernel_scale":  # Divides an int8 kernel.
+        return Draw("uniform", 600, 1200)
     if "variance" in name or "gamma" in name or name == "scale":
         return Draw("uniform", 0.5, 1.5)
     if "embeddings" in name:
         return Draw("normal", 0, 1)
     if len(shape) < 2 or "bias" in name or "beta" in name:
         return Draw("normal", 0, 0.2)
-    return Draw("normal", 0, float(f"{math.prod(shape[:-1]) ** -0.5:.2g}"))
+    fan_in: float = math.prod(shape[:-1])
+    if deep and len(shape) > 2:  # Or the input would fade away behind the biases.
+        is_depthwise = shape[-1] == 1
+        fan_in = (math.prod(shape[:-2]) if is_depthwise else fan_in) / _DEEP_GAIN
+    return Draw("normal", 0, float(f"{fan_in**-0.5:.2g}"))
 
 
 def case_seed(case: Case, run_seed: int) -> int:
@@ -59,8 +69,10 @@ class Data:
     def __init__(self, case: Case, seed: int, variables: Sequence[Any]) -> None:
         self.case, self.seed = case, seed
         self._rng = np.random.default_rng(seed)
-        own = case.grid.own_weights
-        self.draws = [None if own else weight_draw(v.name, v.shape, v.dtype) for v in variables]
+        own, deep = case.grid.own_weights or case.ask(case.grid.given_weights), case.grid.deep
+        self.draws = [
+            None if own else weight_draw(v.name, v.shape, v.dtype, deep) for v in variables
+        ]
         self.weights = [
             as_dtype(draw(self._rng, tuple(variable.shape)), variable.dtype) if draw else None
             for draw, variable in zip(self.draws, variables, strict=True)

@@ -45,6 +45,16 @@ class Grid:
     repeat: int | Hook = 1
     own_weights: bool = False
     smoke: bool = False
+    raises: Hook | None = None
+    differentiable: bool | Hook = True
+    deep: bool = False
+    standalone: bool = False
+    # The rest are set by `check`, and are no options of @case.
+    tolerance: float | None = None
+    given_weights: bool | Hook = (
+        False  # Kept like own weights, and also moved to measure the spread.
+    )
+    only_sizes: Hook | None = None  # In place of the chosen sizes.
 
     @functools.cached_property
     def labels(self) -> dict[str, list[str]]:
@@ -56,15 +66,20 @@ class Grid:
         return f"{code.co_filename}:{code.co_firstlineno}"
 
 
-_OPTIONS = [name for name in Grid.__dataclass_fields__ if name not in ("function", "inputs")]
+_INTERNAL = ("function", "inputs", "tolerance", "given_weights", "only_sizes")
+_OPTIONS = [name for name in Grid.__dataclass_fields__ if name not in _INTERNAL]
+# Released case files may have inputs with these names.
+_LATER_OPTIONS = ("raises", "differentiable", "deep", "standalone")
 
 
 def case(**given: Any) -> Callable[[Hook], Grid]:
     """Declares a grid of cases. A keyword that is not an option is an input: see docs/cases.md."""
-    options = {name: value for name, value in given.items() if name in _OPTIONS}
-    inputs = {name: value for name, value in given.items() if name not in _OPTIONS}
 
     def declare(function: Hook) -> Grid:
+        taken = set(_parameters(function)[0]).difference(given.get("vary", ()))
+        names = set(_OPTIONS) - taken.intersection(_LATER_OPTIONS)
+        options = {name: value for name, value in given.items() if name in names}
+        inputs = {name: value for name, value in given.items() if name not in names}
         grid = Grid(function=function, inputs=inputs, **{"name": function.__name__, **options})
         _validate(grid)
         return grid

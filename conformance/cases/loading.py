@@ -44,6 +44,10 @@ def load(folders: Sequence[str]) -> dict[str, Grid]:
 
 @functools.cache
 def _load_folder(folder: Path) -> list[Grid]:
+    from ..checking.grids import in_folder
+
+    if (studied := in_folder(folder)) is not None:
+        return studied
     # A package of its own lets case files share helpers, and shadows nobody's `layers` module.
     package = types.ModuleType(f"_cases_{zlib.crc32(bytes(folder)):x}")
     package.__path__ = [str(folder)]

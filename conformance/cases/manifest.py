@@ -1,6 +1,6 @@
 """Cases as plain data, which the controller and the judge use in place of the case files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from . import variants
@@ -23,6 +23,11 @@ class CaseInfo:
     random: bool = False
     vacuous: bool = False
     repeat: int = 1
+    raising: list[dict[str, int]] = field(default_factory=list)  # Sizes that must be rejected.
+    differentiable: bool = True
+    deep: bool = False
+    standalone: bool = False
+    tolerance: float | None = None  # The user's own, as a share of the outputs' scale.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "args", {n: _tuples(v) for n, v in self.args.items()})
@@ -55,6 +60,11 @@ def describe(case: Case, rank: Rank = Rank.SMOKE) -> CaseInfo:
         random=bool(case.ask(case.grid.random)),
         vacuous=bool(case.ask(case.grid.vacuous)),
         repeat=case.ask(case.grid.repeat),
+        raising=[sizes for sizes in case.sizes if case.must_raise(sizes)],
+        differentiable=bool(case.ask(case.grid.differentiable)),
+        deep=case.grid.deep,
+        standalone=case.grid.standalone,
+        tolerance=case.grid.tolerance,
     )
 
 

@@ -33,6 +33,14 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
     first = first_case(grid)
     if not first.legal:
         raise UsageError(f"{grid.origin}: the first values of {grid.name} must be legal together.")
+    if grid.deep:  # Only the full tier has time for these, with one argument changed at a time.
+        rows = [
+            (*first.choice[:column], index, *first.choice[column + 1 :])
+            for column, values in enumerate(grid.vary.values())
+            for index in range(1, len(values))
+        ]
+        each = [first, *(Case(grid, row) for row in rows)] if up_to >= Rank.CROSSED else []
+        return {found: Rank.FIRST for found in each if found.legal}
     picked = {first: Rank.SMOKE if grid.smoke else Rank.FIRST}
 
     def add(cases: Iterable[Case | None], rank: Rank) -> None:

@@ -99,15 +99,20 @@ class Case:
         if self.edit.sizes:
             rows = [dict(row) for row in self.edit.sizes]
             return distinct(row | {n: rows[-1][n] for n in self.edit.static} for row in rows)
-        rows = choose_sizes(self.declared_tensors)
-        if variants.on_axis(self.variant, "policy"):
+        rows = self.ask(self.grid.only_sizes) or choose_sizes(self.declared_tensors)
+        if (self.grid.deep or self.grid.raises) and self.grid.sizes:
+            rows = []
+        elif variants.on_axis(self.variant, "policy"):
             rows = rows[::2]  # Precision does not depend on size, and each size is a compilation.
         dims = merge_dims(self.declared_tensors)
-        rows += [dict(row) for row in self.grid.sizes]
+        rows = [*rows, *map(dict, self.grid.sizes)]
         for row in rows:
             if row.keys() != dims.keys() or not all(dims[n].allows(s) for n, s in row.items()):
                 raise UsageError(f"{self.grid.origin}: sizes {row} do not fit {[*dims.values()]}")
         return distinct({n: rows[0][n] if self._is_static(n) else r[n] for n in r} for r in rows)
+
+    def must_raise(self, sizes: dict[str, int]) -> bool:
+        return bool(self.ask(self.grid.raises, **sizes))
 
     def _is_static(self, name: str) -> bool:
         if "batch_only" in self.variant and name != BATCH:

@@ -42,6 +42,7 @@ class Recording:
     calls: list[Call] = field(default_factory=list)
     model: Any = None
     failure: Failure | None = None
+    returns_model: bool = False
 
 
 def record(case: Case) -> Recording:
@@ -72,6 +73,9 @@ def record(case: Case) -> Recording:
         recording.failure = built
     else:
         recording.model = built
+        fed = [call.result for call in recording.calls if call.direct][: len(case.tensors)]
+        own = building.is_functional(built) and any(built.inputs[0] is each for each in fed)
+        recording.returns_model = not own
     return recording
 
 
@@ -92,14 +96,17 @@ def _recognise(
             return None
         return Call(instance, _arguments(frame, skip=1), method, False, method=code.co_name)
     if code.co_name == "__call__":
-        if not isinstance(instance, keras.layers.Layer) or code is not _layer_call().__code__:
+        # An operation counts only when the case made it: `keras.ops` makes its own.
+        is_layer = isinstance(instance, keras.layers.Layer)
+        caller = _layer_call() if is_layer else _operation_call()
+        if code is not caller.__code__ or not (is_layer or id(instance) in constructed):
             return None
-        return Call(instance, _arguments(frame, skip=1), _layer_call(), False)
+        return Call(instance, _arguments(frame, skip=1), caller, False)
     initialiser = inspect.unwrap(type(instance).__init__)
     if id(instance) in constructed or getattr(initialiser, "__code__", None) is not code:
         return None
     is_keras = code.co_filename.startswith(_KERAS) and hasattr(type(instance), "get_config")
-    if not is_keras and not isinstance(instance, keras.layers.Layer):
+    if not is_keras and not isinstance(instance, keras.Operation):
         return None
     constructed[id(instance)] = instance  # Held, so that its id is not given out again.
     return Call(type(instance), _arguments(frame, skip=1), initialiser, False, instance)
@@ -121,11 +128,16 @@ def _layer_call() -> Any:
 
 
 @functools.cache
+def _operation_call() -> Any:
+    return inspect.unwrap(keras.Operation.__call__)
+
+
+@functools.cache
 def _public_functions() -> dict[CodeType, Any]:
     """Ops, the functional twins of layers, and the operators of a symbolic tensor."""
     modules = [keras.ops, keras.ops.image, keras.ops.linalg, keras.activations, keras.layers]
-    found = [keras.Input]
-    for module in modules:
+    found = [keras.Input, keras.saving.load_model]
+    for module in [*modules, keras.applications]:
         found += [function for _, function in inspect.getmembers(module, inspect.isfunction)]
     for name, function in inspect.getmembers(keras.KerasTensor, inspect.isfunction):
         if name.startswith("__") and name not in ("__init__", "__repr__", "__iter__", "__bool__"):
@@ -136,7 +148,7 @@ def _public_functions() -> dict[CodeType, Any]:
 def given_arguments(call: Call) -> dict[str, Any]:
     """By name, those that differ from their default. `*args` stays one tuple, under `*`."""
     function, arguments = call.function, call.arguments
-    if function is _layer_call():
+    if function in (_layer_call(), _operation_call()):
         function = call.target.call
         bound = inspect.signature(function).bind_partial(*arguments["args"])
         arguments = {**bound.arguments, **arguments["kwargs"]}

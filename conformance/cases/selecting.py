@@ -18,9 +18,13 @@ class Select:
     patterns: tuple[str, ...] = ()
     layers: tuple[str, ...] = ()
     up_to: Rank = Rank.VARIANTS
+    file: str | None = None  # Only its cases.
 
     def perform(self, bench: object) -> list[CaseInfo]:
         grids = load(self.folders)
+        if self.file:
+            own = [g for g in grids.values() if g.function.__code__.co_filename == self.file]
+            return [describe(c, rank) for g in own for c, rank in pick(g, self.up_to).items()]
         if not grids:
             raise UsageError(f"No @case was found in {', '.join(self.folders)}.")
         chosen: dict[Case, Rank] = {}

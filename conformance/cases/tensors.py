@@ -67,6 +67,10 @@ class Tensor:
     def shape(self, sizes: Sizes) -> tuple[int, ...]:
         return tuple(sizes[axis.name] if isinstance(axis, Dim) else axis for axis in self.axes)
 
+    def without_values(self) -> "Tensor":
+        """For another process, since a domain may be a lambda."""
+        return Tensor(*self.axes, dtype=self.dtype, values=normal())
+
     def with_axes(self, axes: list[int | Dim]) -> "Tensor":
         return Tensor(*axes, dtype=self.dtype, values=self.values)
 

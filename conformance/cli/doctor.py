@@ -54,9 +54,12 @@ def handle(args: argparse.Namespace) -> int:
             state = "works"
         print(f"{runner!s:<26}{state}")
     extras = [
-        module if module in environment.BACKENDS else runner.backend
+        extra
+        if (extra := module.removeprefix("keras_")) in environment.BACKENDS
+        else runner.backend
         for runner, modules in missing.items()
         for module in modules
+        if not plan.is_apart(runner)
     ]
     if extras:
         print(f"\nTo install the rest: {environment.install_command(extras)}")

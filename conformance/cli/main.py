@@ -11,9 +11,35 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..errors import ToolFault, UsageError, suggest
-from . import bisect, coverage, diff, doctor, known, listing, repro, run
+from . import (
+    bisect,
+    check,
+    coverage,
+    diff,
+    doctor,
+    known,
+    listing,
+    merge,
+    night,
+    report,
+    repro,
+    run,
+)
 
-_COMMANDS = (run, repro, diff, bisect, known, listing, coverage, doctor)
+_COMMANDS = (
+    run,
+    check,
+    repro,
+    diff,
+    bisect,
+    merge,
+    report,
+    night,
+    known,
+    listing,
+    coverage,
+    doctor,
+)
 
 
 class _Parser(argparse.ArgumentParser):

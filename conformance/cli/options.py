@@ -2,7 +2,8 @@
 
 import argparse
 import contextlib
-import os
+import datetime
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeAlias
@@ -10,10 +11,11 @@ from typing import TypeAlias
 from ..cases.loading import case_files, installed_folders
 from ..cases.manifest import CaseInfo
 from ..cases.selecting import Select
+from ..checking.study import FILE as STUDY
 from ..errors import UsageError
-from ..execute import environment, plan
+from ..execute import devices, environment, plan
 from ..execute.paths import Runner, check_runner
-from ..execute.pool import Limits, Pool
+from ..execute.pool import Limits, Pool, default_jobs
 from ..execute.store import is_run
 from ..judge import ledger_files
 from ..judge.ledger import Ledger
@@ -64,22 +66,30 @@ def runner(text: str) -> Runner:
     return found
 
 
-def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True) -> None:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+def add_run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--cases",
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="your own case folder, in place of the built-in one",
-    )
+    add("--backend", action="append", default=[], metavar="B", help="default: all installed")
+    add("--path", action="append", default=[], metavar="P", help="such as onnx or 'onnx[opset=17]'")
+    add("--out", type=Path, metavar="DIR", help=f"default: a new folder in {RUNS}/")
+    add("--seed", type=number(int, 0), default=0, metavar="N")
+    add_known(parser)
+    add("--no-known", action="store_true", help="treat every failure as new")
+    add("--strict", action="store_true", help="fail on a ledger entry that is fixed")
+
+
+def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True, cases: bool = True) -> None:
+    add = parser.add_argument
+    parser.set_defaults(cases=[])
+    if cases:
+        help = "your own case folder, in place of the built-in one"
+        add("--cases", action="append", metavar="DIR", help=help)
     if keras:
-        add("--keras", metavar="VERSION|DIR", help="test this Keras, not the installed one")
+        add("--keras", metavar="VERSION|DIR", help="test this Keras; also `latest` or `nightly`")
+    add("--device", choices=("cpu", "cuda"), default="cpu", help="default: cpu")
     add(
         "--jobs",
         type=number(int, 1),
-        default=min(cores or 1, 8),
+        default=default_jobs(),
         metavar="N",
         help="workers at a time (default: %(default)s)",
     )
@@ -121,7 +131,9 @@ def own_folders(given: Sequence[str]) -> list[str]:
             raise UsageError(
                 f"--cases {text}: there is no such folder. Give the one that holds the case files."
             )
-        if not case_files(folder):
+        if not case_files(folder) and not any(
+            (f / STUDY).exists() for f in (folder, folder.parent)
+        ):
             raise UsageError(f"--cases {text}: this folder holds no .py case file.")
     return list(dict.fromkeys(map(str, folders)))
 
@@ -131,7 +143,9 @@ def workers(args: argparse.Namespace, keras: str | None = None) -> Iterator[Setu
     folders = own_folders(args.cases) or list(map(str, installed_folders()))
     ledger = read_ledger(args)
     found = environment.find_keras(keras or args.keras)
-    with Pool(found, Limits(args.jobs, args.timeout, args.memory)) as pool:
+    if args.device == "cuda":
+        devices.check_driver()
+    with Pool(found, Limits(args.jobs, args.timeout, args.memory), args.device) as pool:
         ledger = ledger.for_versions(environment.versions(found))
         yield Setup(pool, tuple(folders), ledger, getattr(args, "seed", 0) or 0)
 
@@ -147,3 +161,18 @@ def latest_run() -> Path:
     if not runs:
         raise UsageError(f"There is no run in {RUNS}/. Name a run folder, or start with `run`.")
     return max(runs, key=lambda folder: (folder / "run.json").stat().st_mtime)
+
+
+def new_run_folder() -> Path:
+    """Made here, so that two runs that start in one second get a folder each."""
+    stamp = datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
+    for number in itertools.count(1):
+        folder = RUNS / (stamp if number == 1 else f"{stamp}-{number}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        except OSError as error:
+            raise UsageError(f"Cannot create {folder}: {error.strerror}. Give --out.") from None
+        break
+    return folder

@@ -5,6 +5,9 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..checking import inquiry
+from ..checking.grids import PARTS
+from ..checking.stretches import PART
 from ..errors import UsageError
 from ..execute import environment, plan
 from ..execute.paths import Runner
@@ -42,6 +45,7 @@ def register(commands: options.Commands) -> None:
 def handle(args: argparse.Namespace) -> int:
     runner = options.runner(args.runner)
     earlier: list[Result] = []
+    candidates = [args.case]
     if args.run:
         store = Store.open(args.run)
         earlier = store.read_results(Result)
@@ -50,16 +54,22 @@ def handle(args: argparse.Namespace) -> int:
             args.cases or store.header.case_folders,
             args.keras or store.header.keras,
         )
+        if store.header.model:
+            candidates = _from_check(args, store, earlier)
     if args.out.exists() and not args.out.is_dir():
         raise UsageError(f"{args.out} is a file. Give --out a folder.")
     with options.workers(args) as setup:
-        trial = try_cell(setup, args.case, runner)
+        trials = (try_cell(setup, name, runner) for name in candidates)
+        trial = next((t for t in trials if t.result.failed or t.case.id == args.case), None)
+        trial = trial or try_cell(setup, args.case, runner)
         original = _exhibit(trial, setup)
         print(
             f"{trial.case.id} on {runner}: {original.finding.verdict}. Shrinking.", file=sys.stderr
         )
         shrunk = Shrinker(setup, original, args.shrink).shrink()
-        others = [r for r in earlier if r.case == trial.case.id and r.runner != str(runner)]
+        others = [
+            r for r in earlier if r.case in (trial.case.id, args.case) and r.runner != str(runner)
+        ]
         others = [trial.result, *(others or _neighbours(setup, trial))]
         try:
             problem = _write(setup, shrunk, original, others, args.out)
@@ -81,6 +91,19 @@ def handle(args: argparse.Namespace) -> int:
     print("A clean process shows the same fault. Wrote:")
     print(*(f"  {args.out / name}" for name in _FILES), sep="\n")
     return 0
+
+
+def _from_check(args: argparse.Namespace, store: Store, results: Sequence[Result]) -> list[str]:
+    """The blamed layer with nothing of the user's in it; then with its weights; then the model."""
+    folder = store.folder / inquiry.FOLDER
+    if (folder / "artifact").exists():
+        raise UsageError("This run checked a given artifact, which a script could not make again.")
+    args.cases = [str(each) for each in (folder, folder / PARTS) if each.exists()]
+    part = next((r.part for r in results if (r.case, r.runner) == (args.case, args.runner)), None)
+    if part is None or not part.startswith(PART):
+        return [args.case]
+    seeded = f"{part[:-1]},data=seeded]" if part.endswith("]") else f"{part}[data=seeded]"
+    return [seeded, part, args.case]
 
 
 def _exhibit(trial: Trial, setup: Setup) -> Exhibit:

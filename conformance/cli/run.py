@@ -1,18 +1,19 @@
 """`run`: the main job."""
 
 import argparse
-import datetime
-import itertools
-import platform
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..cases.manifest import CaseInfo
 from ..errors import UsageError
-from ..execute import environment, plan
+from ..execute import devices, plan, shards
 from ..execute.paths import Runner
-from ..execute.store import Header, Store, write_header
+from ..execute.provenance import code_digest, difference
+from ..execute.shards import Cell
+from ..execute.store import Header, Store, new_header
+from ..explain.blueprint import Resolve
 from ..judge.judging import forget_causes
 from ..judge.runs import fixed_entries
 from ..judge.verdicts import Result
@@ -25,45 +26,133 @@ from . import options
 def register(commands: options.Commands) -> None:
     parser = commands.add_parser("run", help="run cases on backends and exports, and judge them")
     options.add_selection(parser)
+    options.add_run(parser)
     add = parser.add_argument
-    add("--backend", action="append", default=[], metavar="B", help="default: all installed")
-    add("--path", action="append", default=[], metavar="P", help="default: all")
-    add("--out", type=Path, metavar="DIR", help=f"default: a new folder in {options.RUNS}/")
-    add("--seed", type=options.number(int, 0), default=0, metavar="N")
-    options.add_known(parser)
-    add("--no-known", action="store_true", help="treat every failure as new")
-    add("--strict", action="store_true", help="fail on a ledger entry that is fixed")
+    add("--shard", type=_shard, metavar="I/N", help="run the Ith of N equal shares")
+    add("--resume", action="store_true", help="finish the run in --out, or else the latest")
+    add("--failed", type=Path, metavar="RUN", help="run only the cells that failed in this run")
     add("--require", action="store_true", help="stop if a chosen runner is not installed")
-    add(
-        "--no-confirm", action="store_true", help="do not run new failures again in fresh processes"
-    )
+    add("--no-confirm", action="store_true", help="do not run new failures again, each alone")
     options.add_workers(parser)
-    parser.set_defaults(handle=handle)
+    # To tell a flag that was left out, and may be taken from an earlier run.
+    parser.set_defaults(handle=handle, seed=None, tier=None, device=None)
+
+
+def _shard(text: str) -> tuple[int, int]:
+    parts = re.fullmatch(r"(\d{1,4})/(\d{1,4})", text)
+    if parts is None or not 1 <= int(parts[1]) <= int(parts[2]):
+        raise argparse.ArgumentTypeError(
+            f"expected I/N with I from 1 to N, as in 2/3, not '{text}'"
+        )
+    return int(parts[1]), int(parts[2])
 
 
 def handle(args: argparse.Namespace) -> int:
+    earlier = _earlier_run(args)
+    _fill_in(args, earlier.header if earlier else Header(0, {}, "", ""))
     runners = plan.choose_runners(args.backend, args.path)
     for runner in runners if args.require else []:
-        if missing := plan.missing_modules(runner):
+        if (missing := plan.missing_modules(runner)) and (args.path or not plan.is_apart(runner)):
             raise UsageError(f"{runner} needs {missing[0]}. `doctor` says how to install it.")
     if args.out:
         Store.check_target(args.out)
     with options.workers(args) as setup:
-        setup.pool.warm(runners[0].backend)
-        # The numpy backend reads the cases: it imports and builds fastest, and is the witness.
-        cells = plan.cells(options.select(setup, args), runners, args.tier)
-        if not cells:
-            raise UsageError(
-                f"The {args.tier} tier gives these paths none of the selected cases."
-                " Name a case by its id, or choose a larger --tier."
-            )
-        store = Store.create(args.out or _new_folder(), _header(args, setup, runners))
+        header = _header(args, setup, runners)
+        if earlier and args.resume:
+            store, cells = earlier, _to_resume(earlier, header)
+        else:
+            setup.pool.warm(runners[0].backend)
+            cells = _to_repeat(args, setup, earlier) if earlier else _to_run(args, setup, runners)
+            if not cells:
+                print(f"Nothing that is selected failed in {args.failed}.")
+                return 0
+            header = replace(header, plan=shards.digest(cells))
+            cells = shards.share(cells, *args.shard) if args.shard else cells
+            store = Store.create(args.out or options.new_run_folder(), header)
+        devices.check_backends(setup.pool, {runner.backend for _, runner in cells})
         results = _execute(args, setup, store, cells)
     return _conclude(args, setup, store, results)
 
 
+def _earlier_run(args: argparse.Namespace) -> Store | None:
+    if not (args.resume or args.failed):
+        return None
+    store = Store.open((args.out or options.latest_run()) if args.resume else args.failed)
+    if store.header.model:
+        raise UsageError(f"{store.folder} is from `check`. Run that command again.")
+    if not args.resume and args.out and args.out.resolve() == args.failed.resolve():
+        raise UsageError(f"{args.out} would be replaced by its failures alone. Change --out.")
+    return store
+
+
+def _fill_in(args: argparse.Namespace, earlier: Header) -> None:
+    taken: dict[str, object] = {
+        "seed": earlier.seed,
+        "tier": earlier.tier,
+        "device": earlier.device,
+    }
+    taken |= {"cases": earlier.case_folders}
+    if args.resume:  # Under --failed, another Keras is the point of running again.
+        taken |= {"patterns": earlier.patterns, "layer": earlier.layers, "keras": earlier.keras}
+        taken |= {"shard": earlier.shard, "path": earlier.paths}
+        taken["backend"] = list(dict.fromkeys(r.partition("/")[0] for r in earlier.runners))
+    for name, value in taken.items():
+        if getattr(args, name) in (None, []):
+            setattr(args, name, value)
+
+
+def _to_run(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -> list[Cell]:
+    # The numpy backend reads the cases: it builds fastest, and is the witness. A few ids are as
+    # quickly read by the backend that must be waited for anyway.
+    by_id = args.patterns and not args.layer and not any("*" in p for p in args.patterns)
+    setup.pool.warm("numpy")
+    cases = options.select(setup, args, runners[0].backend if by_id else "numpy")
+    if cells := plan.cells(cases, runners, args.tier, named=bool(args.path)):
+        return cells
+    raise UsageError(
+        f"The {args.tier} tier gives these paths none of the selected cases."
+        " Name a case by its id, or choose a larger --tier."
+    )
+
+
+def _to_repeat(args: argparse.Namespace, setup: Setup, earlier: Store) -> list[Cell]:
+    failed = [
+        result
+        for result in earlier.read_results(Result)
+        if result.failed
+        and (not args.backend or result.backend in args.backend)
+        and (not args.path or {result.path, result.runner.partition("/")[2]} & set(args.path))
+    ]
+    if failed and (args.patterns or args.layer):
+        selected = {case.id for case in options.select(setup, args)}
+        failed = [result for result in failed if result.case in selected]
+    runners = {result.runner: options.runner(result.runner) for result in failed}
+    names = list(dict.fromkeys(result.case for result in failed))
+    found = setup.pool.ask_all("numpy", [Resolve(setup.folders, name) for name in names])
+    for reason in (case for case in found if not isinstance(case, CaseInfo)):
+        raise UsageError(f"A case of {earlier.folder} is gone: {reason}")
+    cases = dict(zip(names, found, strict=True))
+    return [(cases[result.case], runners[result.runner]) for result in failed]
+
+
+def _to_resume(store: Store, now: Header) -> list[Cell]:
+    then, cases = store.header, store.cases()
+    reason = difference(then, now)
+    if (sorted(then.runners), then.shard) != (sorted(now.runners), now.shard):
+        reason = reason or "the runners or the shard differ"
+    if then.missing:
+        reason = "it is a merged run, and its shards are what can be resumed"
+    if reason or not (cases or then.complete):
+        raise UsageError(
+            f"Cannot resume {store.folder}: {reason or 'it ended before it had a plan'}."
+            " Run it again without --resume."
+        )
+    store.restart()
+    return [(cases[name], Runner.parse(runner)) for name, runner in store.cells()]
+
+
 def _execute(
-    args: argparse.Namespace, setup: Setup, store: Store, cells: Sequence[tuple[CaseInfo, Runner]]
+    args: argparse.Namespace, setup: Setup, store: Store, cells: Sequence[Cell]
 ) -> list[Result]:
     log = terminal.console(stderr=True)
     cases = terminal.count(len({case.id for case, _ in cells}), "case")
@@ -87,8 +176,7 @@ def _conclude(args: argparse.Namespace, setup: Setup, store: Store, results: lis
     fixed = fixed_entries(setup.ledger, results)
     if args.no_known:
         results = list(map(forget_causes, results))
-    store.write_results(results)
-    write_header(store.folder, replace(store.header, complete=True))
+    store.finish(results)
     flags = ["--run", str(store.folder)]
     terminal.print_summary(
         terminal.console(), results, store.cases(), setup.ledger.entries, fixed, flags
@@ -96,36 +184,21 @@ def _conclude(args: argparse.Namespace, setup: Setup, store: Store, results: lis
     store.close()
     if any(result.is_new for result in results) or (args.strict and fixed):
         return 1
-    if not any(result.judged for result in results):
+    # With more shards than cases some are empty, and `merge` still wants them.
+    if results and not any(result.judged for result in results):
         raise UsageError("Nothing was judged. The lines above say why; `doctor` may help.")
     return 0
 
 
 def _header(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -> Header:
-    return Header(
-        seed=args.seed,
-        versions=environment.versions(setup.pool.keras),
-        platform=f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
-        started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+    return replace(
+        new_header(setup.pool.keras, args.seed, args.device),
         tier=args.tier,
         runners=list(map(str, runners)),
         patterns=args.patterns,
         layers=args.layer,
+        paths=args.path,
         case_folders=options.own_folders(args.cases),
-        keras=setup.pool.keras.given,
+        shard=args.shard,
+        code=code_digest(setup.folders, setup.pool.keras),
     )
-
-
-def _new_folder() -> Path:
-    """Made here, so that two runs that start in one second get a folder each."""
-    stamp = datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
-    for number in itertools.count(1):
-        folder = options.RUNS / (stamp if number == 1 else f"{stamp}-{number}")
-        try:
-            folder.mkdir(parents=True)
-        except FileExistsError:
-            continue
-        except OSError as error:
-            raise UsageError(f"Cannot create {folder}: {error.strerror}. Give --out.") from None
-        break
-    return folder

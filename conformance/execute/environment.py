@@ -20,8 +20,14 @@ from ..errors import UsageError, suggest
 # The release that the built-in cases and the ledger are kept in step with.
 PINNED_KERAS = "3.16.0"
 
-# For each backend, the module that it needs, which is also the extra that installs it.
-BACKENDS = {"numpy": "jax", "jax": "jax", "tensorflow": "tensorflow", "torch": "torch"}
+# For each backend, the module that it needs.
+BACKENDS = {
+    "numpy": "jax",
+    "jax": "jax",
+    "tensorflow": "tensorflow",
+    "torch": "torch",
+    "openvino": "keras_openvino",
+}
 _DISTRIBUTIONS = {
     "keras": ("keras", "keras-nightly"),
     "tensorflow": ("tensorflow", "tensorflow-cpu", "tf-nightly", "tf-nightly-cpu"),
@@ -30,9 +36,23 @@ _DISTRIBUTIONS = {
     for name in (
         *("keras-conformance", "numpy", "scipy", "jax", "torch", "onnx", "onnxruntime"),
         *("onnxscript", "tf2onnx", "jax2onnx", "ai-edge-litert", "openvino", "keras-openvino"),
+        "litert-torch",
     )
 }
 PACKAGES = tuple(_DISTRIBUTIONS)
+
+GPU_BACKENDS = ("jax", "tensorflow", "torch")
+_ON_CPU = {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu", "KERAS_TORCH_DEVICE": "cpu"}
+_ON_GPU = {
+    "JAX_PLATFORMS": "cuda,cpu",
+    "KERAS_TORCH_DEVICE": "cuda",
+    # TF32 has ten bits of mantissa, and would fail every float32 comparison.
+    "NVIDIA_TF32_OVERRIDE": "0",
+    "JAX_DEFAULT_MATMUL_PRECISION": "highest",
+    # Workers share the GPU.
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+    "TF_FORCE_GPU_ALLOW_GROWTH": "true",
+}
 
 
 @dataclass(frozen=True)
@@ -67,12 +87,10 @@ def check_backend(name: str) -> None:
         # A plug-in backend ships as `keras_<name>`.
         if name.isidentifier() and is_installed(f"keras_{name}"):
             return
-        if name != "openvino":
-            raise UsageError(f"No backend is called '{name}'.{suggest(name, BACKENDS)}")
-    elif is_installed(BACKENDS[name]):
-        return
-    extra = BACKENDS.get(name, name)
-    raise UsageError(f"The {name} backend is not installed. Run: {install_command([extra])}")
+        raise UsageError(f"No backend is called '{name}'.{suggest(name, BACKENDS)}")
+    if not is_installed(BACKENDS[name]):
+        extra = BACKENDS[name].removeprefix("keras_")
+        raise UsageError(f"The {name} backend is not installed. Run: {install_command([extra])}")
 
 
 def versions(keras: Keras) -> dict[str, str]:
@@ -90,7 +108,9 @@ def find_keras(given: str | None) -> Keras:
             raise UsageError("Keras is not installed. Run: pip install keras")
         return Keras(version)
     folder = Path(given).expanduser()
-    if folder.is_dir():
+    if given in ("latest", "nightly"):
+        given = _newest("keras" if given == "latest" else "keras-nightly")
+    elif folder.is_dir():
         return Keras(_version_in(folder), folder.resolve(), str(folder.resolve()))
     try:
         version = str(Version(given))
@@ -106,6 +126,14 @@ def find_keras(given: str | None) -> Keras:
     if not folder.is_dir():
         _install(version, folder)
     return Keras(_version_in(folder), folder, version)
+
+
+def _newest(distribution: str) -> str:
+    done = pip("index", "versions", *["--pre"] * (distribution != "keras"), distribution)
+    if not (found := re.match(r"\S+ \((\S+)\)", done.stdout)):
+        reason = "".join(done.stderr.strip().splitlines()[-1:])
+        raise UsageError(f"Could not find the newest {distribution}. pip says: {reason}")
+    return found[1]
 
 
 def _installed_version() -> str | None:
@@ -145,7 +173,7 @@ def _install(version: str, folder: Path) -> None:
             target.rename(folder)
 
 
-def variables(backend: str, keras: Keras, home: str) -> dict[str, str]:
+def variables(backend: str, keras: Keras, home: str, device: str = "cpu") -> dict[str, str]:
     """One thread each, which makes forking safe; no telemetry; no user's Keras settings."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("KERAS_")}
     search = [str(keras.folder)] if keras.folder else []
@@ -159,13 +187,13 @@ def variables(backend: str, keras: Keras, home: str) -> dict[str, str]:
         "KERAS_HOME": home,
         "PYTHONPATH": os.pathsep.join(filter(None, [*search, os.environ.get("PYTHONPATH")])),
         "PYTHONHASHSEED": "0",
-        "CUDA_VISIBLE_DEVICES": "",
-        "JAX_PLATFORMS": "cpu",
-        "KERAS_TORCH_DEVICE": "cpu",
+        **(_ON_GPU if device == "cuda" and backend in GPU_BACKENDS else _ON_CPU),
         "OPENVINO_TELEMETRY_OPTOUT": "1",
         "ORT_DISABLE_TELEMETRY": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "TF_CPP_MIN_LOG_LEVEL": "2",
+        "TORCHINDUCTOR_CACHE_DIR": str(cache_folder() / "inductor"),
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
         # JAX compiles each op anew for each shape. Its cache is keyed by the program and by JAX.
         "JAX_COMPILATION_CACHE_DIR": str(cache_folder() / "jax"),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",

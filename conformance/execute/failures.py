@@ -18,6 +18,7 @@ _MISSING_API = re.compile(
     r"|Unrecognized format="
 )
 _NEEDS_PACKAGE = re.compile(r"requires (?:the )?(\w+)|No module named '(\w+)", re.IGNORECASE)
+_OPTIONAL = ("tensorflow", "torch", "flax", "skimage")
 _MESSAGE_LIMIT = 6000
 
 
@@ -41,7 +42,7 @@ def attempt(stage: Stage, action: Callable[..., T], *args: Any) -> T | Failure:
 def _kind(error: Exception, stage: Stage) -> FailureKind:
     if isinstance(error, ImportError) and (needed := _NEEDS_PACKAGE.search(str(error))):
         module = (needed[1] or needed[2]).lower()
-        if module in ("tensorflow", "torch", "flax") and importlib.util.find_spec(module) is None:
+        if module in _OPTIONAL and importlib.util.find_spec(module) is None:
             return "not_installed"
     if stage in ("build", "export") and _MISSING_API.search(str(error)):
         return "missing_api"

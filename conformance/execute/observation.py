@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 Stage = Literal["build", "export", "load", "run"]
-FailureKind = Literal["error", "crash", "timeout", "missing_api", "not_installed"]
+FailureKind = Literal["error", "crash", "timeout", "missing_api", "not_installed", "blocked"]
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,26 @@ class Expectation:
 
 
 @dataclass(frozen=True)
+class Pair:
+    """Two results that a path has worked out in different ways, and that should agree."""
+
+    source: str  # Of `expected`.
+    actual: list[Output]
+    expected: list[Output]
+    precision: str = "float32"  # The dtype whose tolerance they get.
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a path has seen besides the outputs."""
+
+    false_claims: list[str] = field(default_factory=list)  # About the inside of its graph.
+    lost_weights: list[str] = field(default_factory=list)
+    unoptimised: list[Output] | None = None  # With the runtime's optimisations off.
+    pairs: list[Pair] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
 class Call:
     """A cell at one choice of sizes."""
 
@@ -60,6 +80,7 @@ class Call:
     laws: list[Expectation] = field(default_factory=list)
     properties: dict[str, bool] = field(default_factory=dict)
     changed: list[str] = field(default_factory=list)  # What the call should have left alone.
+    extras: Extras | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +96,7 @@ class Observation:
     via: str = ""  # The exporter that really ran.
     inherited: bool = False  # From a runner that fails on trivial models; this cell never ran.
     seconds: float = 0.0
+    graph: str = ""  # The artifact's, when it was asked for.
 
     def call_at(self, sizes: dict[str, int]) -> Call | None:
         return next((call for call in self.calls if call.sizes == sizes), None)

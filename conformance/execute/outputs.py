@@ -1,8 +1,8 @@
 """Whatever a path returns, as NumPy. Workers only."""
 
+import sys
 from typing import Any
 
-import keras
 import numpy as np
 
 from .. import trees
@@ -35,8 +35,9 @@ def _to_output(place: str, tensor: Any) -> Output:
         tensor = tensor.todense() if hasattr(tensor, "todense") else _dense(tensor)
     elif type_name == "RaggedTensor":
         kind, tensor = "ragged ", tensor.to_tensor()
-    if type(tensor).__module__.startswith("torch"):
-        tensor = keras.ops.convert_to_numpy(tensor)
+    if type(tensor).__module__.startswith(("torch", "keras")):  # Plug-ins are `keras_<name>`.
+        keras = sys.modules["keras"]  # A bare process has none.
+        tensor = keras.ops.convert_to_numpy(tensor) if keras else tensor.detach().cpu().numpy()
     values = np.array(tensor)
     dtype = values.dtype.name
     if values.dtype.kind in "OSU":

@@ -14,7 +14,9 @@ from typing import Any
 from .. import trees
 from ..cases.tensors import Tensor
 from ..errors import UsageError, suggest
-from .observation import Spec
+from .observation import Extras, Spec
+
+BARE = ("keras", "absent")  # The option that loads an artifact in a process without Keras.
 
 
 class Cost(enum.Enum):
@@ -23,8 +25,11 @@ class Cost(enum.Enum):
     REFERENCE = 0.1  # What other paths are judged against: every case.
     CHEAP = 0.11
     QUICK_EXPORT = 0.12
+    SIDE_EXPORT = 0.3  # Quick, but less used than those that the standard tier has time for.
     EXPORT = 0.5
     SLOW_EXPORT = 2.0
+    SLOW_SIDE_EXPORT = 2.1
+    COMPILER = 20.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,8 @@ class Scene:
     training: bool
     custom_objects: Sequence[str]
     trains_by_default: bool  # A bare `model(x)` leaves layers such as RandomFlip in training mode.
+    traced: Mapping[str, int]  # The sizes to trace on.
+    functional: bool  # The model itself declares `inputs`. Otherwise exporters must be told.
 
     @property
     def tensors(self) -> list[Tensor]:
@@ -51,11 +58,13 @@ class Subject(Scene):
     model: Any
     example: Any  # NumPy inputs at the sizes to trace on.
     folder: pathlib.Path  # Empty, and removed after the cell.
-    classes: Mapping[str, type]  # The custom objects, by name.
+    classes: Mapping[str, Any]  # The custom objects, by name.
+    outputs: Any  # The structure of the model's outputs.
+    rebuild: Callable[[], Any]  # Gives another model with the same weights.
 
     def pack(self, outputs: Sequence[Any]) -> Any:
         """Flat outputs in the model's structure. A wrong count stays flat, for the judge to see."""
-        like = self.model.output
+        like = self.outputs
         return trees.pack(like, outputs) if len(outputs) == len(trees.flatten(like)) else outputs
 
 
@@ -67,6 +76,8 @@ class Loaded:
     inputs: Sequence[Spec | None] | None = None  # What it declares; `None` for a dropped input.
     outputs: Sequence[Spec] | None = None
     via: str = ""
+    examine: Callable[[Any], Extras] | None = None  # Gets the inputs, after each call.
+    graph: Callable[[], str] | None = None  # For people to read.
 
 
 @dataclass(frozen=True)
@@ -77,6 +88,11 @@ class Script:
     run: str  # An expression.
     imports: Sequence[str] = ()
     declared: str = ""  # An expression: for each output, its declared shape.
+    definitions: Sequence[str] = ()  # The source of functions that the others call.
+    audit: str = ""  # An expression: the false claims, or the lost weights.
+    pairs: Mapping[str, str] = field(default_factory=dict)  # Lines to `actual` and `expected`.
+    examine: str = ""  # A statement that raises where `Loaded.examine` did.
+    backend: str = ""  # An expression for KERAS_BACKEND, when it is not just the runner's.
 
 
 @dataclass(frozen=True)
@@ -93,6 +109,15 @@ class Path:
     is_keras: bool = False  # What runs is a Keras model, and not a traced graph.
     needs_batch: bool = False
     can_train: bool = False
+    # By backend: options such as `opset=17`, which the full tier shares out among the layers.
+    variations: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    static_on: Sequence[str] = ()  # Backends whose artifact is documented to have one size.
+    apart_on: Sequence[str] = ()  # Backends on which it needs an environment of its own.
+    standalone: bool = False  # Its artifact promises to run without Keras.
+    learns: bool = False  # It gives gradients, which are judged against other backends' own.
+    file: str = ""  # The artifact, within the subject's folder.
+    shipped: bool = False  # `check` tries it by default.
+    alternatives: Sequence[str] = ()  # Other paths to the same format, for `check` to try instead.
 
     def cost(self, backend: str) -> Cost | None:
         return self.costs.get(backend, self.costs.get("*"))
@@ -110,6 +135,15 @@ class Runner:
     def __str__(self) -> str:
         listed = ",".join(f"{name}={value}" for name, value in self.options)
         return f"{self.backend}/{self.path}" + (f"[{listed}]" if listed else "")
+
+    @property
+    def origin(self) -> str | None:
+        """The other backend that writes the artifact."""
+        return dict(self.options).get("from")
+
+    @property
+    def is_bare(self) -> bool:
+        return BARE in self.options
 
     @staticmethod
     @functools.cache
@@ -149,6 +183,8 @@ def check_runner(runner: Runner) -> None:
         offered = ", ".join(path.costs)
         raise UsageError(f"{runner.backend} has no path '{path.name}'. It exists on: {offered}.")
     for name, value in runner.options:
+        if (name, value) == BARE and path.standalone:
+            continue
         if name not in path.options:
             raise UsageError(f"{path.name} has no option '{name}'.{suggest(name, path.options)}")
         if value not in path.options[name]:

@@ -1,25 +1,29 @@
 """Which cells a run has: the runners asked for, and each tier's sample of cases for them."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
 
 from ..cases.manifest import CaseInfo
 from ..cases.picking import Rank
 from ..errors import UsageError
 from . import environment
-from .paths import Cost, Runner, all_paths, check_runner, path_named
+from .paths import BARE, Cost, Runner, all_paths, check_runner, path_named
 
 TIERS = ("smoke", "standard", "full")
-_REACH = {
+_REACH: dict[Cost, tuple[Rank | None, Rank | None, Rank]] = {
     Cost.REFERENCE: (Rank.FIRST, Rank.VARIANTS, Rank.CROSSED),
     Cost.CHEAP: (Rank.SMOKE, Rank.VARIANTS, Rank.VARIANTS),
     Cost.QUICK_EXPORT: (Rank.SMOKE, Rank.PAIRS, Rank.PAIRS),
+    Cost.SIDE_EXPORT: (None, Rank.FIRST, Rank.VALUES),
     Cost.EXPORT: (Rank.SMOKE, Rank.MAIN, Rank.VALUES),
     Cost.SLOW_EXPORT: (Rank.SMOKE, Rank.FIRST, Rank.FIRST),
+    Cost.SLOW_SIDE_EXPORT: (None, Rank.SMOKE, Rank.FIRST),
+    Cost.COMPILER: (None, None, Rank.SMOKE),
 }
 
 
 def reach(tier: str, cost: Cost = Cost.REFERENCE) -> Rank:
-    return _REACH[cost][TIERS.index(tier)]
+    return _REACH[cost][TIERS.index(tier)] or Rank.SMOKE
 
 
 def choose_runners(backends: Sequence[str], paths: Sequence[str]) -> list[Runner]:
@@ -38,12 +42,18 @@ def choose_runners(backends: Sequence[str], paths: Sequence[str]) -> list[Runner
         runners += offered
     for runner in runners:
         check_runner(runner)
+        if runner.origin:
+            environment.check_backend(runner.origin)
     return sorted(runners, key=lambda runner: chosen.index(runner.backend))
 
 
 def missing_modules(runner: Runner) -> list[str]:
     modules = path_named(runner.path).modules(runner.backend)
     return [module for module in modules if not environment.is_installed(module)]
+
+
+def is_apart(runner: Runner) -> bool:
+    return runner.backend in path_named(runner.path).apart_on
 
 
 def cost(runner: Runner) -> Cost:
@@ -55,18 +65,46 @@ def applies(case: CaseInfo, runner: Runner) -> bool:
     path = path_named(runner.path)
     if case.random:
         return runner.path in ("shapes", "eager")
+    if path.learns and not _can_learn(case):
+        return False
     return (path.can_train or not case.training) and (case.batched or not path.needs_batch)
 
 
+def _can_learn(case: CaseInfo) -> bool:
+    plain = case.compute_dtype == "float32" and "string" not in case.dtypes
+    return plain and case.differentiable and case.repeat == 1
+
+
 def cells(
-    cases: Sequence[CaseInfo], runners: Sequence[Runner], tier: str
+    cases: Sequence[CaseInfo], runners: Sequence[Runner], tier: str, *, named: bool = False
 ) -> list[tuple[CaseInfo, Runner]]:
-    return [
-        (case, runner)
+    """Paths that were `named` get at least the smoke cases, whatever they cost."""
+    chosen = [r for r in runners if named or _REACH[cost(r)][TIERS.index(tier)] is not None]
+    found = [
+        (case, each)
         for case in cases
-        for runner in runners
-        if case.rank <= reach(tier, cost(runner)) and applies(case, runner)
+        for runner in chosen
+        if applies(case, runner)
+        for each in _sampled(case, runner, tier)
     ]
+    return list({(case.id, runner): (case, runner) for case, runner in found}.values())
+
+
+def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
+    if case.rank <= reach(tier, cost(runner)):
+        yield runner
+    if tier != "full" or runner.options or case.rank > Rank.FIRST or case.deep:
+        return
+    path = path_named(runner.path)
+    if case.standalone and path.standalone:
+        yield Runner(runner.backend, runner.path, (BARE,))
+    variations = list(path.variations.get(runner.backend, ()))
+    if variations and (case.rank == Rank.FIRST or cost(runner).value > Cost.EXPORT.value):
+        # By name, so that neither a new layer nor a selection moves another layer's share.
+        variations = [variations[zlib.crc32(f"{case.grid} {runner}".encode()) % len(variations)]]
+    for each in (Runner.parse(f"{runner}[{text}]") for text in variations):
+        if each.origin is None or each.origin in environment.installed_backends():
+            yield each
 
 
 def witness(backend: str) -> str:

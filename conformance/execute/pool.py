@@ -1,6 +1,7 @@
 """Schedules tasks on workers, within limits of time and memory."""
 
 import functools
+import math
 import os
 import time
 from collections import deque
@@ -23,6 +24,11 @@ _IMPORT_SECONDS = 600
 _TICK = 0.25
 
 
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, 8)
+
+
 @dataclass(frozen=True)
 class Limits:
     jobs: int = 1
@@ -41,6 +47,7 @@ class Job:
     urgent: bool = False
     alone: bool = False  # In a worker that has done nothing else.
     log: Path | None = None
+    seconds: float = math.inf  # If that is less than the pool's limit.
 
 
 @dataclass(eq=False)
@@ -59,8 +66,8 @@ class _Slot:
 
 
 class Pool:
-    def __init__(self, keras: Keras, limits: Limits) -> None:
-        self.keras, self.limits = keras, limits
+    def __init__(self, keras: Keras, limits: Limits, device: str = "cpu") -> None:
+        self.keras, self.limits, self.device = keras, limits, device
         self._nurseries: dict[str, Nursery] = {}
         self._lanes: dict[tuple[str, str], _Lane] = {}
         self._busy: list[_Slot] = []
@@ -77,7 +84,7 @@ class Pool:
 
     def warm(self, backend: str) -> Nursery:
         if backend not in self._nurseries:
-            self._nurseries[backend] = Nursery(backend, self.keras)
+            self._nurseries[backend] = Nursery(backend, self.keras, self.device)
         return self._nurseries[backend]
 
     def submit(self, job: Job) -> None:
@@ -181,8 +188,9 @@ class Pool:
         slot.job.done(content)
 
     def _police(self, slot: _Slot) -> None:
-        if time.monotonic() - slot.since > self.limits.seconds:
-            self._lose(slot, "timeout", f"no answer in {self.limits.seconds:g} seconds")
+        seconds = min(self.limits.seconds, slot.job.seconds)
+        if time.monotonic() - slot.since > seconds:
+            self._lose(slot, "timeout", f"no answer in {seconds:g} seconds")
         elif slot.worker.memory() > self.limits.gigabytes * _GIGABYTE:
             self._lose(
                 slot, "crash", f"the worker used over {self.limits.gigabytes:g} GB of memory"

@@ -21,15 +21,15 @@ from .environment import Keras
 from .observation import Failure
 
 
-def start_method() -> str:
-    default = "fork" if sys.platform == "linux" else "spawn"
+def start_method(device: str) -> str:
+    default = "fork" if sys.platform == "linux" and device == "cpu" else "spawn"
     return "spawn" if os.environ.get("KERAS_CONFORMANCE_SPAWN") else default
 
 
 class Nursery:
     """One backend, imported once. It and its workers are a process group of their own."""
 
-    def __init__(self, backend: str, keras: Keras) -> None:
+    def __init__(self, backend: str, keras: Keras, device: str) -> None:
         if os.name != "posix":
             raise UsageError("Workers need Linux or macOS. On Windows, run this under WSL.")
         self.scratch = tempfile.mkdtemp(prefix="conformance-")
@@ -39,10 +39,11 @@ class Nursery:
         self.failure: Failure | None = None
         lifeline, self._lifeline = os.pipe()
         self._log = Path(self.scratch, "import.log")
+        variables = environment.variables(backend, keras, self.scratch, device)
         with self._log.open("wb") as log, theirs:
             self._process = subprocess.Popen(
-                worker.command(start_method(), theirs.fileno(), lifeline, self.scratch),
-                env=environment.variables(backend, keras, self.scratch) | {"TMPDIR": self.scratch},
+                worker.command(start_method(device), theirs.fileno(), lifeline, self.scratch),
+                env=variables | {"TMPDIR": self.scratch},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -24,11 +24,15 @@ def complete(specimen: Specimen, seen: Observation) -> Observation:
     listens = any(_listens(specimen, call) for call in calls if call.outputs is not None)
     if not info.random:
         calls = _measure(specimen, calls, inputs, info.compute_dtype)
-    return replace(seen, calls=calls, listens=listens, declared=to_specs(specimen.model.output))
+    symbolic = specimen.symbolic_outputs
+    declared = None if isinstance(symbolic, Failure) else to_specs(symbolic)
+    return replace(seen, calls=calls, listens=listens, declared=declared)
 
 
 def _expect(specimen: Specimen, call: Call, inputs: Any, random: bool) -> Call:
     case, weights = specimen.case, specimen.weight_values()
+    if case.must_raise(call.sizes):
+        return call
     values = None if random else formulas.formula(case, inputs, weights)
     call = replace(
         call,
@@ -40,12 +44,14 @@ def _expect(specimen: Specimen, call: Call, inputs: Any, random: bool) -> Call:
     arrays = [output.values for output in call.outputs]
     shapes = [spec.shape for spec in call.stated or []]
     # Properties are written for the right shape; a wrong one is a finding of its own.
-    if shapes in ([], [a.shape for a in arrays]) and len(arrays) == len(specimen.model.outputs):
-        packed = trees.pack(specimen.model.output, arrays)
+    fits = case.grid.properties and shapes in ([], [a.shape for a in arrays])
+    if fits and len(arrays) == len(trees.flatten(specimen.structure)):
+        packed = trees.pack(specimen.structure, arrays)
         call = replace(call, properties=formulas.properties(case, inputs, weights, packed))
     if random:
         return replace(call, laws=list(laws.seed_repeats(specimen, inputs)))
-    if call.formula is None:
+    # A deep model is made of layers that have met the laws, and each law is a compilation.
+    if call.formula is None and not case.grid.deep:
         return replace(call, laws=list(laws.expectations(specimen, inputs, call.outputs or [])))
     return call
 
@@ -68,7 +74,8 @@ def _measure(specimen: Specimen, calls: list[Call], inputs: list[Any], dtype: st
         rng = np.random.default_rng([specimen.data.seed, move])
         specimen.reset()
         weights = nudged(specimen.data.weights, dtype, rng, direction)
-        specimen.assign(weights)
+        if not all(borrows):
+            specimen.assign(weights)
         complete_weights = [s if w is None else w for s, w in zip(start, weights, strict=True)]
         for index, call in enumerate(calls):
             x = nudged(inputs[index], dtype, rng, direction)

@@ -9,9 +9,11 @@ from typing import Any
 import keras
 import numpy as np
 
+from .. import trees
 from ..cases import building
 from ..cases.data import Data
 from ..cases.point import Case
+from .failures import attempt
 from .observation import Output
 from .outputs import to_outputs
 
@@ -33,6 +35,26 @@ class Specimen:
         self.repeat: int = case.ask(case.grid.repeat)
         self.has_state = self.repeat > 1 or case.training
         self.assign(self.data.weights)
+        if case.ask(case.grid.given_weights):
+            self.data.weights = [
+                np.array(values) if "float" in values.dtype.name else None
+                for values in self.weight_values()
+            ]
+
+    @functools.cached_property
+    def symbolic_outputs(self) -> Any:
+        """Keras's inference, which can raise for a subclassed model that runs well."""
+        return attempt("build", lambda: building.symbolic_outputs(self.case, self.model))
+
+    @functools.cached_property
+    def structure(self) -> Any:
+        """Of the outputs, with `0` at each leaf."""
+        if building.is_functional(self.model):
+            like = self.symbolic_outputs
+        else:
+            example = building.feed(self.data.inputs(self.case.sizes[0]))
+            like = attempt("run", lambda: self.model(example, training=False))
+        return trees.map_leaves(lambda leaf: 0, like)
 
     def assign(self, weights: Sequence[np.ndarray | None]) -> None:
         building.assign(self.model, weights)

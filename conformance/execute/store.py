@@ -1,13 +1,15 @@
 """A run folder: `run.json`, the observations, `results.jsonl` and the logs."""
 
 import contextlib
+import datetime
 import hashlib
 import io
+import platform
 import re
 import shutil
 import sqlite3
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,12 +18,20 @@ import numpy as np
 
 from ..cases.manifest import CaseInfo
 from ..errors import UsageError
+from . import environment
 from .observation import Observation
 
 FORMAT = 1
 T = TypeVar("T")
 _TOOL = "keras-conformance"
-_OURS = ("results.jsonl", "observations.sqlite", "observations.sqlite-journal", "logs")
+_OURS = (
+    "results.jsonl",
+    "observations.sqlite",
+    "observations.sqlite-journal",
+    "logs",
+    "model",
+    "artifacts",
+)
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS cases (id TEXT PRIMARY KEY, info BLOB);
 CREATE TABLE IF NOT EXISTS cells (id TEXT, runner TEXT, PRIMARY KEY (id, runner));
@@ -45,9 +55,27 @@ class Header:
     layers: list[str] = field(default_factory=list)
     case_folders: list[str] = field(default_factory=list)  # The user's own.
     keras: str | None = None  # The value of `--keras`.
+    device: str = "cpu"
+    model: str | None = None  # From `check`.
+    paths: list[str] = field(default_factory=list)  # The values of `--path`.
+    shard: tuple[int, int] | None = None
+    plan: str = ""  # A digest of the cells of all shards.
+    code: str = ""
+    missing: list[str] = field(default_factory=list)  # What a merged run lacks.
     complete: bool = False
     format: int = FORMAT
     tool: str = _TOOL
+
+
+def new_header(keras: environment.Keras, seed: int, device: str = "cpu") -> Header:
+    return Header(
+        seed=seed,
+        versions=environment.versions(keras),
+        platform=f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
+        started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        keras=keras.given,
+        device=device,
+    )
 
 
 class Store:
@@ -74,8 +102,10 @@ class Store:
         cls.check_target(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
+            # Only `check` makes the last two, so in any other folder they are the user's.
+            ours = _OURS if is_run(folder) and _stated(folder).get("model") else _OURS[:-2]
             write_header(folder, header)
-            for old in (folder / name for name in _OURS):
+            for old in (folder / name for name in ours):
                 shutil.rmtree(old) if old.is_dir() else old.unlink(missing_ok=True)
             (folder / "results.jsonl").touch()
         except OSError as error:
@@ -98,6 +128,24 @@ class Store:
         except (msgspec.DecodeError, sqlite3.DatabaseError) as error:
             raise UsageError(f"{folder} is damaged or cut short ({error}). Run it again.") from None
         return store
+
+    def restart(self) -> None:
+        """Keeps the observations, which are all judged again."""
+        self.header = replace(self.header, complete=False)
+        write_header(self.folder, self.header)
+        self.write_results([])
+
+    def absorb(self, other: "Store", *, only_asked: bool) -> None:
+        """What is already here stays."""
+        database = self._database
+        database.execute("ATTACH ? AS other", (str(other.folder / "observations.sqlite"),))
+        asked = " WHERE (id, runner) IN (SELECT id, runner FROM other.cells)" * only_asked
+        with database:
+            for table in ("cases", "cells", "arrays") if only_asked else ():
+                database.execute(f"INSERT OR IGNORE INTO {table} SELECT * FROM other.{table}")
+            copy = "INSERT OR IGNORE INTO observations SELECT * FROM other.observations"
+            database.execute(copy + asked)
+        database.execute("DETACH other")
 
     def close(self) -> None:
         self._database.close()
@@ -159,6 +207,11 @@ class Store:
         with _replacing(self.folder / "results.jsonl") as file:
             file.writelines(msgspec.json.encode(result) + b"\n" for result in results)
 
+    def finish(self, results: Iterable[object]) -> None:
+        self.write_results(results)
+        self.header = replace(self.header, complete=True)
+        write_header(self.folder, self.header)
+
     def read_results(self, kind: type[T]) -> list[T]:
         try:
             lines = (self.folder / "results.jsonl").read_bytes().split(b"\n")[:-1]
@@ -170,12 +223,16 @@ class Store:
         return results
 
 
-def is_run(folder: Path) -> bool:
+def _stated(folder: Path) -> dict[str, Any]:
     try:
         stated = msgspec.json.decode((folder / "run.json").read_bytes())
     except (OSError, msgspec.DecodeError):
-        return False
-    return isinstance(stated, dict) and stated.get("tool") == _TOOL
+        return {}
+    return stated if isinstance(stated, dict) else {}
+
+
+def is_run(folder: Path) -> bool:
+    return _stated(folder).get("tool") == _TOOL
 
 
 def write_header(folder: Path, header: Header) -> None:

@@ -33,6 +33,10 @@ class Observe:
     folders: tuple[str, ...]
     seed: int
     edit: Edit = Edit()
+    folder: str | None = None  # For the artifact, when it is to outlive the cell.
+    exports: bool = True  # Otherwise `folder` already holds the artifact.
+    loads: bool = True
+    shows_graph: bool = False
 
     def perform(self, bench: Bench) -> Observation:
         from .observing import observe
@@ -40,5 +44,5 @@ class Observe:
         case = ids.parse(self.case, PROBES if self.case in PROBES else load(self.folders))
         case, seed = case.edited(self.edit), case_seed(case, self.seed)
         started = time.process_time()
-        seen = observe(case, self.runner, seed, bench.scratch, bench.announce)
+        seen = observe(case, seed, self, bench)
         return replace(seen, seconds=round(time.process_time() - started, 3))

@@ -17,6 +17,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 
 from ..errors import ToolFault, UsageError
+from . import devices
 from .failures import attempt
 from .observation import Failure
 from .tasks import Bench
@@ -58,6 +59,8 @@ def _import_keras() -> Failure | None:
     import keras
 
     keras.config.disable_traceback_filtering()
+    if os.environ.get("NVIDIA_TF32_OVERRIDE") == "0":
+        devices.turn_off_tf32()
     if importlib.util.find_spec("tensorflow"):
         # On any backend, Keras imports it at the first build: that would be once for each worker.
         attempt("load", importlib.import_module, "tensorflow")

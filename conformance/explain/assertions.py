@@ -7,6 +7,7 @@ import numpy as np
 
 from ..execute.observation import Output
 from ..execute.paths import Script
+from ..judge.checks import GRAPH, REJECTION, WEIGHTS
 from ..judge.compare import Reference, excess
 from .blueprint import Blueprint
 from .shrink import Exhibit
@@ -28,7 +29,15 @@ def ending(exhibit: Exhibit, blueprint: Blueprint, script: Script) -> Ending:
     if trial.case.repeat > 1:
         run = f"actual = [{script.run} for _ in range({trial.case.repeat})][-1]"
     if finding.stage is not None:
-        return Ending([run, 'print("actual:   it runs")'])
+        return Ending([run, *filter(None, [script.examine]), 'print("actual:   it runs")'])
+    if finding.against == REJECTION:
+        lines = ['print("expected: an error")', "try:", f"    {run}", "except Exception:"]
+        lines += ["    actual = None", 'print("actual:  ", actual)']
+        return _asserting(lines, "actual is None", "it returns numbers")
+    if finding.against in (GRAPH, WEIGHTS):
+        return _equal([], "[]", script.audit, "the artifact is unsound")
+    if finding.against in script.pairs:
+        return _pair(exhibit, script)
     if blueprint.check:
         verdict = [f"holds = {blueprint.check}", f'print("expected: {finding.against} holds")']
         return _asserting([run, *verdict, 'print("actual:  ", holds)'], "holds", "wrong values")
@@ -63,6 +72,24 @@ def ending(exhibit: Exhibit, blueprint: Blueprint, script: Script) -> Ending:
             [run], f"{listed}  # By {finding.against}.", shapes.format("actual"), "wrong shape"
         )
     return _values(exhibit, reference, expected, run, row)
+
+
+def _pair(exhibit: Exhibit, script: Script) -> Ending:
+    source, index = exhibit.finding.against, exhibit.finding.output or 0
+    extras = exhibit.trial.seen.calls[0].extras
+    pair = next(pair for pair in (extras.pairs if extras else []) if pair.source == source)
+    got, want = pair.actual[index], pair.expected[index]
+    yardstick = Reference(source, [pair.expected], pair.precision).yardstick_for(index, got)
+    worst = int(excess(got, want, yardstick).argmax())
+    limit = _round_down(float(yardstick.tolerance(want).ravel()[worst]))
+    lines = [
+        *script.pairs[source].splitlines(),
+        f"actual = keras.ops.convert_to_numpy({_one('actual', index)}).ravel()[{worst}]",
+        f"expected = keras.ops.convert_to_numpy({_one('expected', index)}).ravel()[{worst}]",
+        'print("expected:", expected)',
+        'print("actual:  ", actual)',
+    ]
+    return _asserting(lines, f"abs(actual - expected) <= {limit}", "wrong values")
 
 
 def _is_own_eager(exhibit: Exhibit) -> bool:
@@ -136,7 +163,7 @@ def _round_down(value: float) -> str:
 
 def _inference(exhibit: Exhibit, blueprint: Blueprint, script: Script, run: str) -> Ending:
     finding, trial = exhibit.finding, exhibit.trial
-    symbolic = "model.output"
+    symbolic = "model(symbolic)" if blueprint.returns_model else "model.output"
     if "static" in finding.against:
         symbolic = (
             "model(keras.tree.map_structure(lambda a: keras.KerasTensor(a.shape, a.dtype), x))"

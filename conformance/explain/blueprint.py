@@ -12,7 +12,6 @@ from ..cases.loading import load
 from ..cases.manifest import CaseInfo, describe
 from ..cases.point import Case
 from ..cases.tensors import Tensor
-from ..cases.values import normal
 from ..errors import UsageError
 from ..execute.paths import Runner, Scene
 from .sketch import Sketch
@@ -29,6 +28,7 @@ class Blueprint:
     inputs: list[str]  # At the failing sizes, which they spell by name.
     example: list[str]  # At the traced sizes.
     check: str = ""  # The call of the property that failed.
+    returns_model: bool = False  # The case made the model itself, and not its outputs.
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,7 @@ class Draft:
         variables = [] if model is None else model.weights
         data = Data(case, seed, variables)
         check = self._property_call(case, speller) if self.failed_property else ""
-        # A domain may be a lambda, which cannot be sent to the controller.
-        bare = trees.map_leaves(
-            lambda t: Tensor(*t.axes, dtype=t.dtype, values=normal()), case.structure
-        )
+        bare = trees.map_leaves(Tensor.without_values, case.structure)
         return Blueprint(
             sketch=None if case.edit.program else sketch(recording, len(case.tensors), speller),
             scene=replace(scene(case, model, self.runner), inputs=bare),
@@ -94,6 +91,7 @@ class Draft:
             inputs=list(map(_input_source, case.tensors, data.samples(self.sizes))),
             example=[_input_source(None, sample) for sample in data.samples(case.sizes[0])],
             check=check,
+            returns_model=recording.returns_model,
         )
 
     def _property_call(self, case: Case, speller: Speller) -> str:

@@ -29,7 +29,7 @@ class Outcome:
 
 def run_fresh(file: Path, backend: str, pool: Pool) -> Outcome:
     with tempfile.TemporaryDirectory(prefix="conformance-repro-") as folder:
-        variables = environment.variables(backend, pool.keras, folder)
+        variables = environment.variables(backend, pool.keras, folder, pool.device)
         process = subprocess.Popen(
             [sys.executable, "-u", "-P", str(file.resolve())],
             cwd=folder,

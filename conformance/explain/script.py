@@ -30,6 +30,7 @@ class Repro:
     writes_files: bool
     guard: list[str]  # Turns a crash or a hang into exit code 1.
     ending: Ending
+    backend_source: str = ""
 
     def script(self) -> str:
         sizes = [f"{', '.join(self.sizes)} = {', '.join(map(str, self.sizes.values()))}"]
@@ -39,9 +40,10 @@ class Repro:
             *(sizes if self.sizes else []),
             *self.body,
         ]
+        backend = self.backend_source or quoted(self.backend)
         blocks = [
-            _standard_imports([*self.guard, *code, "os."]),
-            [f'os.environ["KERAS_BACKEND"] = "{self.backend}"', *self.guard],
+            _standard_imports([*self.guard, *self.definitions, *code, "os."]),
+            [f'os.environ["KERAS_BACKEND"] = {backend}', *self.guard],
             self._third_party(code),
             *([definition] for definition in self.definitions),
             code,
@@ -68,7 +70,7 @@ class Repro:
             f"    def test_repro({', '.join(['self', *self.sizes])}):",
         ]
         blocks = [
-            _standard_imports(setup),
+            _standard_imports([*setup, *self.definitions, *self.body]),
             [*self._third_party(self.body), "from absl.testing import absltest, parameterized"],
             *([definition] for definition in self.definitions),
             [*head, textwrap.indent(code, " " * 8)],
@@ -103,7 +105,12 @@ def write(exhibit: Exhibit, blueprint: Blueprint, timeout: float) -> Repro:
         body.append(f"{name} = keras.Input({', '.join(arguments)})")
     if finding.stage is not None:
         body.insert(0, 'print("expected: it runs", flush=True)')
-    body += [*statements, f"model = keras.Model({_packed(scene.inputs, names)}, {outputs})"]
+    if blueprint.returns_model:
+        ones = [f'np.ones({t.shape(scene.traced)}, "{t.dtype}")' for t in scene.tensors]
+        body += [*statements, f"model = {outputs}", f"model({_packed(scene.inputs, ones)})"]
+        body.append(f"symbolic = {_packed(scene.inputs, names)}")
+    else:
+        body += [*statements, f"model = keras.Model({_packed(scene.inputs, names)}, {outputs})"]
     end = ending(exhibit, blueprint, path)
     if finding.stage == "build" and finding.sizes is None:
         end = Ending(['print("actual:   it runs")'])
@@ -117,7 +124,7 @@ def write(exhibit: Exhibit, blueprint: Blueprint, timeout: float) -> Repro:
     return Repro(
         backend=scene.backend,
         imports=[*sketch.imports, *(f"import {module}" for module in path.imports)],
-        definitions=_needed(sketch.definitions, text),
+        definitions=_needed((*sketch.definitions, *path.definitions), text),
         settings=_settings(case.variant),
         sizes={
             name: size
@@ -125,9 +132,10 @@ def write(exhibit: Exhibit, blueprint: Blueprint, timeout: float) -> Repro:
             if re.search(rf"[( ]{name}[,)]", text)
         },
         body=body,
-        writes_files=bool(path.prepare),
+        writes_files=bool(path.prepare or path.pairs),
         guard=_guard(finding.verdict, timeout),
         ending=end,
+        backend_source=path.backend,
     )
 
 
@@ -147,7 +155,7 @@ def _data(exhibit: Exhibit, blueprint: Blueprint, prepare: Sequence[str]) -> lis
         lines.append("x = keras.tree.map_structure(keras.ops.convert_to_tensor, x)")
     if any(re.search(r"\bexample\b", line) for line in prepare):
         lines.append(f"example = {_packed(structure, blueprint.example)}")
-    elif path.export and not path.is_keras:
+    if not path.is_keras and any("model.export(" in line for line in prepare):
         lines.append("model(x, training=False)  # Only a model that has run can be exported.")
         if exhibit.trial.case.repeat > 1:
             lines.append(

@@ -7,6 +7,7 @@ from ..cases import ids
 from ..cases.edits import Edit
 from ..cases.manifest import CaseInfo
 from ..cases.tensors import BATCH, merge_dims
+from ..checking.stretches import PART
 from ..execute import plan
 from ..judge.verdicts import Finding
 from ..suite import Setup
@@ -45,7 +46,8 @@ class Shrinker:
         self._deadline = time.monotonic() + seconds
 
     def shrink(self) -> Exhibit:
-        while any(
+        # The id of a part of a user's model is a place in it, and says whose weights it has.
+        while not self.best.trial.case.id.startswith(f"{PART}[") and any(
             self._accepts(plainer, Edit()) for plainer in ids.plainer(self.best.trial.case.id)
         ):
             pass

@@ -26,13 +26,17 @@ def sketch(recording: Recording, inputs: int, speller: Speller) -> Sketch:
     calls = [call for call in recording.calls if call.direct]
     for call in calls[:inputs]:
         speller.name(call.result)
-    built = recording.model is not None
+    built, whole = recording.model is not None, recording.returns_model
     steps = [
         _step(call, speller)
         for call in calls[inputs:]
-        if not built or call.result is not recording.model
+        if not built
+        or recording.model is not (call.target if whole else call.result)
+        or call.method
     ]
-    if built:
+    if whole:
+        spelled = speller.spell(recording.model)
+    elif built:
         spelled = speller.spell(recording.model.output)
     else:  # The last call raised, and is all that a repro needs.
         spelled = steps[-1].results or steps[-1].callee.partition(".")[0]
@@ -69,7 +73,7 @@ def _targets(result: Any, speller: Speller) -> str:
 
 
 def _arguments(call: Call, given: dict[str, Any], speller: Speller) -> Iterator[Argument]:
-    is_layer_call = isinstance(call.target, keras.layers.Layer) and not call.method
+    is_layer_call = isinstance(call.target, keras.Operation) and not call.method
     function = call.target.call if is_layer_call else call.function
     parameters = inspect.signature(function).parameters
     order = [name for name in parameters if name != "self"]

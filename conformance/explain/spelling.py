@@ -5,6 +5,9 @@ import dataclasses
 import inspect
 import math
 import re
+import site
+import sys
+import sysconfig
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -58,7 +61,7 @@ class Speller:
 
     def _named(self, value: Any) -> str:
         module = getattr(value, "__module__", None) or ""
-        if module.startswith("_cases_"):
+        if module.startswith(("_cases_", "_user_", "conformance.")) or _is_local(module):
             return self._define(value)
         if exported := vars(value).get("_api_export_path") if module.startswith("keras") else None:
             paths = [exported] if isinstance(exported, str) else list(exported)
@@ -116,12 +119,22 @@ class Speller:
             self.definitions[name] = f"{name} = {source}"
 
 
+def _is_local(module: str) -> bool:
+    """A maintainer who runs the script does not have the user's own modules."""
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    installed = (*site.getsitepackages(), sysconfig.get_path("stdlib"))
+    is_keras = module.partition(".")[0] == "keras"
+    return module == "__main__" or bool(file and not is_keras and not file.startswith(installed))
+
+
 def _locals(functions: list[Any]) -> set[str]:
     return {name for function in functions for name in function.__code__.co_varnames}
 
 
 def _definition(value: Any, code: CodeType) -> ast.AST:
     """Without annotations, which a repro has no use for."""
+    if not Path(code.co_filename).is_file():
+        raise Unspellable(f"{value.__name__}, which is not defined in a file")
     nodes = ast.walk(ast.parse(Path(code.co_filename).read_bytes()))
     if value.__name__ == "<lambda>":
         # Several may share a line. Ours is the smallest that holds all of its instructions.

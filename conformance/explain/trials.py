@@ -10,7 +10,7 @@ from ..cases.manifest import CaseInfo
 from ..errors import UsageError
 from ..execute import environment, plan
 from ..execute.observation import Observation
-from ..execute.paths import Runner
+from ..execute.paths import Runner, path_named
 from ..execute.store import Header, Store
 from ..judge.headlines import signature
 from ..judge.panel import Panel
@@ -58,11 +58,27 @@ def resolve(setup: Setup, case_id: str, runner: Runner) -> CaseInfo:
 def try_cells(setup: Setup, cells: Sequence[tuple[CaseInfo, Runner]]) -> list[Trial]:
     with scratch_store(setup) as store:
         trials = []
-        for (case, _), result in zip(cells, Suite(setup, store).run(cells), strict=True):
+        results = Suite(setup, store).run([*cells, *_voters(cells)])
+        for (case, _), result in zip(cells, results, strict=False):
             seen = store.get(result.case, result.runner)
             assert seen is not None
-            trials.append(Trial(case, result, seen, judge_for(store, case, setup.ledger).panel))
+            judge = judge_for(store, case, setup.ledger)
+            panel = judge.gradients if result.path == "train" else judge.panel
+            trials.append(Trial(case, result, seen, panel))
         return trials
+
+
+def _voters(cells: Sequence[tuple[CaseInfo, Runner]]) -> list[tuple[CaseInfo, Runner]]:
+    """A fault in gradients may show only in a vote."""
+    asked = {(case.id, runner) for case, runner in cells}
+    others = {
+        (case.id, other): (case, other)
+        for case, runner in cells
+        if (path := path_named(runner.path)).learns
+        for other in (Runner(backend, runner.path) for backend in environment.installed_backends())
+        if path.cost(other.backend) and (case.id, other) not in asked
+    }
+    return list(others.values())
 
 
 def try_cell(setup: Setup, case_id: str, runner: Runner) -> Trial:

@@ -3,15 +3,14 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ..cases.ids import matches
 from ..cases.manifest import CaseInfo
 from ..execute import environment, plan
 from ..execute.observation import Failure
 from ..execute.paths import Runner, all_paths
 from ..execute.pool import Job
-from ..judge.ledger import Cover, Entry, Ledger, names_case
+from ..judge.ledger import Cover, Entry, Ledger, names_case, names_runner
 from ..judge.verdicts import Result
-from ..suite import Setup
+from ..suite import KNOWN_HANG_SECONDS, Setup
 from . import script
 from .blueprint import Blueprint, Resolve
 from .proving import Outcome, RunScript, clean, doubt
@@ -71,7 +70,9 @@ def _prove(setup: Setup, exhibits: Mapping[str, Exhibit], folder: Path) -> dict[
         if not isinstance(blueprint, Blueprint):
             problems[name] = blueprint.text if isinstance(blueprint, Failure) else blueprint
             continue
-        repros[name] = script.write(exhibits[name], blueprint, pool.limits.seconds / 2)
+        repros[name] = script.write(
+            exhibits[name], blueprint, min(pool.limits.seconds, KNOWN_HANG_SECONDS) / 2
+        )
         (folder / f"{name}.py").write_text(repros[name].script(), encoding="utf-8")
         (folder / f"{name}.log").unlink(missing_ok=True)
     jobs = [
@@ -111,7 +112,9 @@ def too_wide(entry: Entry, results: Sequence[Result], cases: Mapping[str, CaseIn
 def _excess(cover: Cover, results: Sequence[Result], cases: Mapping[str, CaseInfo]) -> str | None:
     """Without an error text, any pass that it covers is one too many. With one, the text narrows
     it, and it is too wide only where it names cases that never give that error."""
-    near = [r for r in results if r.judged and any(matches(p, r.runner) for p in cover.runners)]
+    near = [
+        r for r in results if r.judged and any(names_runner(p, r.runner) for p in cover.runners)
+    ]
     if cover.error is None:
         wrongly = [
             r for r in near if any(cover.selects(cases[r.case], r.runner, s) for s in r.passes)

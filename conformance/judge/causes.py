@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ..cases.ids import grid_name
 from ..cases.manifest import CaseInfo
 from . import conditions
+from .checks import GRAPH, WEIGHTS
 from .headlines import signature
 from .verdicts import SILENT, WORST_FIRST, Finding, Result
 
@@ -76,7 +77,10 @@ def key(result: Result, finding: Finding) -> tuple[str, ...]:
         return ("broken", result.runner)
     if finding.error and finding.verdict in ("error", "frozen_dim"):
         return ("raises", finding.verdict, finding.stage or "", signature(finding.error))
-    where = result.path if result.path in _SHARED_PATHS or finding.tie else result.runner
+    plain = result.runner.partition("[")[0]
+    where = result.path if result.path in _SHARED_PATHS or finding.tie else plain
+    if finding.against in (GRAPH, WEIGHTS):
+        return ("unsound", where, signature(finding.detail))
     twins = re.sub(r"\dd", "Nd", grid_name(result.case))
     # A wrong size gives wrong values at one size and a wrong shape at the next.
     kind = "wrong_value" if finding.verdict == "wrong_shape" else finding.verdict

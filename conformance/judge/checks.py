@@ -1,13 +1,14 @@
 """The checks of a cell that returned outputs, at one choice of sizes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..execute.observation import Call, Observation, Output
-from .compare import Comparison, compare_declared, compare_dtypes, same_dtype
+from .compare import Comparison, Reference, compare_declared, compare_dtypes, same_dtype
 from .panel import Panel, Ruling
 
 _NO_WITNESS = Comparison("inconclusive", "there is no formula, and no other backend has a vote")
+GRAPH, WEIGHTS, REJECTION = "the artifact's graph", "the model's weights", "the case's `raises`"
 
 
 @dataclass(frozen=True)
@@ -95,13 +96,53 @@ def check_path(cell: Checked, eager_is_wrong: bool) -> Iterator[Ruling]:
         if eager_is_wrong and ruling.comparison.verdict != "pass":
             truth = cell.panel.rule(cell.row, cell.outputs, None)
             ruling = truth if truth and not truth.comparison.differs else ruling
-        yield ruling
+        yield _with_culprit(cell, ruling)
         if ruling.comparison.verdict != "wrong_shape":
             yield Ruling(compare_dtypes(cell.outputs, expected, cell.backend), own.name)
     if cell.seen.declared is not None:
         declared = compare_declared(cell.seen.declared, cell.outputs, cell.backend)
         yield Ruling(declared, "the artifact's own output")
+    if extras := cell.call.extras:
+        for claim in extras.false_claims[:1]:
+            yield Ruling(Comparison("wrong_inference", claim), GRAPH)
+        for loss in extras.lost_weights[:1]:
+            yield Ruling(Comparison("wrong_value", loss), WEIGHTS)
     yield from _side_effects(cell)
+
+
+def _with_culprit(cell: Checked, ruling: Ruling) -> Ruling:
+    plain = cell.call.extras and cell.call.extras.unoptimised
+    if not (plain and ruling.reference and ruling.comparison.differs):
+        return ruling
+    if ruling.reference.compare(cell.row, plain).differs:
+        return replace(ruling, note="the exporter: it is wrong with optimisations off too")
+    return replace(ruling, note="the runtime: it is right with optimisations off")
+
+
+def check_training(cell: Checked) -> Iterator[Ruling]:
+    """The panel is one of gradients. Either its vote or finite differences is evidence enough."""
+    vote = cell.panel.rule(cell.row, cell.outputs, cell.backend)
+    rulings = [vote] if vote else []
+    for pair in cell.call.extras.pairs if cell.call.extras else []:
+        reference = Reference(pair.source, [pair.expected], pair.precision)
+        rulings.append(Ruling(reference.compare(0, pair.actual), pair.source, reference))
+    # A backend that its own finite differences bear out is not the loser of a tie.
+    own = rulings[bool(vote) :][:1]
+    if vote and vote.tie and own and own[0].comparison.verdict == "pass" and _rival_fails(cell):
+        rulings.remove(vote)
+    on_gradients = [vote, *own] if vote else own
+    if any(ruling.comparison.verdict != "inconclusive" for ruling in on_gradients):
+        rulings = [r for r in rulings if r.comparison.verdict != "inconclusive"]
+    yield from rulings or [Ruling(_NO_WITNESS, "")]
+
+
+def _rival_fails(cell: Checked) -> bool:
+    return any(
+        Reference("", [pair.expected], pair.precision).compare(0, pair.actual).differs
+        for seen in cell.panel.eager.values()
+        for call in seen.calls
+        for pair in (call.extras.pairs[:1] if call.extras else [])
+    )
 
 
 def _side_effects(cell: Checked) -> Iterator[Ruling]:

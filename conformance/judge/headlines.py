@@ -9,6 +9,8 @@ _WRAPPERS = re.compile(
     r"in user code|Graph execution error|Exception encountered when|Failed to \w+ the|"
     r"failed in the TorchScript|Error when tracing gradients|^\w+:\s*$"
 )
+# Where in its source it was, before it says what happened.
+_OPENVINO = re.compile(r"(failed at|Exception from) src/|^While validating|^Shape inference of")
 # What runtimes say before they come to the point.
 _PREAMBLE = re.compile(
     r": (\{\{function_node .*?\}\} ?|\[ONNXRuntimeError\] : \d+ : \w+ : "
@@ -24,6 +26,10 @@ def headline(text: str) -> str:
     if not lines:
         return ""
     line = lines[0]
+    if _OPENVINO.search(line):
+        said = [each for each in lines[1:] if not _OPENVINO.search(each)]
+        gaps = [each.strip("- ") for each in said if each.startswith("-- ")]
+        return f"{line.partition(':')[0]}: {(gaps or said or [line])[0]}"[:400]
     if _WRAPPERS.search(line):
         kind = line.partition(":")[0]
         nodes = [index for index, each in enumerate(lines) if each.startswith("[[{{node")]

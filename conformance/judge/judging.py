@@ -10,7 +10,7 @@ from ..cases.manifest import CaseInfo
 from ..execute.environment import PINNED_KERAS
 from ..execute.observation import Failure, Observation
 from ..execute.paths import Runner
-from .checks import Checked, check_eager, check_path, check_shapes
+from .checks import REJECTION, Checked, check_eager, check_path, check_shapes, check_training
 from .headlines import headline
 from .ledger import Ledger
 from .panel import Panel, Ruling
@@ -30,9 +30,11 @@ class Judge:
         eager: Mapping[str, Observation],
         ledger: Ledger,
         versions: Mapping[str, str],
+        trained: Mapping[str, Observation] | None = None,
     ) -> None:
         self.case, self.ledger = case, ledger
         self.panel = Panel(case, eager, ledger)
+        self.gradients = Panel(case, trained or {}, ledger)
         self._old_keras = Version(Version(versions["keras"]).base_version) < Version(PINNED_KERAS)
         self.eager_result: Callable[[str], Result] = functools.cache(
             lambda backend: self._judge(eager[backend])
@@ -62,13 +64,17 @@ class Judge:
         if seen.failure is not None:
             findings.append(self._raised(seen, runner, seen.failure, None))
         for call in seen.calls:
+            if call.sizes in self.case.raising:
+                if call.outputs is not None:
+                    detail = "returns numbers for inputs that the model must reject"
+                    findings.append(Finding("wrong_value", detail, call.sizes, REJECTION))
+                continue
             if call.failure is not None:
                 findings.append(self._raised(seen, runner, call.failure, call.sizes))
                 continue
             row = self.case.sizes.index(call.sizes)
-            rulings = list(
-                self._check(Checked(self.panel, runner.backend, seen, row, call), runner)
-            )
+            panel = self.gradients if runner.path == "train" else self.panel
+            rulings = list(self._check(Checked(panel, runner.backend, seen, row, call), runner))
             found = [_finding(r, call.sizes) for r in rulings if r.comparison.verdict != "pass"]
             findings += found
             voters.update(voter for ruling in rulings for voter in ruling.voters)
@@ -105,6 +111,8 @@ class Judge:
             return check_eager(cell)
         if runner.path == "shapes":
             return check_shapes(cell)
+        if runner.path == "train":
+            return check_training(cell)
         return check_path(cell, self._eager_is_wrong(runner.backend))
 
     def _eager_is_wrong(self, backend: str) -> bool:
@@ -120,6 +128,8 @@ class Judge:
     def _raised(
         self, seen: Observation, runner: Runner, failure: Failure, sizes: dict[str, int] | None
     ) -> Finding:
+        if failure.kind == "blocked":
+            return Finding("inconclusive", f"blocked by {failure.message}", sizes)
         if original := self._eager_raised(runner, failure, sizes):
             return replace(original, sizes=sizes, follows=f"{runner.backend}/eager")
         detail = headline(failure.text)
@@ -170,7 +180,8 @@ class Judge:
 
 def _finding(ruling: Ruling, sizes: dict[str, int]) -> Finding:
     found = ruling.comparison
-    return Finding(found.verdict, found.detail, sizes, ruling.against, found.output, tie=ruling.tie)
+    finding = Finding(found.verdict, found.detail, sizes, ruling.against, found.output)
+    return replace(finding, tie=ruling.tie, note=ruling.note)
 
 
 def forget_causes(result: Result) -> Result:

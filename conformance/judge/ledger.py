@@ -1,6 +1,7 @@
 """The known causes, and the refusals that count as `unsupported`."""
 
-from collections.abc import Iterable, Mapping
+import functools
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -27,7 +28,7 @@ class Cover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     when: str | None = None
 
     def selects(self, case: CaseInfo, runner: str, sizes: dict[str, int] | None) -> bool:
-        if not any(matches(pattern, runner) for pattern in self.runners):
+        if not any(names_runner(pattern, runner) for pattern in self.runners):
             return False
         if not any(names_case(pattern, case) for pattern in self.cases):
             return False
@@ -77,6 +78,7 @@ class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Ledger:
     entries: list[Entry] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
+    _near: dict[str, list[tuple[Entry, Cover]]] = field(default_factory=dict, compare=False)
 
     def for_versions(self, versions: Mapping[str, str]) -> "Ledger":
         return Ledger(
@@ -84,19 +86,22 @@ class Ledger:
         )
 
     def explain(self, case: CaseInfo, runner: str, finding: Finding) -> str | None:
-        return next(
-            (e.id for e, cover in self._covers() if cover.covers(case, runner, finding)), None
-        )
+        covers = self._covers(runner)
+        return next((e.id for e, cover in covers if cover.covers(case, runner, finding)), None)
 
     def lists_as_wrong(self, case: CaseInfo, runner: str, sizes: dict[str, int]) -> bool:
         return any(
             cover.verdict in ("wrong_value", "wrong_shape") and cover.selects(case, runner, sizes)
-            for _, cover in self._covers()
+            for _, cover in self._covers(runner)
         )
+
+    def lists_as_hanging(self, case: CaseInfo, runner: str) -> bool:
+        covers = (cover for _, cover in self._covers(runner) if cover.verdict == "timeout")
+        return any(cover.selects(case, runner, None) for cover in covers)
 
     def refusal(self, case: CaseInfo, runner: str, error: str) -> Refusal | None:
         for refusal in self.refusals:
-            here = any(matches(pattern, runner) for pattern in refusal.runners)
+            here = any(names_runner(pattern, runner) for pattern in refusal.runners)
             if (
                 here
                 and mentions(refusal.error, error)
@@ -105,13 +110,26 @@ class Ledger:
                 return refusal
         return None
 
-    def _covers(self) -> Iterable[tuple[Entry, Cover]]:
-        return ((entry, cover) for entry in self.entries for cover in entry.covers)
+    def _covers(self, runner: str) -> list[tuple[Entry, Cover]]:
+        if runner not in self._near:
+            self._near[runner] = [
+                (entry, cover)
+                for entry in self.entries
+                for cover in entry.covers
+                if any(names_runner(pattern, runner) for pattern in cover.runners)
+            ]
+        return self._near[runner]
 
 
 def names_case(pattern: str, case: CaseInfo) -> bool:
     """In a ledger, a bare `family/name` stands for all the cases of that grid."""
     return matches(pattern, case.grid) or matches(pattern, case.id)
+
+
+@functools.cache
+def names_runner(pattern: str, runner: str) -> bool:
+    """And a bare `backend/path` stands for that runner with any options."""
+    return matches(pattern, runner) or matches(pattern, runner.partition("[")[0])
 
 
 def mentions(pattern: str, text: str) -> bool:

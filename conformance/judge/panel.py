@@ -22,14 +22,17 @@ class Ruling:
     reference: Reference | None = None
     tie: bool = False
     voters: tuple[str, ...] = ()
+    note: str = ""
 
 
 class Panel:
+    """`eager` holds each backend's observation: of its gradients, for a vote on those."""
+
     def __init__(self, case: CaseInfo, eager: Mapping[str, Observation], ledger: Ledger) -> None:
         self.case, self.eager, self._ledger = case, eager, ledger
         self.layers = max((seen.layers for seen in eager.values()), key=len, default=())
         self.backends = {
-            backend: Reference(f"{backend}/eager", self._rows(seen), case.compute_dtype)
+            backend: Reference(seen.runner, self._rows(seen), case.compute_dtype, case.tolerance)
             for backend, seen in sorted(eager.items())
         }
         written = [[call.formula for call in seen.calls] for seen in eager.values()]
@@ -72,7 +75,7 @@ class Panel:
         self, camp: list[str], found: dict[str, Comparison], voters: list[str], tie: bool
     ) -> Ruling:
         first = min(camp, key=lambda backend: found[backend].verdict == "inconclusive")
-        against = " and ".join(f"{backend}/eager" for backend in camp)
+        against = " and ".join(self.backends[backend].name for backend in camp)
         return Ruling(found[first], against, self.backends[first], tie, tuple(voters))
 
     def _compare(self, backend: str, row: int, outputs: list[Output]) -> Comparison:

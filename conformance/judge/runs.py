@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ..cases.manifest import CaseInfo
+from ..execute.observation import Observation
 from ..execute.store import Store
 from .judging import Judge
 from .ledger import Entry, Ledger
@@ -11,9 +12,13 @@ from .verdicts import Result
 
 
 def judge_for(store: Store, case: CaseInfo, ledger: Ledger) -> Judge:
-    runners = [runner for runner in store.observed(case.id) if runner.endswith("/eager")]
-    eager = {r.partition("/")[0]: seen for r in runners if (seen := store.get(case.id, r))}
-    return Judge(case, eager, ledger, store.header.versions)
+    observed = store.observed(case.id)
+
+    def on(path: str) -> dict[str, Observation]:
+        runners = [runner for runner in observed if runner.endswith(f"/{path}")]
+        return {r.partition("/")[0]: seen for r in runners if (seen := store.get(case.id, r))}
+
+    return Judge(case, on("eager"), ledger, store.header.versions, on("train"))
 
 
 def judge_cells(

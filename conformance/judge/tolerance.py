@@ -1,7 +1,7 @@
 """How far an output may lie from its reference. docs/verdicts.md gives the reasons."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ PRECISIONS = {
     "bfloat16": Precision(4 * EPSILONS["bfloat16"], 4, 0.3),
 }
 _TIE_SHARE = 0.05
+_NO_SPREAD = 1e-30  # Not zero, since an element that flips has an infinite spread.
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,13 @@ class Yardstick:
         return np.asarray(np.maximum(relative, rule.quantum))
 
 
-def measure(references: Sequence[Output], dtype: str) -> Yardstick:
+def measure(references: Sequence[Output], dtype: str, floor: float | None = None) -> Yardstick:
+    """A `floor` is the user's own tolerance, which stands in place of the measured one."""
     precision = PRECISIONS[dtype]
+    if floor is not None:
+        precision = replace(
+            precision, floor=floor, spreads=_NO_SPREAD, cap=max(floor, precision.cap)
+        )
     sizes = np.concatenate([_magnitudes(output).ravel() for output in references])
     spreads = np.concatenate([_spreads(output).ravel() for output in references])
     scale = float(sizes.max(initial=0))

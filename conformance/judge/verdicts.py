@@ -33,6 +33,7 @@ class Finding:
     tie: bool = False  # The backends disagree, and no side has more votes.
     follows: str | None = None  # The runner whose failure this only repeats.
     known: str | None = None
+    note: str = ""  # Whether the exporter or its runtime is at fault.
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Result:
     flaky: bool = False
     inherited: bool = False
     seconds: float = 0.0
+    blame: tuple[str, ...] = ()  # From `check`: the names of the faulty layers.
+    part: str | None = None  # And the case that holds the first of them alone.
 
     @property
     def failed(self) -> bool:

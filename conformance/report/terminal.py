@@ -41,8 +41,11 @@ def sizes_text(sizes: Mapping[str, int] | None) -> str:
 
 def verdict_table(results: Sequence[Result]) -> Table:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
+    options = Counter(runner.partition("[")[0] for runner in {r.runner for r in results})
     for result in results:
-        counts[result.runner].update([result.verdict, *["new"] * result.is_new])
+        plain, bracket, _ = result.runner.partition("[")
+        name = f"{plain}[...]" if bracket and options[plain] > 2 else result.runner
+        counts[name].update([result.verdict, *["new"] * result.is_new])
     present = {result.verdict for result in results}
     columns = ["pass", *(verdict for verdict in WORST_FIRST[:-1] if verdict in present), "new"]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
@@ -70,11 +73,12 @@ def cause_text(cause: Cause, label: str, repro_flags: Sequence[str]) -> Text:
         "passes at": sizes_text(result.passes[0]) if result.passes else "",
         "only": cause.condition.words,
         "against": _against(cause, result, finding),
+        "fault of": finding.note,
         "broken": "this runner raises on trivial models too, so its cells were not run"
         if result.inherited
         else "",
         "in": _few(cause.grids) if len(cause.grids) > 1 else "",
-        "also on": ", ".join(runners),
+        "also on": _few(runners),
         "next": shlex.join([*repro, "--out", "repro"]),
     }
     for name, value in rows.items():

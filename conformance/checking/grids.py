@@ -1,0 +1,58 @@
+"""A study as a grid of cases, which the engine takes like any other. Workers only."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..cases.grid import Grid
+from ..cases.tensors import Tensor
+from . import domains, study
+from .study import Study
+
+PARTS = "parts"  # The folder within the study's.
+
+
+def in_folder(folder: Path) -> list[Grid] | None:
+    if (folder / study.FILE).exists():
+        return [whole(study.read(folder), folder)]
+    if folder.name == PARTS and (folder.parent / study.FILE).exists():
+        from . import parts
+
+        return [parts.grid(study.read(folder.parent), folder)]
+    return None
+
+
+def whole(found: Study, folder: Path, load: Callable[[], Any] | None = None) -> Grid:
+    def model(x: Any, weights: str) -> Any:
+        from .loading import load_model
+
+        return load() if load else load_model(found.source)
+
+    example = {}
+    if found.inputs[0].kind == "example":
+        with np.load(folder / study.EXAMPLE) as stored:
+            example = {each.name: stored[f"arr_{i}"] for i, each in enumerate(found.inputs)}
+    dims = {dim.name: dim for dim in found.dims}
+    tensors = [
+        Tensor(
+            *(dims[axis] if isinstance(axis, str) else axis for axis in each.axes),
+            dtype=each.dtype,
+            values=domains.domain(each, example),
+        )
+        for each in found.inputs
+    ]
+    return Grid(
+        model,
+        study.WHOLE,
+        {"x": found.pack(tensors)},
+        {"weights": list(found.weights)},
+        sizes=found.sizes,
+        # An example may be all that the model is fed. `Examine` has heard the model listen.
+        vacuous=lambda weights: bool(example) and weights not in found.vacuous,
+        repeat=2 if found.stateful else 1,
+        deep=True,
+        given_weights=lambda weights: weights == "own",
+        tolerance=found.tolerance,
+    )

@@ -1,0 +1,176 @@
+"""`conformance.check` and `conformance.assert_conforms`, for a model in the caller's process."""
+
+import contextlib
+import os
+import shutil
+import site
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import UsageError
+from ..execute import environment
+from ..execute.pool import Limits, Pool, default_jobs
+from ..execute.store import Store, new_header
+from ..judge import ledger_files
+from ..judge.headlines import headline
+from ..suite import Setup
+from . import files, inquiry
+from .outcome import Outcome
+from .request import Request
+from .study import Source
+
+# pytest and unittest leave these frames out of a failure's traceback.
+__tracebackhide__ = __unittest = True
+
+
+def check(
+    model: Any,
+    *,
+    backends: Sequence[str] = (),
+    paths: Sequence[str] = (),
+    dims: Mapping[str, Sequence[int]] | None = None,
+    example: Any = None,
+    opset: int | None = None,
+    tolerance: float | None = None,
+    artifact: str | os.PathLike[str] | None = None,
+    imports: Sequence[str] = (),
+    custom_objects: Mapping[str, Any] | None = None,
+    known: Sequence[str | os.PathLike[str]] = (),
+    blame: bool = True,
+    out: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+) -> Outcome:
+    """Checks a `keras.Model`, or a file as the `check` command does. See docs/check.md.
+
+    Bad input raises `ValueError`.
+    """
+    limits, ledgers = Limits(default_jobs()), list(map(Path, _listed(known)))
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="conformance-")))
+        is_file = isinstance(model, str | os.PathLike)
+        request = Request(
+            files.find_source(os.fspath(model), _listed(imports), False, limits.gigabytes)
+            if is_file
+            else _carry(model, custom_objects or {}, scratch),
+            os.fspath(model) if is_file else model.name,
+            _listed(backends),
+            _listed(paths),
+            {name: _sizes(name, sizes) for name, sizes in (dims or {}).items()},
+            _arrays(example, limits.gigabytes),
+            opset,
+            tolerance,
+            Path(artifact) if artifact else None,
+            blame,
+            known=ledgers,
+        )
+        keras = environment.find_keras(None)
+        header = replace(
+            new_header(keras, seed), model=request.name, runners=list(map(str, request.runners()))
+        )
+        ledger = ledger_files.load([*ledgers, *ledger_files.BUILT_IN]).for_versions(header.versions)
+        store = Store.create(Path(out or scratch / "run"), header)
+        stack.callback(store.close)
+        if not is_file:
+            request = replace(request, source=_moved(request.source, store.folder / inquiry.FOLDER))
+        setup = Setup(stack.enter_context(Pool(keras, limits)), (), ledger, seed)
+        outcome = inquiry.check(request, setup, store, lambda line: None, lambda text: None)
+    return outcome if out else replace(outcome, folder=None)
+
+
+def assert_conforms(model: Any, **options: Any) -> None:
+    """Raises `AssertionError` unless `check(model, **options)` is ok."""
+    if not (outcome := check(model, **options)).ok:
+        raise AssertionError(f"The model does not conform.\n{outcome}")
+
+
+def _listed(given: Any) -> list[str]:
+    return list(map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given))
+
+
+def _sizes(name: str, given: Any) -> list[int]:
+    sizes = np.atleast_1d(given)
+    if sizes.dtype.kind not in "iu" or not sizes.size or sizes.min() < 1:
+        raise UsageError(f"dims['{name}'] must be whole numbers of at least 1, such as [3, 8].")
+    return list(map(int, sizes))
+
+
+def _arrays(example: Any, gigabytes: float) -> dict[str, np.ndarray]:
+    if example is None:
+        return {}
+    if isinstance(example, str | os.PathLike):
+        return files.read_example(Path(example), gigabytes)
+    if not isinstance(example, Mapping):
+        several = example if isinstance(example, list | tuple) else [example]
+        example = {f"arr_{index}": values for index, values in enumerate(several)}
+    return {
+        name: np.asarray(v.detach().cpu() if hasattr(v, "detach") else v)
+        for name, v in example.items()
+    }
+
+
+def _carry(model: Any, given: Mapping[str, Any], folder: Path) -> Source:
+    """Workers get the model as a file, and the classes that they could not import, by value."""
+    import cloudpickle
+
+    keras = sys.modules.get("keras")
+    if keras is None or not isinstance(model, keras.Model):
+        raise UsageError(f"Give a keras.Model or the name of a file, not {type(model).__name__}.")
+    if not model.built:
+        raise UsageError("The model was never built. Call it once, or start it with keras.Input.")
+    parts = [
+        p for layer in model._flatten_layers() for p in (layer, *getattr(layer, "operations", ()))
+    ]
+    functions = [getattr(part, name, None) for part in parts for name in ("activation", "function")]
+    objects = {
+        each.__name__: each
+        for each in [*map(type, parts), *(f for f in functions if hasattr(f, "__code__"))]
+        if not each.__module__.startswith("keras.") and each.__name__.isidentifier()
+    }
+    registered = keras.saving.get_custom_objects()
+    objects |= {name: each for name, each in registered.items() if each in objects.values()} | dict(
+        given
+    )
+    local = {
+        m for each in objects.values() if (m := sys.modules.get(each.__module__)) and _is_local(m)
+    }
+    fresh = [m for m in local if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+    try:
+        for module in fresh:
+            cloudpickle.register_pickle_by_value(module)
+        (folder / "classes.pickle").write_bytes(cloudpickle.dumps(objects))
+        model.save(folder / "model.keras")
+    except Exception as error:  # noqa: BLE001  (pickle and the user's get_config raise anything)
+        raise UsageError(
+            f"The model cannot be carried to the workers: {headline(str(error))}. Its classes need"
+            " a get_config, and must use no global that cannot be pickled; or put the model in a"
+            " function, and check 'file.py:function'."
+        ) from None
+    finally:
+        for module in fresh:
+            cloudpickle.unregister_pickle_by_value(module)
+    search = tuple(os.path.abspath(entry) for entry in sys.path)
+    # The model is the caller's own code, so safe mode would protect nobody.
+    return Source(
+        str(folder / "model.keras"), None, (), search, True, str(folder / "classes.pickle")
+    )
+
+
+def _is_local(module: Any) -> bool:
+    installed = (*site.getsitepackages(), sysconfig.get_path("stdlib"))
+    return not (getattr(module, "__file__", None) or "").startswith(installed)
+
+
+def _moved(source: Source, folder: Path) -> Source:
+    """Into the run folder, where `repro` can find them."""
+    folder.mkdir()
+    file, classes = (
+        shutil.move(str(name), folder.resolve()) for name in (source.file, source.classes)
+    )
+    return replace(source, file=str(file), classes=str(classes))

@@ -1,0 +1,48 @@
+"""Which known cause a layer of a user's model has run into."""
+
+import functools
+from dataclasses import replace
+
+from ..cases.loading import case_files, installed_folders
+from ..cases.manifest import CaseInfo
+from ..cases.tensors import BATCH
+from ..errors import UsageError
+from ..judge.ledger import Entry, Ledger
+from ..judge.verdicts import Finding
+from .blame import Culprit
+
+
+@functools.cache
+def _grids() -> dict[str, str]:
+    """Each layer's case file is named after it: `convolution/conv2d` for `Conv2D`."""
+    return {
+        file.stem.replace("_", ""): f"{file.parent.name}/{file.stem}"
+        for folder in installed_folders()
+        for file in case_files(folder)
+    }
+
+
+def known_cause(ledger: Ledger, culprit: Culprit) -> Entry | None:
+    """The ledger speaks of the suite's cases, so the layer is put to it as one of those."""
+    case = culprit.case
+    named = {axis for axes in case.axes for axis in axes if isinstance(axis, str)}
+    variant = ["static"] if not named else ["batch_only"] if named == {BATCH} else []
+    for piece in culprit.stretch.pieces:
+        config = piece.config["config"]
+        marks = [*variant, *(["masked"] if piece.masks else [])]
+        marks += ["channels_first"] if config.get("data_format") == "channels_first" else []
+        name = _grids().get(piece.kind.lower(), case.id)
+        like = replace(case, id=name, args=config, variant=tuple(marks))
+        if entry := entry_for(ledger, like, culprit.result.runner, culprit.finding):
+            return entry
+    return None
+
+
+def entry_for(ledger: Ledger, case: CaseInfo, runner: str, finding: Finding) -> Entry | None:
+    for entry in ledger.entries:
+        try:
+            if any(cover.covers(case, runner, finding) for cover in entry.covers):
+                return entry
+        except UsageError:  # Its `when` reads an argument that this layer's config lacks.
+            continue
+    return None

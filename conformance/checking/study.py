@@ -1,0 +1,80 @@
+"""What is known about a user's model. In the run folder, it stands for a case file."""
+
+import ast
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from .. import trees
+from ..cases.tensors import Dim
+from ..errors import UsageError
+
+FORMAT = 1
+FILE, EXAMPLE = "study.json", "example.npz"
+WHOLE, SEEDED = "model/whole", "model/whole[weights=seeded]"
+Kind = Literal[
+    "normal", "positive", "pixels", "fractions", "tokens", "mask", "bits", "words", "example"
+]
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where the model comes from."""
+
+    file: str
+    function: str | None = None
+    imports: tuple[str, ...] = ()  # Module names or files.
+    search: tuple[str, ...] = ()  # Folders to import them from.
+    unsafe: bool = False
+    classes: str | None = None  # A file with the classes of a live model.
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    axes: tuple[int | str, ...]  # A size, or the name of a dimension.
+    dtype: str
+    kind: Kind = "normal"
+    vocabulary: int = 0
+    words: tuple[str, ...] = ()
+
+    def shape(self, sizes: dict[str, int]) -> tuple[int, ...]:
+        return tuple(sizes[axis] if isinstance(axis, str) else axis for axis in self.axes)
+
+
+@dataclass(frozen=True)
+class Study:
+    source: Source
+    inputs: list[Input]
+    layout: str  # The structure of the inputs, as a Python literal.
+    dims: list[Dim] = field(default_factory=list)
+    sizes: list[dict[str, int]] = field(default_factory=list)
+    weights: tuple[str, ...] = ("own",)  # `own`, `seeded`, or both.
+    vacuous: dict[str, str] = field(default_factory=dict)  # By weights: why they prove nothing.
+    stateful: bool = False
+    tolerance: float | None = None
+    format: int = FORMAT
+
+    def pack(self, leaves: list[Any]) -> Any:
+        return trees.pack(ast.literal_eval(self.layout), leaves)
+
+    @property
+    def cases(self) -> dict[str, str]:
+        """The id of the case for each kind of weights."""
+        return dict(zip(self.weights, (WHOLE, SEEDED), strict=False))
+
+
+def write(folder: Path, study: Study) -> None:
+    (folder / FILE).write_bytes(msgspec.json.format(msgspec.json.encode(study)))
+
+
+def read(folder: Path) -> Study:
+    try:
+        text = (folder / FILE).read_bytes()
+        if msgspec.json.decode(text).get("format") != FORMAT:
+            raise UsageError(f"{folder / FILE} has another format. Upgrade keras-conformance.")
+        return msgspec.json.decode(text, type=Study)
+    except (OSError, msgspec.DecodeError) as error:
+        raise UsageError(f"{folder / FILE} is damaged ({error}). Run `check` again.") from None

@@ -1,0 +1,103 @@
+"""`check`: where a user's own model breaks, and which layer is to blame."""
+
+import argparse
+import contextlib
+import re
+import shutil
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from ..checking import files, inquiry
+from ..checking.request import Request
+from ..errors import UsageError
+from ..execute.store import Store, new_header
+from ..judge import ledger_files
+from ..judge.runs import fixed_entries
+from ..judge.verdicts import Result
+from ..report.terminal import printable
+from . import options
+
+
+def register(commands: options.Commands) -> None:
+    parser = commands.add_parser("check", help="check your own model on every backend and export")
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a .keras or .h5 file, or file.py:function")
+    many = {"action": "append", "default": []}
+    add("--import", dest="imports", metavar="MODULE", help="has the custom objects", **many)
+    add("--dim", type=_dim, metavar="NAME=3,8,21", help="the sizes to try", **many)
+    add("--example", type=Path, metavar="FILE.npz", help="inputs, under their names")
+    add("--artifact", type=Path, metavar="FILE", help="check this export, and make none")
+    add("--opset", type=options.number(int, 1), metavar="N", help="for ONNX")
+    add(
+        "--tolerance",
+        type=options.number(float, 0),
+        metavar="SHARE",
+        help="of the outputs' scale (default: measured, at least 1e-5)",
+    )
+    add("--keep", action="store_true", help="keep the artifacts that passed, in the run folder")
+    add("--verbose", action="store_true", help="print each artifact's graph")
+    add("--no-blame", action="store_true", help="do not look for layers and workarounds")
+    add("--unsafe", action="store_true", help="let the file run code, as a Lambda layer needs")
+    options.add_run(parser)
+    options.add_workers(parser, cases=False)
+    parser.set_defaults(handle=handle)
+
+
+def _dim(text: str) -> tuple[str, list[int]]:
+    parts = re.fullmatch(r"(\w+)=([1-9]\d*(?:,[1-9]\d*)*)", text.replace(" ", ""))
+    if parts is None:
+        raise argparse.ArgumentTypeError(f"expected sizes such as height=32,47, not '{text}'")
+    return parts[1], list(map(int, parts[2].split(",")))
+
+
+def handle(args: argparse.Namespace) -> int:
+    request = Request(
+        files.find_source(args.model, args.imports, args.unsafe, args.memory),
+        args.model,
+        args.backend,
+        args.path,
+        dict(args.dim),
+        files.read_example(args.example, args.memory) if args.example else {},
+        args.opset,
+        args.tolerance,
+        args.artifact,
+        not args.no_blame,
+        args.keep,
+        args.verbose,
+        args.known,
+        not args.no_known,
+    )
+    runners, started = request.runners(), time.monotonic()
+    if args.out:
+        _check_out(args.out, request)
+
+    def say(line: str) -> None:
+        print(printable(f"[{time.monotonic() - started:3.0f} s] {line}"), file=sys.stderr)
+
+    with options.workers(args) as setup:
+        header = new_header(setup.pool.keras, args.seed, args.device)
+        header = replace(header, model=args.model, runners=list(map(str, runners)))
+        store = Store.create(args.out or options.new_run_folder(), header)
+        try:
+            with contextlib.closing(store):
+                outcome = inquiry.check(request, setup, store, say, lambda t: print(t, flush=True))
+                results = store.read_results(Result)
+        except UsageError:
+            if not args.out:
+                shutil.rmtree(store.folder)
+            raise
+    print("\n" + outcome.findings())
+    fixed = fixed_entries(ledger_files.load(args.known), results)
+    for entry in fixed:
+        print(printable(f"FIXED  {entry.title}  [{entry.id}]"))
+    return int(not outcome.ok or (args.strict and bool(fixed)))
+
+
+def _check_out(folder: Path, request: Request) -> None:
+    """An earlier run is emptied first."""
+    Store.check_target(folder)
+    for file in filter(None, (Path(request.source.file), request.artifact)):
+        if file.resolve().is_relative_to(folder.resolve()):
+            raise UsageError(f"{file} lies in {folder}, which would be replaced. Change --out.")

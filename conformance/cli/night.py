@@ -1,0 +1,180 @@
+"""`night`: all that the nightly workflow does, so that it can be rehearsed on one machine."""
+
+import argparse
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from ..errors import UsageError
+from ..execute import environment, plan
+from ..execute.paths import path_named
+from ..execute.store import Store, is_run
+from ..explain.diff import compare_runs
+from ..judge.causes import Cause
+from ..judge.merging import merge
+from ..report.changes import print_changes
+from ..report.digest import Digest, Tally, digest
+from ..report.markdown import text
+from ..report.publishing import publish
+from ..report.terminal import console, printable
+from . import options
+
+_STATE, _FORMAT = "night.json", 1
+_OURS = ("shards", "run", "before", "site", "repros")
+_NIGHTS_KEPT = 90
+
+
+class _State(msgspec.Struct):
+    format: int = _FORMAT
+    trend: list[Tally] = []
+
+
+def register(commands: options.Commands) -> None:
+    parser = commands.add_parser("night", help="run shards, merge, diff, report and write repros")
+    options.add_selection(parser)
+    add = parser.add_argument
+    add("--out", type=Path, required=True, metavar="DIR")
+    add("--before", type=Path, metavar="DIR", help="last night's --out, or a run")
+    add("--backend", action="append", default=[], metavar="B", help="default: all installed")
+    add("--path", action="append", default=[], metavar="P", help="default: all")
+    add("--shards", type=options.number(int, 1), default=2, metavar="N", help="for each backend")
+    add("--collect", type=Path, metavar="DIR", help="the shards ran elsewhere, and are in here")
+    add("--repros", type=options.number(int, 0), default=20, metavar="N", help="at most this many")
+    options.add_known(parser)
+    options.add_workers(parser)
+    parser.set_defaults(handle=handle)
+
+
+def handle(args: argparse.Namespace) -> int:
+    backends, ledger = args.backend or environment.installed_backends(), options.read_ledger(args)
+    if not args.collect:
+        plan.choose_runners(backends, args.path)
+        args.keras = environment.find_keras(args.keras).given
+    before, history = _last_night(args.before) if args.before else (None, [])
+    _prepare(args)
+    parts, lost = _collect(args.collect or _run_shards(args, backends), backends)
+    try:
+        if not parts:
+            raise UsageError("No shard left a run folder.")
+        tonight = merge(parts, args.out / "run", ledger, lost)
+    except UsageError as error:
+        (args.out / "site").mkdir()
+        summary = f"# The night is red\n\n{text(str(error))}\n"
+        (args.out / "site" / "summary.md").write_text(summary, encoding="utf-8")
+        _hand_on(args.out, before, history)
+        raise
+    found = digest([*filter(None, [before]), tonight], ledger, history)
+    red = _is_red(found, before, tonight)
+    publish(found, args.out / "site", f"The night is {'red' if red else 'green'}")
+    # An incomplete night would hide tomorrow's regressions, so the last whole one is handed on.
+    _hand_on(args.out, before if found.missing else None, history if found.missing else found.trend)
+    _write_repros(
+        args, tonight, (found.regressions if found.compared else found.new)[: args.repros]
+    )
+    for gap in found.missing:
+        print(printable(f"INCOMPLETE  {gap}"))
+    print(f"The night is {'red' if red else 'green'}. See {args.out / 'site' / 'index.html'}")
+    return int(red)
+
+
+def _is_red(found: Digest, before: Store | None, tonight: Store) -> bool:
+    if found.missing or not any(result.judged for result in found.results):
+        return True
+    if before is None:
+        print("There is no night before to compare with, so the ledger decides.")
+        return bool(found.new)
+    diff = compare_runs(before, tonight)
+    print_changes(console(), diff, before, tonight)
+    return bool(diff.regressions)
+
+
+def _last_night(folder: Path) -> tuple[Store | None, list[Tally]]:
+    if is_run(folder):
+        return Store.open(folder), []
+    try:
+        state = msgspec.json.decode((folder / _STATE).read_bytes(), type=_State)
+    except (OSError, msgspec.DecodeError):
+        raise UsageError(
+            f"--before {folder}: this is neither a night's folder nor a run."
+        ) from None
+    if state.format != _FORMAT:
+        raise UsageError(f"{folder} has night format {state.format}. Upgrade keras-conformance.")
+    runs = (Store.open(folder / name) for name in ("run", "before") if is_run(folder / name))
+    return next((run for run in runs if run.header.complete), None), state.trend
+
+
+def _prepare(args: argparse.Namespace) -> None:
+    out = args.out
+    for given in filter(None, (args.before, args.collect)):
+        if given.resolve().is_relative_to(out.resolve()):
+            raise UsageError(f"{given} lies in {out}, which would be replaced. Change --out.")
+    if out.exists() and (out.is_file() or (any(out.iterdir()) and not (out / _STATE).exists())):
+        raise UsageError(f"{out} exists and is not a night's folder. Give --out a new folder.")
+    for name in _OURS:
+        shutil.rmtree(out / name, ignore_errors=True)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        _hand_on(out, None, [])
+    except OSError as error:
+        raise UsageError(f"Cannot write to {out}: {error.strerror}. Change --out.") from None
+
+
+def _hand_on(folder: Path, before: Store | None, trend: Sequence[Tally]) -> None:
+    if before:
+        shutil.copytree(before.folder, folder / "before")
+    (folder / _STATE).write_bytes(msgspec.json.encode(_State(trend=list(trend[-_NIGHTS_KEPT:]))))
+
+
+def _command(args: argparse.Namespace, *words: object) -> int:
+    """In a process of its own, as in the workflow: one that dies must not end the night."""
+    shared = [f"--jobs={args.jobs}", f"--timeout={args.timeout}", f"--memory={args.memory}"]
+    shared += [f"--device={args.device}", *(f"--known={file}" for file in args.known)]
+    shared += [f"--cases={folder}" for folder in args.cases]
+    command = [sys.executable, "-P", "-m", "conformance", *map(str, words), *shared]
+    return subprocess.run(command, stdout=subprocess.DEVNULL).returncode
+
+
+def _run_shards(args: argparse.Namespace, backends: Sequence[str]) -> Path:
+    folder: Path = args.out / "shards"
+    chosen = [*args.patterns, f"--tier={args.tier}", *(f"--layer={name}" for name in args.layer)]
+    chosen += [f"--keras={args.keras}"] if args.keras else []
+    for backend in backends:
+        paths = [p for p in args.path if path_named(p.partition("[")[0]).cost(backend)]
+        for index in range(1, args.shards + 1):
+            shard = [f"--backend={backend}", f"--shard={index}/{args.shards}"]
+            shard += [f"--path={path}" for path in paths or ["eager"] * bool(args.path)]
+            _command(args, "run", *chosen, *shard, f"--out={folder / f'{backend}-{index}'}")
+    return folder
+
+
+def _collect(folder: Path, backends: Sequence[str]) -> tuple[list[Store], list[str]]:
+    parts, lost = [], []
+    for file in sorted(folder.rglob("run.json")):
+        try:
+            parts.append(Store.open(file.parent))
+        except UsageError:
+            lost.append(f"{file.parent.name} is damaged")
+    there = {runner.partition("/")[0] for part in parts for runner in part.header.runners}
+    return parts, [
+        *lost,
+        *(f"no shard of {name} is there" for name in backends if name not in there),
+    ]
+
+
+def _write_repros(args: argparse.Namespace, tonight: Store, causes: Sequence[Cause]) -> None:
+    version = tonight.header.keras or tonight.header.versions["keras"]
+    for number, cause in enumerate(causes, start=1):
+        result, _ = cause.example
+        name = re.sub(r"\W+", "-", f"{number:02} {result.runner} {cause.cases[result.case].grid}")
+        where = [
+            f"--run={tonight.folder}",
+            f"--keras={version}",
+            f"--out={args.out / 'repros' / name}",
+        ]
+        code = _command(args, "repro", result.case, f"--runner={result.runner}", *where)
+        print(printable(f"{'NO REPRO' if code else 'repro'}  {result.runner}  {result.case}"))

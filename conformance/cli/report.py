@@ -1,0 +1,23 @@
+"""`report`: runs as a page, as Markdown and as JUnit XML."""
+
+import argparse
+from pathlib import Path
+
+from ..execute.store import Store
+from ..report.digest import digest
+from ..report.publishing import FILES, publish
+from . import options
+
+
+def register(commands: options.Commands) -> None:
+    parser = commands.add_parser("report", help="write a results page, Markdown and JUnit XML")
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="the oldest first")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    options.add_known(parser)
+    parser.set_defaults(handle=handle)
+
+
+def handle(args: argparse.Namespace) -> int:
+    publish(digest(list(map(Store.open, args.runs)), options.read_ledger(args)), args.out)
+    print(*(args.out / name for name in FILES), sep="\n")
+    return 0

@@ -1,0 +1,123 @@
+"""Case files as pytest files, and cells as their tests. Cells still run in workers."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .cases.loading import case_files, installed_folders
+from .cases.manifest import CaseInfo
+from .cases.selecting import Select
+from .errors import UsageError
+from .execute import environment, plan
+from .execute.paths import Runner
+from .execute.pool import Limits, Pool, default_jobs
+from .explain.trials import scratch_store
+from .judge import ledger_files
+from .judge.causes import group
+from .judge.verdicts import Result
+from .report.terminal import cause_text
+from .suite import Setup, Suite
+
+
+class Cells:
+    def __init__(self, config: pytest.Config) -> None:
+        self._option = lambda name: config.getoption(f"conformance_{name}")
+        given = [Path(arg.partition("::")[0]).resolve() for arg in config.args]
+        named = [path if path.is_dir() else path.parent for path in given]
+        named = named if config.getoption("conformance") else []
+        # The built-in cases keep their ids, whichever of their folders is named.
+        self._roots = [
+            *(root.resolve() for root in config.getini("conformance_cases")),
+            *(
+                root.resolve()
+                for root in installed_folders()
+                if any(p.is_relative_to(root.resolve()) for p in named)
+            ),
+            *named,
+        ]
+        self._jobs = 1 if hasattr(config, "workerinput") else default_jobs()
+        self._stack = contextlib.ExitStack()
+        self._files = functools.cache(case_files)
+        self.suite = functools.cache(self._suite)
+
+    @functools.cached_property
+    def _pool(self) -> Pool:
+        return self._stack.enter_context(Pool(environment.find_keras(None), Limits(self._jobs)))
+
+    def _suite(self, root: Path) -> Suite:
+        ledger = ledger_files.load([*map(Path, self._option("known")), *ledger_files.BUILT_IN])
+        versions = environment.versions(self._pool.keras)
+        setup = Setup(self._pool, (str(root),), ledger.for_versions(versions))
+        return Suite(setup, self._stack.enter_context(scratch_store(setup)))
+
+    def cells(self, root: Path, file: Path) -> list[tuple[CaseInfo, Runner]]:
+        tier, paths = self._option("tier"), self._option("path")
+        runners = plan.choose_runners(self._option("backend"), paths)
+        cases = self._pool.ask(
+            "numpy", Select((str(root),), up_to=plan.reach(tier), file=str(file))
+        )
+        return plan.cells(cases, runners, tier, named=bool(paths))
+
+    def _root_of(self, file: Path) -> Path | None:
+        file = file.resolve()
+        is_test = file.name.startswith("test_") or file.name == "conftest.py"
+        roots = (root for root in self._roots if file.is_relative_to(root) and not is_test)
+        return next((root for root in roots if file in self._files(root)), None)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> Any:
+        others = yield
+        if (root := self._root_of(file_path)) is None:
+            return others
+        # In place of pytest's own module, which would import Keras into this process.
+        return [CaseFile.from_parent(parent, path=file_path, cells=self, root=root)]
+
+    def pytest_unconfigure(self) -> None:
+        self._stack.close()
+
+
+class CaseFile(pytest.File):
+    def __init__(self, *, cells: Cells, root: Path, **rest: Any) -> None:
+        super().__init__(**rest)
+        self.cells, self.root = cells, root
+
+    def collect(self) -> Iterator["Cell"]:
+        try:
+            found = self.cells.cells(self.root, self.path.resolve())
+        except UsageError as error:
+            raise self.CollectError(str(error)) from None
+        for case, runner in found:
+            yield Cell.from_parent(self, name=f"{runner} {case.id}", cell=(case, runner))
+
+    @functools.cached_property
+    def results(self) -> dict[tuple[str, str], Result]:
+        """The file's selected cells run together, so that every worker has something to do."""
+        suite = self.cells.suite(self.root)
+        suite.run([i.cell for i in self.session.items if isinstance(i, Cell) and i.parent is self])
+        suite.confirm()
+        return suite.results
+
+
+class Cell(pytest.Item):
+    def __init__(self, *, cell: tuple[CaseInfo, Runner], **rest: Any) -> None:
+        super().__init__(**rest)
+        self.cell = cell
+
+    def runtest(self) -> None:
+        assert isinstance(self.parent, CaseFile)
+        case, runner = self.cell
+        result = self.parent.results[case.id, str(runner)]
+        if result.known:
+            pytest.xfail(f"{result.verdict}: {result.known}")
+        if result.failed:
+            cause = group([result], {case.id: case}, lambda _, finding: not finding.known)[0]
+            pytest.fail(cause_text(cause, "NEW", ["--cases", str(self.parent.root)]).plain, False)
+        if result.verdict != "pass":  # pytest has no other word for "nothing was proved".
+            pytest.skip(f"{result.verdict}: {result.findings[0].detail}")
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name

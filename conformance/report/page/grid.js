@@ -1,0 +1,96 @@
+// A grid of rows by runners. It is one stop for the Tab key, and the arrow keys move within it.
+
+function matrix(rows, shown, label) {
+  const backends = grouped(shown, (runner) => runner.split("/")[0]);
+  const firsts = new Set([...backends.values()].map((runners) => runners[0]));
+  const edge = (runner) => (firsts.has(runner) ? "first " : "");
+  const head = element(
+    "thead",
+    {},
+    element("tr", {}, element("th", { rowspan: 2 }, faint(label)), [...backends].map(([name, runners]) =>
+      element("th", { colspan: runners.length, scope: "colgroup", class: "first" }, name))),
+    element("tr", {}, shown.map((runner) =>
+      element("th", { scope: "col", class: edge(runner) }, element("span", {}, runner.split("/")[1])))),
+  );
+  const body = rows.map((row) => {
+    const byRunner = grouped(row.cells, (cell) => cell.column);
+    const name = element("th", { scope: "row" }, element("a", { href: row.href, tabindex: -1 }, row.name));
+    return element("tr", {}, name, shown.map((runner) => square(row, runner, byRunner.get(runner), edge(runner))));
+  });
+  const made = element("table", { class: "matrix", onkeydown: moveFocus }, head, element("tbody", {}, body));
+  made.querySelector("tbody a")?.setAttribute("tabindex", 0);
+  return rows.length ? made : element("p", {}, "Nothing matches.");
+}
+
+function square(row, runner, cells, edge) {
+  if (!cells) return element("td", { class: edge });
+  const kind = worstKind(cells);
+  const alike = cells.filter((cell) => cell.kind === kind);
+  const isNew = cells.some((cell) => cell.isNew);
+  const title = `${row.name} on ${runner}: ${KINDS[kind][1]}, ${alike.length} of ${cells.length}${isNew ? ", new" : ""}`;
+  const some = alike.length < cells.length && kind !== "pass" ? alike.length : "";
+  const target = { href: row.open(runner, alike[0]), tabindex: -1, title, "aria-label": title };
+  return element("td", { class: `${edge}${kind}${isNew ? " new" : ""}` }, element("a", target, KINDS[kind][0] + some));
+}
+
+function moveFocus(event) {
+  const step = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }[event.key];
+  const from = event.target.closest("td, th");
+  if (!step || !from || event.altKey) return;
+  event.preventDefault();
+  const rows = from.closest("tbody").rows;
+  let [row, column] = [from.parentElement.sectionRowIndex, from.cellIndex];
+  for (let cell = from; cell; ) {
+    cell = rows[(row += step[0])]?.cells[(column += step[1])];
+    const next = cell?.querySelector("a");
+    if (next) {
+      event.target.tabIndex = -1;
+      next.tabIndex = 0;
+      return next.focus();
+    }
+  }
+}
+
+function legend() {
+  const help = "A number counts the cells, when not all are so. A frame marks a new failure. Arrow keys move.";
+  return element("div", { class: "legend" }, Object.keys(KINDS).map((kind) => mark(kind)), faint(help));
+}
+
+function filteredGrid(query) {
+  const holder = element("div", {});
+  const state = Object.fromEntries(["q", "backend", "paths", "show"].map((name) => [name, query.get(name) ?? ""]));
+  const layers = [...grouped(cases, (each) => each.layer)].sort(([a], [b]) => a.includes("/") - b.includes("/") || a.localeCompare(b));
+  const draw = () => {
+    const shown = columns.filter((runner) => {
+      const [backend, path] = runner.split("/");
+      return (!state.backend || backend === state.backend) && (!state.paths || data.exports.includes(path) === (state.paths === "exports"));
+    });
+    const wanted = { "": () => true, new: (cell) => cell.isNew, wrong: (cell) => cell.kind === "wrong", failing: (cell) => cell.causes.length }[state.show] ?? (() => true);
+    const [words, visible] = [state.q.trim().toLowerCase(), new Set(shown)];
+    const rows = layers.map(([name, members]) => ({
+      name,
+      href: address("layer", { name }),
+      open: (runner) => address("layer", { name, runner }),
+      cells: members.filter((each) => `${name} ${each.id}`.toLowerCase().includes(words)).flatMap((each) => each.cells),
+    }));
+    holder.replaceChildren(matrix(rows.filter((row) => row.cells.some((cell) => visible.has(cell.column) && wanted(cell))), shown, "layer"));
+  };
+  const change = (name) => (event) => {
+    state[name] = event.target.value;
+    history.replaceState(null, "", address("", state));
+    draw();
+  };
+  const choice = (label, name, options) => element("label", {}, `${label} `, element("select", { onchange: change(name) },
+    options.map(([value, text]) => element("option", { value, selected: state[name] === value }, text))));
+  const backends = [...new Set(columns.map((runner) => runner.split("/")[0]))];
+  const filters = element(
+    "div",
+    { class: "filters", role: "search" },
+    element("label", {}, "Search ", element("input", { type: "search", value: state.q, placeholder: "layer or case id", oninput: change("q") })),
+    choice("Backend", "backend", [["", "all"], ...backends.map((name) => [name, name])]),
+    choice("Paths", "paths", [["", "all"], ["exports", "exports"], ["keras", "within Keras"]]),
+    choice("Layers", "show", [["", "all"], ["failing", "that fail"], ["wrong", "that are silently wrong"], ["new", "with a new failure"]]),
+  );
+  draw();
+  return [filters, legend(), holder];
+}

@@ -1,0 +1,106 @@
+"""Gradients and a short fit, through Keras's own trainer. Repros contain these functions."""
+
+from typing import Any
+
+import numpy as np
+
+
+def pattern(shape: Any, phase: float = 0.0) -> Any:
+    """Fixed numbers of both signs, none near zero."""
+    wave = np.cos(phase + 2.4 * np.arange(np.prod(shape, dtype=int))).reshape(shape)
+    return np.asarray(wave + 0.5 * np.sign(wave), "float32")
+
+
+def make_probe(model: Any, x: Any, training: bool) -> Any:
+    """Its output is a loss. Its weights are the model's, and an offset for each float input."""
+    import keras
+
+    class Probe(keras.Model):
+        def __init__(self) -> None:
+            super().__init__()
+            self.model, self.trains, flat = model, training, keras.tree.flatten(x)
+            self.offsets = {
+                str(index): self.add_weight(shape=values.shape, initializer="zeros")
+                for index, values in enumerate(flat)
+                if values.dtype.kind == "f"
+            }
+            self.built = True
+
+        def call(self, flat: Any) -> Any:
+            moved = list(flat)
+            for index, offset in self.offsets.items():
+                moved[int(index)] = keras.ops.add(moved[int(index)], offset)
+            outputs = self.model(keras.tree.pack_sequence_as(x, moved), training=training)
+            loss = 0.0
+            for y in keras.tree.flatten(outputs):
+                if y is not None and "float" in keras.backend.standardize_dtype(y.dtype):
+                    y = keras.ops.reshape(y, (-1,))
+                    # Not a plain sum, whose gradient through a softmax or a norm is zero.
+                    places = keras.ops.arange(keras.ops.shape(y)[0])
+                    loss += keras.ops.sum(y * (keras.ops.cast(places * 3 % 7, "float32") - 2.5))
+            return keras.ops.reshape(loss, (1, 1))
+
+        def compute_loss(self, x: Any, y: Any, y_pred: Any, *args: Any, **kwargs: Any) -> Any:
+            return keras.ops.sum(y_pred)
+
+    probe = Probe()
+    probe.compile(keras.optimizers.SGD(1.0), jit_compile=keras.config.backend() == "jax")
+    return probe
+
+
+def step(probe: Any, x: Any) -> list[Any]:
+    """The loss, and all gradients in one row: with a rate of 1, they are what a step takes off."""
+    import keras
+
+    read = keras.ops.convert_to_numpy
+    before = [np.array(read(variable)) for variable in probe.weights]
+    learnt = [np.array(read(variable)) for variable in probe.trainable_weights]
+    loss = probe.train_on_batch(tuple(keras.tree.flatten(x)), np.zeros((1, 1), "float32"))
+    gradients = [was - read(now) for was, now in zip(learnt, probe.trainable_weights, strict=True)]
+    probe.set_weights(before)
+    probe.reset_metrics()
+    return [np.float32(loss), np.concatenate([each.ravel() for each in gradients])]
+
+
+def slopes(probe: Any, x: Any) -> Any:
+    """Along one direction for each weight: the slope by gradient, by differences, and its doubt."""
+    import keras
+
+    flat, rows, start = keras.tree.flatten(x), [], 0
+    gradients, state = step(probe, x)[1], probe.get_weights()
+    fed = {id(offset): flat[int(index)] for index, offset in probe.offsets.items()}
+
+    def loss(variable: Any, values: Any) -> float:
+        variable.assign(values)
+        found = float(keras.ops.convert_to_numpy(probe(tuple(flat)))[0, 0])
+        if probe.trains:  # The call may have moved statistics.
+            probe.set_weights(state)
+        return found
+
+    every = len(probe.trainable_weights) // 12 + 1
+    for index, variable in enumerate(probe.trainable_weights):
+        values = np.array(keras.ops.convert_to_numpy(variable))
+        gradient, start = gradients[start : start + values.size], start + values.size
+        if index % every:
+            continue
+        # Scaled like what it moves, and leaving zeros alone, since they may be masks.
+        moved = fed.get(id(variable), values)
+        direction = pattern(values.shape) * (moved != 0) * np.abs(moved).mean()
+        by_step = {h: loss(variable, values + h * direction) for h in (-4e-3, -1e-3, 0, 1e-3, 4e-3)}
+        variable.assign(values)
+        sided = [(by_step[h] - by_step[0]) / h for h in by_step if h]
+        central = (by_step[1e-3] - by_step[-1e-3]) / 2e-3
+        rounding = abs(by_step[0]) * 1e-7 / 1e-3
+        doubt = max(abs(each - central) for each in sided) / 2 + rounding
+        rows.append((np.dot(gradient, direction.ravel()), central, doubt))
+    return np.array(rows, "float32").T
+
+
+def fit_briefly(model: Any, x: Any) -> None:
+    import keras
+
+    outputs = model(x, training=False)
+    targets = keras.tree.map_structure(lambda y: pattern(tuple(y.shape)), outputs)
+    # Adam's steps have a known size, so the weights move well past the tolerance, and no further.
+    model.compile(keras.optimizers.Adam(0.01), keras.tree.map_structure(lambda y: "mse", outputs))
+    model.fit(x, targets, epochs=2, shuffle=False, verbose=0)

@@ -1,0 +1,57 @@
+"""Holds an ONNX file to what it says about its own inside. Repros contain these functions."""
+
+from typing import Any
+
+
+def open_up(file: str) -> Any:
+    """What is wrong on paper, what each node declares, and a session that returns them all."""
+    import onnx
+    import onnxruntime
+
+    model, faults = onnx.load(file), []
+    try:
+        onnx.checker.check_model(file)
+        model = onnx.shape_inference.infer_shapes(model, True, True, data_prop=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        faults.append("ONNX's checker rejects the file: " + " ".join(str(error).split())[:300])
+    graph, declared = model.graph, {}
+    ports = {port.name: port for port in [*graph.value_info, *graph.output]}
+    for node in graph.node if not faults else []:
+        for name in filter(None, node.output):
+            kind = ports[name].type if name in ports else None
+            if kind is None or not kind.WhichOneof("value"):
+                faults.append(f"an output of {node.op_type} has no type")
+            elif kind.HasField("tensor_type") and not kind.tensor_type.elem_type:
+                faults.append(f"an output of {node.op_type} has no dtype")
+            elif kind.HasField("tensor_type") and not kind.tensor_type.HasField("shape"):
+                faults.append(f"an output of {node.op_type} has no rank")
+            elif kind.HasField("tensor_type") and kind.tensor_type.elem_type < 14:  # NumPy has it.
+                sizes = kind.tensor_type.shape.dim
+                shape = [size.dim_value if size.HasField("dim_value") else None for size in sizes]
+                declared[name] = (node.op_type, tuple(shape))
+    outputs = [port.name for port in graph.output]
+    declared = {name: claim for name, claim in declared.items() if name not in outputs}
+    graph.output.extend(ports[name] for name in declared)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    try:
+        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    except Exception:  # noqa: BLE001  (some ops have a kernel only once they are fused)
+        session = None
+    return faults, declared, session
+
+
+def audit(opened: Any, feeds: Any) -> tuple[list[str], Any]:
+    """The false or missing claims, and the outputs with the runtime's optimisations off."""
+    faults, declared, session = opened
+    try:
+        values = session.run(None, feeds)
+    except Exception:  # noqa: BLE001  (users run the optimised session, which has answered)
+        return faults, None
+    count, false = len(values) - len(declared), []
+    for (operator, shape), real in zip(declared.values(), values[count:], strict=True):
+        sizes = zip(shape, real.shape, strict=False)
+        if len(shape) != real.ndim or any(size not in (None, other) for size, other in sizes):
+            false.append(f"an output of {operator} is declared as {shape}, and is {real.shape}")
+    return [*false, *faults], values[:count]
