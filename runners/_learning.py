@@ -12,7 +12,7 @@ def pattern(shape: Any, phase: float = 0.0) -> Any:
 
 
 def make_probe(model: Any, x: Any, training: bool) -> Any:
-    """Its output is a loss. Its weights are the model's, and an offset for each float input."""
+    """Its outputs add up to a loss. Its weights are the model's, and offsets to float inputs."""
     import keras
 
     class Probe(keras.Model):
@@ -31,14 +31,22 @@ def make_probe(model: Any, x: Any, training: bool) -> Any:
             for index, offset in self.offsets.items():
                 moved[int(index)] = keras.ops.add(moved[int(index)], offset)
             outputs = self.model(keras.tree.pack_sequence_as(x, moved), training=training)
-            loss = 0.0
+            # Where no gradient flows, it is then zero, and no error.
+            terms = [
+                0 * keras.ops.reshape(weight.value, (-1,))[:1] for weight in self.trainable_weights
+            ]
             for y in keras.tree.flatten(outputs):
-                if y is not None and "float" in keras.backend.standardize_dtype(y.dtype):
-                    y = keras.ops.reshape(y, (-1,))
-                    # Not a plain sum, whose gradient through a softmax or a norm is zero.
-                    places = keras.ops.arange(keras.ops.shape(y)[0])
-                    loss += keras.ops.sum(y * (keras.ops.cast(places * 3 % 7, "float32") - 2.5))
-            return keras.ops.reshape(loss, (1, 1))
+                if y is None or "float" not in keras.backend.standardize_dtype(y.dtype):
+                    continue
+                # As in Keras's own losses, what is masked does not count.
+                kept = keras.src.backend.common.masking.get_keras_mask(y)
+                if kept is not None and tuple(kept.shape) == tuple(y.shape[:-1]):
+                    y = y * keras.ops.cast(kept, y.dtype)[..., None]
+                terms.append(keras.ops.reshape(y, (-1,)))
+            # Not a plain sum, whose gradient through a softmax or a norm is zero.
+            joined = keras.ops.concatenate([*terms, keras.ops.zeros(1)])
+            places = keras.ops.arange(keras.ops.shape(joined)[0])
+            return (joined * (keras.ops.cast(places * 3 % 7, "float32") - 2.5))[None]
 
         def compute_loss(self, x: Any, y: Any, y_pred: Any, *args: Any, **kwargs: Any) -> Any:
             return keras.ops.sum(y_pred)
@@ -59,7 +67,7 @@ def step(probe: Any, x: Any) -> list[Any]:
     gradients = [was - read(now) for was, now in zip(learnt, probe.trainable_weights, strict=True)]
     probe.set_weights(before)
     probe.reset_metrics()
-    return [np.float32(loss), np.concatenate([each.ravel() for each in gradients])]
+    return [np.float32(loss), np.concatenate([np.zeros(0, "float32"), *map(np.ravel, gradients)])]
 
 
 def slopes(probe: Any, x: Any) -> Any:
@@ -70,9 +78,9 @@ def slopes(probe: Any, x: Any) -> Any:
     gradients, state = step(probe, x)[1], probe.get_weights()
     fed = {id(offset): flat[int(index)] for index, offset in probe.offsets.items()}
 
-    def loss(variable: Any, values: Any) -> float:
+    def loss(variable: Any, values: Any) -> Any:
         variable.assign(values)
-        found = float(keras.ops.convert_to_numpy(probe(tuple(flat)))[0, 0])
+        found = keras.ops.convert_to_numpy(probe(tuple(flat))).astype("float64")
         if probe.trains:  # The call may have moved statistics.
             probe.set_weights(state)
         return found
@@ -88,12 +96,12 @@ def slopes(probe: Any, x: Any) -> Any:
         direction = pattern(values.shape) * (moved != 0) * np.abs(moved).mean()
         by_step = {h: loss(variable, values + h * direction) for h in (-4e-3, -1e-3, 0, 1e-3, 4e-3)}
         variable.assign(values)
-        sided = [(by_step[h] - by_step[0]) / h for h in by_step if h]
-        central = (by_step[1e-3] - by_step[-1e-3]) / 2e-3
-        rounding = abs(by_step[0]) * 1e-7 / 1e-3
+        sided = [np.sum(by_step[h] - by_step[0]) / h for h in by_step if h]
+        central = np.sum(by_step[1e-3] - by_step[-1e-3]) / 2e-3
+        rounding = np.linalg.norm(by_step[0]) * 1e-7 / 1e-3
         doubt = max(abs(each - central) for each in sided) / 2 + rounding
         rows.append((np.dot(gradient, direction.ravel()), central, doubt))
-    return np.array(rows, "float32").T
+    return np.array(rows, "float32").reshape(-1, 3).T
 
 
 def fit_briefly(model: Any, x: Any) -> None:

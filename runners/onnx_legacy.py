@@ -23,7 +23,7 @@ def export(subject: Subject) -> None:
     import torch
 
     # A dict at the end stands for the keyword arguments, so there must be one.
-    args = (_torch.tensors(subject.example), {})
+    args: Any = (_torch.tensors(subject.example), {})
     file = str(subject.folder / _onnx_runtime.FILE)
     torch.onnx.export(_torch.module(subject), args, file, **_options(subject))
 

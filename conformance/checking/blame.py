@@ -11,8 +11,8 @@ from ..judge.verdicts import SILENT, Finding, Result
 from .dissecting import Anatomy
 from .stretches import Stretch
 
-# Runs the cells that exist, and gives each one's case and result.
-Run = Callable[[Sequence[tuple[str, Runner]]], dict[tuple[str, str], tuple[CaseInfo, Result]]]
+Tried = dict[tuple[str, str], tuple[CaseInfo, Result]]  # By case and runner.
+Run = Callable[[Sequence[tuple[str, Runner]]], Tried]  # It leaves out cells that do not exist.
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ class Dissect:
 
         case = ids.parse(self.case, load([self.folder]))
         specimen = Specimen(case, case_seed(case, self.seed))
-        traces = []
+        traces: list[tuple[dict[str, int], list[Any]]] = []
         for sizes in case.sizes:
             specimen.reset()
             steps = attempt(

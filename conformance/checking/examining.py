@@ -31,6 +31,7 @@ class Examine:
     asked: Mapping[str, Sequence[int]]
     example: Mapping[str, np.ndarray]
     seed: int
+    own_weights: bool
 
     def perform(self, bench: object) -> Study | str:
         from ..cases import building
@@ -72,7 +73,7 @@ class Examine:
             for dim in dims
         ]
         stateful = any(getattr(layer, "stateful", False) for layer in building.all_layers(model))
-        weights = ("seeded",) if self.source.function else ("own",)
+        weights = ("own",) if self.own_weights else ("seeded",)
         study = Study(self.source, inputs, repr(structure), dims, rows, weights, stateful=stateful)
         return self._listen(study, model)
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import site
 import sys
 import sysconfig
@@ -17,7 +16,7 @@ import numpy as np
 from ..errors import UsageError
 from ..execute import environment
 from ..execute.pool import Limits, Pool, default_jobs
-from ..execute.store import Store, new_header
+from ..execute.store import Store
 from ..judge import ledger_files
 from ..judge.headlines import headline
 from ..suite import Setup
@@ -54,11 +53,12 @@ def check(
     limits, ledgers = Limits(default_jobs()), list(map(Path, _listed(known)))
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="conformance-")))
+        (staging := scratch / "model").mkdir()
         is_file = isinstance(model, str | os.PathLike)
         request = Request(
             files.find_source(os.fspath(model), _listed(imports), False, limits.gigabytes)
             if is_file
-            else _carry(model, custom_objects or {}, scratch),
+            else _carry(model, custom_objects or {}, staging),
             os.fspath(model) if is_file else model.name,
             _listed(backends),
             _listed(paths),
@@ -70,17 +70,13 @@ def check(
             blame,
             known=ledgers,
         )
+        request.runners()  # Raises for names that are wrong.
+        Store.check_target(folder := Path(out or scratch / "run"))
         keras = environment.find_keras(None)
-        header = replace(
-            new_header(keras, seed), model=request.name, runners=list(map(str, request.runners()))
-        )
-        ledger = ledger_files.load([*ledgers, *ledger_files.BUILT_IN]).for_versions(header.versions)
-        store = Store.create(Path(out or scratch / "run"), header)
-        stack.callback(store.close)
-        if not is_file:
-            request = replace(request, source=_moved(request.source, store.folder / inquiry.FOLDER))
-        setup = Setup(stack.enter_context(Pool(keras, limits)), (), ledger, seed)
-        outcome = inquiry.check(request, setup, store, lambda line: None, lambda text: None)
+        ledger = ledger_files.load([*ledgers, *ledger_files.BUILT_IN])
+        pool = stack.enter_context(Pool(keras, limits))
+        setup = Setup(pool, (), ledger.for_versions(environment.versions(keras)), seed)
+        outcome = inquiry.check(request, setup, staging, lambda: folder)
     return outcome if out else replace(outcome, folder=None)
 
 
@@ -91,7 +87,7 @@ def assert_conforms(model: Any, **options: Any) -> None:
 
 
 def _listed(given: Any) -> list[str]:
-    return list(map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given))
+    return list(map(str, [given] if isinstance(given, str | os.PathLike) else given))
 
 
 def _sizes(name: str, given: Any) -> list[int]:
@@ -127,7 +123,9 @@ def _carry(model: Any, given: Mapping[str, Any], folder: Path) -> Source:
     parts = [
         p for layer in model._flatten_layers() for p in (layer, *getattr(layer, "operations", ()))
     ]
-    functions = [getattr(part, name, None) for part in parts for name in ("activation", "function")]
+    functions: list[Any] = [
+        getattr(part, name, None) for part in parts for name in ("activation", "function")
+    ]
     objects = {
         each.__name__: each
         for each in [*map(type, parts), *(f for f in functions if hasattr(f, "__code__"))]
@@ -165,12 +163,3 @@ def _carry(model: Any, given: Mapping[str, Any], folder: Path) -> Source:
 def _is_local(module: Any) -> bool:
     installed = (*site.getsitepackages(), sysconfig.get_path("stdlib"))
     return not (getattr(module, "__file__", None) or "").startswith(installed)
-
-
-def _moved(source: Source, folder: Path) -> Source:
-    """Into the run folder, where `repro` can find them."""
-    folder.mkdir()
-    file, classes = (
-        shutil.move(str(name), folder.resolve()) for name in (source.file, source.classes)
-    )
-    return replace(source, file=str(file), classes=str(classes))

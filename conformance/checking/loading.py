@@ -92,16 +92,16 @@ def _guarded(what: str, action: Callable[[], Any]) -> Any:
 
 
 def explain(source: Source, failure: Failure) -> str:
-    """Why the model did not load, and what to do."""
+    """Why the model did not load, and what to do. It raises if no other backend could do better."""
     name, text = Path(source.file).name, failure.text
     unknown = re.findall(r"Could not locate (?:class|function) '(.+?)'|Unknown \w+: '(.+?)'", text)
     if unknown:
         wanted = "".join(unknown[-1])
         if source.classes:
-            return f"The workers lack '{wanted}'. Pass it in custom_objects={{'{wanted}': ...}}."
-        return f"{name} uses '{wanted}', which Keras lacks. Add --import MODULE, for its module."
+            raise UsageError(f"The workers lack '{wanted}'. Pass it in custom_objects.")
+        raise UsageError(f"{name} uses '{wanted}', which Keras lacks. Add --import MODULE.")
     if "safe_mode" in text or "enable_unsafe_deserialization" in text:
-        return (
+        raise UsageError(
             f"{name} holds Python code, such as a Lambda layer, which safe mode refuses to run."
             " If you trust the file, add --unsafe."
         )

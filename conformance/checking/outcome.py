@@ -56,7 +56,7 @@ class Outcome:
     name: str
     study: Study
     rows: list[Row]
-    notes: list[str]
+    results: list[Result]
     folder: str | None  # Of the run, if it was kept.
 
     @property
@@ -90,7 +90,7 @@ class Outcome:
         for row in self.rows:
             if row.state not in ("pass", "unavailable"):
                 lines += ["", *self._details(row)]
-        lines += ["", *self.notes, *self._advice()]
+        lines += ["", *self._advice()]
         graphs = [f"\n\n{row.result.runner}:\n{row.graph}" for row in self.rows if row.graph]
         shown = [line for graph in graphs for line in graph.splitlines()[1:]]
         return "\n".join(map(printable, [*shown, *lines]))
@@ -152,6 +152,10 @@ class Outcome:
             r for r in self.rows if not path_named(Runner.parse(r.result.runner).path).is_keras
         ]
         absent = [r.result for r in self.rows if r.state == "unavailable"]
+        if self.study.fixed:
+            yield f"The artifact takes only {sizes_text(self.study.fixed)}, so no other was tried."
+        if set(self.study.weights) <= set(self.study.vacuous):
+            yield "With vacuous weights a pass proves nothing. Real inputs may help: --example."
         for result in absent:
             yield f"Not tried: {result.runner}, since {result.findings[0].detail}."
         for row in (row for row in exports if row.kept):

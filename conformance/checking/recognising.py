@@ -38,6 +38,10 @@ def known_cause(ledger: Ledger, culprit: Culprit) -> Entry | None:
     return None
 
 
+def titled(entry: Entry | None) -> str | None:
+    return f"{entry.title} [{entry.id}]" if entry else None
+
+
 def entry_for(ledger: Ledger, case: CaseInfo, runner: str, finding: Finding) -> Entry | None:
     for entry in ledger.entries:
         try:

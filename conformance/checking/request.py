@@ -12,9 +12,6 @@ from ..execute.paths import Runner, all_paths, check_runner, path_named
 from . import files
 from .study import Source
 
-# The quickest to try many sizes on, first.
-_PROBERS = ("torch", "tensorflow", "jax")
-
 
 @dataclass(frozen=True)
 class Request:
@@ -63,8 +60,3 @@ class Request:
         for module in (module for module in needs if not environment.is_installed(module)):
             raise UsageError(f"--artifact needs {module} to run this file. Install it.")
         return runner
-
-
-def probers(runners: Sequence[Runner]) -> list[str]:
-    chosen = {runner.backend for runner in runners}
-    return [backend for backend in _PROBERS if backend in chosen] or ["jax"]

@@ -25,6 +25,7 @@ def read_inputs(
 ) -> tuple[Any, list[Input], list[tuple[int, ...] | None]]:
     """Their structure; each input, with a name for each axis that may vary; and any shape seen."""
     graph = graph_of(model)
+    found: list[tuple[str, Any, str, Any]]
     if graph is not None:
         structure = graph.input
         found = [(t.name, t.shape, t.dtype, None) for t in trees.flatten(structure)]

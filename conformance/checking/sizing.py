@@ -48,11 +48,12 @@ class Sizer:
     def start(self, seen: Sequence[tuple[int | None, ...] | None]) -> Point | None:
         """Sizes above 1 wherever it can, since 1 broadcasts and would hide a tie."""
         known = {(i, p): n for i, p in self._names if (n := (seen[i] or {p: None})[p])}
+        asked: Point = {}
         for axis, name in self._names.items():
             given = self._asked.get(self._long_name(axis)) or self._asked.get(name)
-            known |= {axis: max(given)} if given and axis not in known else {}
+            asked |= {axis: max(given)} if given else {}
         roomy = {axis: size for axis, size in known.items() if size > 1}
-        for fixed, size in itertools.product((roomy, known), _STARTS):
+        for size, fixed in itertools.product(_STARTS, (roomy, known, known | asked)):
             point = {a: 2 if name == BATCH else size for a, name in self._names.items()} | fixed
             if self.runs(point):
                 return point

@@ -55,6 +55,8 @@ class Study:
     vacuous: dict[str, str] = field(default_factory=dict)  # By weights: why they prove nothing.
     stateful: bool = False
     tolerance: float | None = None
+    backend: str = ""  # On which the model is known to run.
+    fixed: dict[str, int] = field(default_factory=dict)  # By a given artifact.
     format: int = FORMAT
 
     def pack(self, leaves: list[Any]) -> Any:

@@ -1,21 +1,20 @@
 """`check`: where a user's own model breaks, and which layer is to blame."""
 
 import argparse
-import contextlib
+import functools
 import re
-import shutil
 import sys
+import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ..checking import files, inquiry
 from ..checking.request import Request
 from ..errors import UsageError
-from ..execute.store import Store, new_header
+from ..execute.store import Store
 from ..judge import ledger_files
 from ..judge.runs import fixed_entries
-from ..judge.verdicts import Result
 from ..report.terminal import printable
 from . import options
 
@@ -24,7 +23,7 @@ def register(commands: options.Commands) -> None:
     parser = commands.add_parser("check", help="check your own model on every backend and export")
     add = parser.add_argument
     add("model", metavar="MODEL", help="a .keras or .h5 file, or file.py:function")
-    many = {"action": "append", "default": []}
+    many: dict[str, Any] = {"action": "append", "default": []}
     add("--import", dest="imports", metavar="MODULE", help="has the custom objects", **many)
     add("--dim", type=_dim, metavar="NAME=3,8,21", help="the sizes to try", **many)
     add("--example", type=Path, metavar="FILE.npz", help="inputs, under their names")
@@ -69,27 +68,23 @@ def handle(args: argparse.Namespace) -> int:
         args.known,
         not args.no_known,
     )
-    runners, started = request.runners(), time.monotonic()
+    request.runners()  # Raises for names that are wrong.
+    started = time.monotonic()
     if args.out:
         _check_out(args.out, request)
 
     def say(line: str) -> None:
         print(printable(f"[{time.monotonic() - started:3.0f} s] {line}"), file=sys.stderr)
 
-    with options.workers(args) as setup:
-        header = new_header(setup.pool.keras, args.seed, args.device)
-        header = replace(header, model=args.model, runners=list(map(str, runners)))
-        store = Store.create(args.out or options.new_run_folder(), header)
-        try:
-            with contextlib.closing(store):
-                outcome = inquiry.check(request, setup, store, say, lambda t: print(t, flush=True))
-                results = store.read_results(Result)
-        except UsageError:
-            if not args.out:
-                shutil.rmtree(store.folder)
-            raise
+    def out() -> Path:
+        return args.out or options.new_run_folder()
+
+    with options.workers(args) as setup, tempfile.TemporaryDirectory() as staging:
+        outcome = inquiry.check(
+            request, setup, Path(staging), out, say, functools.partial(print, flush=True)
+        )
     print("\n" + outcome.findings())
-    fixed = fixed_entries(ledger_files.load(args.known), results)
+    fixed = fixed_entries(ledger_files.load(args.known), outcome.results)
     for entry in fixed:
         print(printable(f"FIXED  {entry.title}  [{entry.id}]"))
     return int(not outcome.ok or (args.strict and bool(fixed)))

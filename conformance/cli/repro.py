@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..checking import inquiry
 from ..checking.grids import PARTS
+from ..checking.preparing import ARTIFACT
 from ..checking.stretches import PART
 from ..errors import UsageError
 from ..execute import environment, plan
@@ -96,7 +97,7 @@ def handle(args: argparse.Namespace) -> int:
 def _from_check(args: argparse.Namespace, store: Store, results: Sequence[Result]) -> list[str]:
     """The blamed layer with nothing of the user's in it; then with its weights; then the model."""
     folder = store.folder / inquiry.FOLDER
-    if (folder / "artifact").exists():
+    if (folder / ARTIFACT).exists():
         raise UsageError("This run checked a given artifact, which a script could not make again.")
     args.cases = [str(each) for each in (folder, folder / PARTS) if each.exists()]
     part = next((r.part for r in results if (r.case, r.runner) == (args.case, args.runner)), None)

@@ -42,7 +42,7 @@ def observe(case: Case, seed: int, task: Observe, bench: Bench) -> Observation:
         if runner.path == "shapes":
             return _infer(specimen, seen)
         with _folder(task, bench) as folder:
-            subject = _subject(specimen, runner, pathlib.Path(folder))
+            subject = make_subject(specimen, runner, pathlib.Path(folder))
             if task.exports and (failure := _export(specimen, path, subject, bench)):
                 return replace(seen, failure=failure)
             if runner.is_bare:
@@ -64,7 +64,7 @@ def _folder(task: Observe, bench: Bench) -> Iterator[str]:
             yield folder
 
 
-def _subject(specimen: Specimen, runner: Runner, folder: pathlib.Path) -> Subject:
+def make_subject(specimen: Specimen, runner: Runner, folder: pathlib.Path) -> Subject:
     case = specimen.case
     return Subject(
         **vars(scene(case, specimen.model, runner)),
@@ -101,7 +101,7 @@ def _export(specimen: Specimen, path: Path, subject: Subject, bench: Bench) -> F
     if not path.is_keras:
         # Exporters want a model that has run. If it cannot, the eager cell says so.
         attempt("run", lambda: specimen.run(subject.example))
-        specimen.reset()
+        attempt("run", specimen.reset)
     return attempt("export", lambda: export(subject))
 
 

@@ -72,7 +72,8 @@ def applies(case: CaseInfo, runner: Runner) -> bool:
 
 def _can_learn(case: CaseInfo) -> bool:
     plain = case.compute_dtype == "float32" and "string" not in case.dtypes
-    return plain and case.differentiable and case.repeat == 1
+    # A deep model takes half a minute to compile for training, so it does that once.
+    return plain and case.differentiable and case.repeat == 1 and not (case.deep and "[" in case.id)
 
 
 def cells(

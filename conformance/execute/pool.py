@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from ..errors import UsageError
 from .environment import Keras
-from .observation import Failure, FailureKind, Stage
+from .observation import Failure, FailureKind, Observation, Stage
 from .processes import Nursery, Worker, describe_exit
 from .tasks import Task
 
@@ -179,7 +179,13 @@ class Pool:
         self._busy.remove(slot)
         memory = slot.worker.memory()
         slot.worker.first_memory = slot.worker.first_memory or memory
-        if slot.job.alone or memory > slot.worker.first_memory + _GROWTH:
+        # A build that fails leaves variables in Keras's global state, which break the next one.
+        spoilt = (
+            isinstance(content, Observation)
+            and content.failure
+            and content.failure.stage == "build"
+        )
+        if slot.job.alone or spoilt or memory > slot.worker.first_memory + _GROWTH:
             slot.worker.end()
         else:
             self._idle.append(slot)

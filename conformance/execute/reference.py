@@ -72,7 +72,7 @@ def _measure(specimen: Specimen, calls: list[Call], inputs: list[Any], dtype: st
     borrows = [dtype == "float32" and _near_formula(call) for call in calls]
     for move, direction in MOVES:
         rng = np.random.default_rng([specimen.data.seed, move])
-        specimen.reset()
+        attempt("run", specimen.reset)  # If it raises, so have the calls.
         weights = nudged(specimen.data.weights, dtype, rng, direction)
         if not all(borrows):
             specimen.assign(weights)

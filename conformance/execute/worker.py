@@ -30,6 +30,8 @@ def main(role: str, channel_number: str, lifeline: str, scratch: str) -> None:
         _work(channel, scratch)
         return
     _guard(channel, int(lifeline), scratch)
+    # Frameworks make millions of objects that live on, and each collection would visit them all.
+    gc.set_threshold(100_000, 20, 20)
     # Only Linux can fork safely once a framework is loaded. Elsewhere each worker imports anew.
     forks = role == "fork"
     channel.send(attempt("load", _import_keras) if forks else None)

@@ -17,6 +17,9 @@ _TRACKERS = {
     "tensorflow": "tensorflow/tensorflow",
     "tf2onnx": "onnx/tensorflow-onnx",
     "jax2onnx": "enpasos/jax2onnx",
+    "openvino": "openvinotoolkit/openvino",
+    "keras-openvino": "keras-team/keras-openvino",
+    "litert": "google-ai-edge/LiteRT",
     "onnxscript": "microsoft/onnxscript",
     "onnxruntime": "microsoft/onnxruntime",
 }

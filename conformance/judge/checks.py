@@ -133,6 +133,8 @@ def check_training(cell: Checked) -> Iterator[Ruling]:
     on_gradients = [vote, *own] if vote else own
     if any(ruling.comparison.verdict != "inconclusive" for ruling in on_gradients):
         rulings = [r for r in rulings if r.comparison.verdict != "inconclusive"]
+    if not cell.outputs[-1].values.any() and not any(r.comparison.differs for r in rulings):
+        rulings = [Ruling(Comparison("inconclusive", "every gradient is zero"), "")]
     yield from rulings or [Ruling(_NO_WITNESS, "")]
 
 

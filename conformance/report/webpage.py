@@ -97,6 +97,7 @@ class _Data:
             "verdicts": WORST_FIRST,
             "runners": list(runners),
             "exports": sorted(exports),
+            "static": [f"{b}/{name}" for name, path in all_paths().items() for b in path.static_on],
             "causes": [self._cause(state, cause) for state, cause in causes],
             "mended": [self._cause("fixed", cause) for cause in digest.mended],
             "fixed": [[entry.id, entry.title] for entry in digest.fixed],
@@ -121,7 +122,10 @@ class _Data:
         return {
             "state": state,
             "id": f"{state}:{finding.known or f'{finding.verdict}:{result.runner}:{result.case}'}",
-            "title": self._digest.title(cause),
+            "title": entry.title
+            if entry
+            else f"{result.case} on {result.runner}: {finding.verdict}",
+            "detail": f"{result.case} on {result.runner}" if entry else finding.detail[:120],
             "verdict": finding.verdict,
             "example": [result.case, result.runner],
             "cells": len(cause.cells),

@@ -18,6 +18,7 @@ def _posterize(x: np.ndarray, factor: Any, value_range: Any) -> np.ndarray:
     {"factor": [(4, 4), (7, 7), 5], "value_range": [(0, 255), (-1, 1)]},
     _posterize,
     x=levels,
+    differentiable=False,
     # bfloat16 cannot tell the levels apart.
     variants=["channels_first", "global_channels_first", "mixed_float16"],
 )

@@ -26,7 +26,7 @@ def formula(x: np.ndarray, mask_value: float) -> list[np.ndarray]:
     return [np.where(kept[..., None], x, 0.0), mean_of_kept(x, kept)]
 
 
-@case(x=padded, vary={"mask_value": [0.0, -1.0, 2]}, formula=formula)
+@case(x=padded, vary={"mask_value": [0.0, -1.0, 2]}, formula=formula, differentiable=False)
 def masking(x: KerasTensor, **args: Any) -> list[KerasTensor]:
     masked = layers.Masking(**args)(ops.cast(x, "float32"))
     return [masked, layers.GlobalAveragePooling1D()(masked)]

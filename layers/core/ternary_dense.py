@@ -29,6 +29,7 @@ def formula(x: np.ndarray, weights: list[np.ndarray], threshold: Any, **args: An
     },
     formula=formula,
     masking=True,
+    differentiable=False,  # Its gradient passes straight through the rounding.
 )
 def ternary_dense(x: KerasTensor, rank: int, **args: Any) -> KerasTensor:
     return layers.TernaryDense(3, **args)(x)

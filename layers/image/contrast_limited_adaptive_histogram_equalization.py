@@ -21,6 +21,7 @@ from ._images import apply, levels, stays_in_range
     illegal=lambda variant: bool(variant & {"bfloat16", "mixed_bfloat16"}),
     properties=[stays_in_range],
     spatial=2,
+    differentiable=False,
 )
 def contrast_limited_adaptive_histogram_equalization(x: Any, **args: Any) -> Any:
     return apply(layers.ContrastLimitedAdaptiveHistogramEqualization, x, **args)

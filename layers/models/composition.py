@@ -14,7 +14,9 @@ BODIES = {"body": ["dense", "lstm", "gru", "strided_conv", "attention"]}
 
 def make_body(body: str) -> Any:
     if body in ("lstm", "gru"):
-        return layers.LSTM(3) if body == "lstm" else layers.GRU(3, return_sequences=True)
+        # The orthogonal initializer has cases of its own, and its values would be replaced.
+        kind = layers.LSTM if body == "lstm" else layers.GRU
+        return kind(3, return_sequences=body == "gru", recurrent_initializer="zeros")
     if body == "strided_conv":
         return layers.Conv1D(3, 3, strides=2, padding="same")
     return layers.MultiHeadAttention(2, 3) if body == "attention" else layers.Dense(3, "tanh")
@@ -34,7 +36,13 @@ def shared_layer(x: KerasTensor, y: KerasTensor) -> Any:
     return [shared(shared(x)), shared(y)]
 
 
-@case(x=STEPS, vary=BODIES, masking=True)
+@case(
+    x=STEPS,
+    vary=BODIES,
+    masking=True,
+    # A convolution is documented to drop the mask.
+    illegal=lambda body, variant: body == "strided_conv" and "mask_consumed" in variant,
+)
 def nested_model(x: KerasTensor, body: str) -> KerasTensor:
     inner = keras.Input((None, 4))
     block = keras.Model(inner, apply(make_body(body), inner))

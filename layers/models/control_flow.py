@@ -26,7 +26,7 @@ class Tally(layers.Layer):
         return shape
 
     def reset_state(self) -> None:
-        self.state.assign(ops.zeros_like(self.state))
+        self.state.assign(ops.zeros(self.state.shape, self.state.dtype))
 
 
 @case(x=Tensor("batch", 4), repeat=10, formula=lambda x: x + 10 * x.mean(0))

@@ -78,6 +78,7 @@ def adds_nothing(variant: frozenset[str]) -> bool:
     vary={"momentum": [0.75, 0.99, 0.0]},
     illegal=adds_nothing,
     formula=averaged,
+    differentiable=lambda training: not training,  # No gradient flows through an assignment.
     training=True,
     mixes_rows=lambda training: training,
 )

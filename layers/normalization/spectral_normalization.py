@@ -43,6 +43,7 @@ def formula(
     },
     formula=formula,
     training=True,
+    differentiable=lambda training: not training,  # Training assigns the normalized kernel.
 )
 def spectral_normalization(x: KerasTensor, **args: Any) -> KerasTensor:
     return layers.SpectralNormalization(**args)(x)

@@ -32,6 +32,7 @@ def _formula(x: np.ndarray, edges: str, output_mode: str) -> np.ndarray:
         "dtype": ["float32", "int32"],
     },
     formula=_formula,
+    differentiable=False,
     # Learned edges are approximate, so a value that lies on one has no right bin.
     illegal=lambda edges, dtype: edges == "adapted" and dtype == "int32",
 )

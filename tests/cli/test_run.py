@@ -51,12 +51,15 @@ def test_gelu_exports_from_tensorflow_to_an_onnx_file_that_does_not_load(tmp_pat
     assert (onnx["verdict"], onnx["findings"][0]["stage"]) == ("error", "load")
     assert onnx["known"]
     assert {cell["verdict"] for cell in cells.values()} == {"pass"}
+    assert len(cells) == 9
     assert done.returncode == 0
 
 
 def test_every_path_of_jax_runs(tmp_path):
     cli("run", "core/dense", "--backend", "jax", "--out", tmp_path)
-    assert [cell["verdict"] for cell in results(tmp_path).values()] == ["pass"] * 6
+    cells = results(tmp_path)
+    assert cells.pop(("core/dense", "jax/openvino"))["known"] == "openvino-from-jax"
+    assert [cell["verdict"] for cell in cells.values()] == ["pass"] * 9
 
 
 def test_a_layer_is_selected_by_any_of_its_names():

@@ -2,10 +2,10 @@
 
 function overview(query) {
   const isSilent = (cause) => data.verdicts.indexOf(cause.verdict) < 4;
-  const item = (cause) => [causeLink(cause), " ", faint(`${cause.state === "regression" ? "regression, " : ""}${cause.example.join(" on ")}, ${count(cause.cells, "cell")}`)];
+  const item = (cause) => [causeLink(cause), " ", faint(`${cause.state === "regression" ? "regression, " : ""}${cause.detail}, ${count(cause.cells, "cell")}`)];
   const lost = data.run.unjudged.map(([id, runner]) => [link(cellAddress(id, runner), `${id} on ${runner}`), " ", faint("passed, and is no longer judged")]);
   const fixed = [
-    ...data.mended.map((cause) => [link(cellAddress(...cause.example), causeTitle(cause)), " ", faint(`${cause.example.join(" on ")}, ${count(cause.cells, "cell")}`)]),
+    ...data.mended.map((cause) => [link(cellAddress(...cause.example), causeTitle(cause)), " ", faint(`${cause.detail}, ${count(cause.cells, "cell")}`)]),
     ...data.fixed.filter(([id]) => !data.mended.some((cause) => cause.id === `fixed:${id}`)).map(([id, title]) => [withCode(title), " ", faint(id)]),
   ];
   const now = data.trend.at(-1);
@@ -72,12 +72,13 @@ function layerView(query) {
 
 function exportAnswers(name, cells, shown) {
   const answer = (runner, freedom) => {
+    if (data.static.includes(runner)) return mark("none", "No: one size only");
     const judged = cells.filter((cell) => cell.column === runner && cell.case.freedom === freedom && !["unavailable", "inconclusive"].includes(cell.verdict));
     if (!judged.length) return faint("not tried");
     const passing = judged.filter((cell) => cell.kind === "pass").length;
     const kind = passing === judged.length ? "pass" : worstKind(judged.filter((cell) => cell.kind !== "pass"));
     const why = kind === "none" ? "refused" : KINDS[kind][1];
-    const text = kind === "pass" ? `Yes (${count(passing, "case")})` : passing ? `In ${passing} of ${judged.length} cases; else ${why}` : `No: ${why}`;
+    const text = kind === "pass" ? `Yes (${count(passing, "case")})` : passing ? `Not always: ${judged.length - passing} of ${judged.length} fail${kind === "wrong" ? ", some silently" : ""}` : `No: ${why}`;
     return link(address("layer", { name, runner }), mark(kind, text));
   };
   const rows = shown.filter((runner) => data.exports.includes(runner.split("/")[1])).map((runner) => {

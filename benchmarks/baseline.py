@@ -1,0 +1,54 @@
+"""The suite as plain pytest would have it: each test builds, exports and compares. See speed.py.
+
+It uses the same case files, data and exporter calls. It measures no tolerance, asks no second
+backend, checks no law, and stores nothing.
+"""
+
+import json
+import os
+import pathlib
+from typing import Any
+
+import numpy as np
+import pytest
+
+from conformance.cases import building, ids
+from conformance.cases.data import case_seed
+from conformance.cases.loading import installed_folders, load
+from conformance.execute import formulas, observing
+from conformance.execute.outputs import to_specs
+from conformance.execute.paths import Runner, path_named
+from conformance.execute.specimen import Specimen
+
+CELLS = json.loads(pathlib.Path(os.environ["BENCHMARK_CELLS"]).read_text())
+GRIDS = load(list(map(str, installed_folders())))
+
+
+@pytest.mark.parametrize(("name", "runner"), CELLS)
+def test_cell(name: str, runner: str, tmp_path: pathlib.Path) -> None:
+    case, path = ids.parse(name, GRIDS), path_named(Runner.parse(runner).path)
+    with building.settings(case):
+        specimen = Specimen(case, case_seed(case, 0))
+        inputs = list(map(specimen.data.inputs, case.sizes))
+        eager = list(map(specimen.run, inputs))
+        if path.name == "shapes":
+            for spec, output in zip(to_specs(specimen.symbolic_outputs), eager[0], strict=True):
+                pairs = zip(spec.shape or (), output.values.shape, strict=True)
+                assert all(size in (None, real) for size, real in pairs)
+            return
+        if path.name == "eager":
+            others = [formulas.formula(case, x, specimen.weight_values()) for x in inputs]
+        else:
+            subject = observing.make_subject(specimen, Runner.parse(runner), tmp_path)
+            if path.export:
+                path.export(subject)
+            loaded = path.load(subject)
+            others = [specimen.run(x, loaded.call) for x in inputs[: 1 if path.learns else None]]
+    tolerance = 1e-4 if case.variant.isdisjoint(("bfloat16", "mixed_bfloat16", "float16")) else 0.1
+    for expected, actual in zip(eager, others if not path.learns else (), strict=False):
+        _compare(expected, actual or expected, tolerance)
+
+
+def _compare(expected: Any, actual: Any, tolerance: float) -> None:
+    for first, second in zip(expected, actual, strict=True):
+        np.testing.assert_allclose(first.values, second.values, tolerance, tolerance)

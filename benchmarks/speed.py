@@ -1,0 +1,112 @@
+"""Measures the engine: python benchmarks/speed.py [BACKEND...]. It needs pytest-xdist and py-spy.
+
+docs/speed.md has the method and the figures. Run it on a machine that does nothing else.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from conformance.execute import environment
+
+CASES = ["convolution/conv2d[*", "pooling/max_pooling2d*", "core/dense*", "recurrent/gru[*"]
+CASES += ["normalization/layer_normalization*", "attention/multi_head_attention[*"]
+ONE_CELL = ["convolution/conv2d[strides=2,padding=same]", "--path", "onnx"]
+COMMAND = [sys.executable, "-m", "conformance", "run", "--no-confirm"]
+_OURS = re.compile(r"\((?:\S*/)?(?:conformance|layers|runners)/")
+_LIBRARY = re.compile(r"site-packages/(?!numpy|scipy|msgspec|psutil|rich|simpleeval)|<frozen imp")
+
+
+def timed(command: Sequence[object], variables: dict[str, str]) -> float:
+    """Each starts with empty compilation caches."""
+    with tempfile.TemporaryDirectory() as cache:
+        variables = variables | {"KERAS_CONFORMANCE_CACHE": cache}
+        started = time.monotonic()
+        done = subprocess.run(
+            list(map(str, command)), env=variables, capture_output=True, text=True
+        )
+    if done.returncode not in (0, 1):
+        sys.exit(
+            f"{command} ended with {done.returncode}:\n{done.stdout[-999:]}{done.stderr[-999:]}"
+        )
+    return time.monotonic() - started
+
+
+def plain_variables(backend: str, home: Path) -> dict[str, str]:
+    """One thread for each worker, as ours have, and none of our caches."""
+    given = environment.variables(backend, environment.find_keras(None), str(home))
+    return {name: value for name, value in given.items() if "_CACHE" not in name}
+
+
+def against_pytest(backend: str, folder: Path) -> None:
+    run, cells = folder / backend, folder / "cells.json"
+    ours = timed(
+        [*COMMAND, *CASES, "--backend", backend, "--jobs=2", "--out", run], dict(os.environ)
+    )
+    lines = map(json.loads, (run / "results.jsonl").read_text().splitlines())
+    ran = [(r["case"], r["runner"]) for r in lines if not r["inherited"]]
+    cells.write_text(json.dumps(ran))
+    baseline = [sys.executable, "-m", "pytest", Path(__file__).with_name("baseline.py"), "-n2"]
+    baseline += ["-q", "--tb=no", "-p", "no:cacheprovider", "--disable-warnings"]
+    theirs = timed(baseline, plain_variables(backend, folder) | {"BENCHMARK_CELLS": str(cells)})
+    print(f"{backend}: {len(ran)} cells, {ours:.0f} s; pytest {theirs:.0f} s: {theirs / ours:.2f}x")
+
+
+def scaling(backend: str, folder: Path) -> None:
+    command = [*COMMAND, *CASES, "--backend", backend, "--out", folder / "scaling"]
+    one, two = (timed([*command, f"--jobs={jobs}"], dict(os.environ)) for jobs in (1, 2))
+    print(f"{backend}: one worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x")
+
+
+def own_share(backend: str, folder: Path) -> None:
+    """A sample is ours if its innermost frame, NumPy and Python's own aside, is in this project."""
+    stacks, owners = folder / "stacks.txt", Counter[bool]()
+    spy = [
+        "py-spy",
+        "record",
+        "-s",
+        "-r20",
+        "-fraw",
+        "--full-filenames",
+        "--nonblocking",
+        "-o",
+        stacks,
+    ]
+    timed(
+        [*spy, "--", *COMMAND, *CASES, "--backend", backend, "--out", folder / "spy"],
+        dict(os.environ),
+    )
+    for line in stacks.read_text(errors="replace").splitlines():
+        frames, _, samples = line.rpartition(" ")
+        for frame in reversed(frames.split(";")):
+            if (theirs := bool(_LIBRARY.search(frame))) or _OURS.search(frame):
+                owners[not theirs] += int(samples)
+                break
+    print(f"{backend}: our own code has {owners[True] / owners.total():.1%} of the CPU time")
+
+
+def one_cell(backend: str, folder: Path) -> None:
+    """A plain script imports this much to export one model."""
+    imports = "import keras, onnxruntime; keras.layers.ReLU()(keras.Input([1]))"
+    floor = min(
+        timed([sys.executable, "-c", imports], plain_variables(backend, folder)) for _ in "ab"
+    )
+    command = [*COMMAND, *ONE_CELL, "--backend", backend, "--out", folder / "one"]
+    ours = min(timed(command, dict(os.environ)) for _ in "ab")
+    print(f"{backend}: one cell {ours:.1f} s, imports alone {floor:.1f} s")
+
+
+if __name__ == "__main__":
+    backends = sys.argv[1:] or ["torch", "tensorflow", "jax"]
+    with tempfile.TemporaryDirectory() as scratch:
+        for each in backends:
+            against_pytest(each, Path(scratch))
+        for measure in (scaling, own_share, one_cell):
+            measure(backends[0], Path(scratch))

@@ -1,0 +1,60 @@
+"""Saves the models that the tests of `check` use, into the folder that it is run in."""
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+
+@keras.saving.register_keras_serializable("tests")
+class Tagger(keras.Model):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.embed, self.head = layers.Embedding(50, 8), layers.Dense(3)
+        self.memory = layers.LSTM(6, name="memory")
+
+    def call(self, tokens):
+        return self.head(ops.tanh(self.memory(self.embed(tokens))))
+
+
+def fifty_layers():
+    x = images = keras.Input((None, None, 3))
+    for index in range(50):
+        if index in (7, 31):
+            x = layers.Conv2D(6, 3, 2, padding="same", name=f"strided_{index}")(x)
+        elif index % 2:
+            x = layers.Activation("tanh")(x)
+        else:
+            x = layers.Conv2D(6, 3, padding="same")(x)
+    return keras.Model(images, x)
+
+
+def unet_and_tokens():
+    images = keras.Input((None, None, 3), name="images")
+    tokens, kept = (
+        keras.Input((None,), dtype="int32", name="tokens"),
+        keras.Input((None,), name="mask"),
+    )
+    again = layers.UpSampling2D(4)(layers.MaxPooling2D(4)(layers.Rescaling(1 / 255)(images)))
+    words = layers.Embedding(17, 3)(tokens) * ops.expand_dims(kept, -1)
+    return keras.Model([images, tokens, kept], [layers.Add()([again, images]), words])
+
+
+def dense(**options):
+    return keras.Sequential([keras.Input((4,), name="rows"), layers.Dense(3, **options)])
+
+
+if __name__ == "__main__":
+    keras.utils.set_random_seed(0)
+    fifty_layers().save("fifty.keras")
+    unet_and_tokens().save("tied.keras")
+    (tagger := Tagger())(np.ones((2, 7), "int32"))
+    tagger.save("tagger.keras")
+    Tagger().save("unbuilt.keras")
+    dense(kernel_initializer="zeros").save("deaf.keras")
+    (model := dense()).save("dense.keras")
+    model.save("legacy.h5")
+    model.save_weights("dense.weights.h5")
+    for name, each in {"own.onnx": model, "other.onnx": dense()}.items():
+        each(np.ones((1, 4), "float32"))
+        each.export(name, format="onnx", verbose=False)
+    keras.Sequential([keras.Input((4,)), layers.Lambda(lambda x: x * 2)]).save("lambda.keras")

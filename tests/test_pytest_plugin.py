@@ -1,0 +1,52 @@
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+from driving import case_folder
+
+CASES = """
+@case(x=Tensor("batch", 3), vary={"factor": [2, 3, 4, 5]}, formula=lambda x: x * 2)
+def scaled(x, factor):
+    return x * factor
+"""
+LEDGER = """format = 1
+[[cause]]
+id = "thrice"
+title = "Three is not two"
+fault = "keras"
+example = "mine/scaled[factor=3]"
+runner = "numpy/eager"
+covers = [{ cases = ["mine/scaled[factor=3]"], runners = ["*"], verdict = "wrong_value" }]
+"""
+
+
+def pytest_in(folder, *arguments):
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def test_each_cell_is_a_test_and_a_known_cause_is_an_xfail(tmp_path):
+    case_folder(tmp_path, CASES)
+    (tmp_path / "known.toml").write_text(LEDGER)
+    flags = ["--conformance", "--conformance-backend=numpy", "--conformance-known=known.toml"]
+    done = pytest_in(
+        tmp_path,
+        "mine",
+        *flags,
+        "-k",
+        "eager and not 5 and not 16 and not static and not small and not large",
+        "--junitxml=out.xml",
+    )
+    assert "1 failed, 1 passed" in done.stdout and "1 xfailed" in done.stdout, done.stdout
+    assert "NEW  wrong_value  numpy/eager  mine/scaled[factor=4]" in done.stdout
+    assert len(list(ElementTree.parse(tmp_path / "out.xml").iter("testcase"))) == 3
+
+
+def test_a_project_that_does_not_use_it_imports_nothing_for_it(tmp_path):
+    (tmp_path / "test_it.py").write_text(
+        "import sys\n"
+        "def test_it():\n"
+        "    ours = {name for name in sys.modules if name.startswith('conformance')}\n"
+        "    assert ours == {'conformance', 'conformance.pytest_plugin'}\n"
+    )
+    assert pytest_in(tmp_path).returncode == 0
