@@ -21,6 +21,11 @@ def tensors(inputs: Any) -> Any:
     return trees.map_leaves(lambda x: keras.ops.convert_to_tensor(x, x.dtype.name), inputs)
 
 
+def input_names(scene: Scene) -> list[str]:
+    """torch takes a dict in the order of insertion."""
+    return trees.in_insertion_order(trees.pack(scene.inputs, scene.names))
+
+
 def is_mixed(scene: Scene) -> bool:
     """The tracer takes a list only if its elements have one type. Otherwise it wants a tuple."""
     return isinstance(scene.inputs, list) and len(set(map(type, scene.inputs))) > 1

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from conformance import Loaded, Scene, Script, Subject
 
 from . import _torch
@@ -16,8 +18,16 @@ def trace(subject: Subject) -> Any:
     """Only a trace that is not strict may return a list or a dict. The judge does the checking."""
     import torch
 
-    example = (_torch.traceable(subject, subject.example),)
-    return torch.jit.trace(_torch.module(subject), example, strict=False, check_trace=False)
+    example, before = (
+        (_torch.traceable(subject, subject.example),),
+        [np.array(w) for w in subject.model.get_weights()],
+    )
+    traced = torch.jit.trace(_torch.module(subject), example, strict=False, check_trace=False)
+    # Tracing is a call, and moves on any state, which the trace shares with the model.
+    for variable, values in zip(subject.model.weights, before, strict=True):
+        if "state" in variable.name:
+            variable.assign(values)
+    return traced
 
 
 def load(subject: Subject) -> Loaded:

@@ -19,7 +19,8 @@ def export(subject: Subject) -> None:
         _torch.module(subject),
         (_torch.tensors(subject.example),),
         subject.folder / _onnx_runtime.FILE,
-        input_names=list(subject.names),
+        kwargs={},  # Or a dict of inputs would be taken for keyword arguments.
+        input_names=_torch.input_names(subject),
         dynamic_shapes=_torch.dynamic_shapes(subject),
         dynamo=True,
         verbose=False,
@@ -32,8 +33,8 @@ def script(scene: Scene) -> Script:
     lines = [
         *_torch.module_source(scene),
         _torch.dynamic_shapes_source(scene),
-        f'torch.onnx.export(module, args, "{_onnx_runtime.FILE}", dynamo=True,',
-        f"                  input_names={list(scene.names)!r}, dynamic_shapes=shapes{more})",
+        f'torch.onnx.export(module, args, "{_onnx_runtime.FILE}", dynamo=True, kwargs={{}},',
+        f"                  input_names={_torch.input_names(scene)}, dynamic_shapes=shapes{more})",
     ]
     return _onnx_runtime.script(scene, lines, ["torch"])
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from conformance import Cost, Dim, Path, Scene, Script, Subject, trees
+from conformance import Cost, Dim, Path, Scene, Script, Subject
 
 from . import _onnx_runtime, _torch
 
@@ -12,10 +12,8 @@ def _options(scene: Scene) -> dict[str, Any]:
         name: {index: axis.name for index, axis in enumerate(tensor.axes) if isinstance(axis, Dim)}
         for name, tensor in zip(scene.names, scene.tensors, strict=True)
     }
-    # The tracer takes a dict in the order of insertion.
-    names = trees.in_insertion_order(trees.pack(scene.inputs, scene.names))
     folding = {"do_constant_folding": False} if scene.options.get("folding") == "off" else {}
-    given = {"dynamo": False, "input_names": names, "dynamic_axes": axes}
+    given = {"dynamo": False, "input_names": _torch.input_names(scene), "dynamic_axes": axes}
     return given | _onnx_runtime.chosen_opset(scene) | folding
 
 

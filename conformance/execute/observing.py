@@ -105,11 +105,14 @@ def _export(specimen: Specimen, path: Path, subject: Subject, bench: Bench) -> F
     return attempt("export", lambda: export(subject))
 
 
-def _sizes(case: Case, path: Path, backend: str) -> list[dict[str, int]]:
+def _sizes(case: Case, path: Path, subject: Subject) -> list[dict[str, int]]:
+    backend = subject.backend
     if path.learns or backend in path.static_on:
         return case.sizes[:1]
-    # A static compilation, and then a dynamic one. Size 1 would be a third.
-    return case.sizes[::2] if path.cost(backend) is Cost.COMPILER else case.sizes
+    # A static compilation, then a dynamic one; with an option, which every layer gets, the first.
+    if path.cost(backend) is Cost.COMPILER:
+        return case.sizes[:1] if subject.options else case.sizes[::2]
+    return case.sizes
 
 
 def _execute(
@@ -117,7 +120,7 @@ def _execute(
 ) -> Observation:
     loaded: Loaded | None = None
     calls = []
-    for sizes in _sizes(specimen.case, path, subject.backend):
+    for sizes in _sizes(specimen.case, path, subject):
         if loaded is None or specimen.has_state:  # An artifact is reset by loading it again.
             bench.announce("load")
             fresh = attempt("load", lambda: path.load(subject))
@@ -140,7 +143,7 @@ def _execute(
 def _execute_bare(
     specimen: Specimen, path: Path, subject: Subject, seen: Observation
 ) -> Observation:
-    rows = _sizes(specimen.case, path, subject.backend)
+    rows = _sizes(specimen.case, path, subject)
     answers = bare.run(path.name, subject, list(map(specimen.data.inputs, rows)))
     if isinstance(answers, Failure):
         return replace(seen, failure=answers)
