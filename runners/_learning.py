@@ -51,8 +51,10 @@ def make_probe(model: Any, x: Any, training: bool) -> Any:
         def compute_loss(self, x: Any, y: Any, y_pred: Any, *args: Any, **kwargs: Any) -> Any:
             return keras.ops.sum(y_pred)
 
-    probe = Probe()
-    probe.compile(keras.optimizers.SGD(1.0), jit_compile=keras.config.backend() == "jax")
+    probe, backend = Probe(), keras.config.backend()
+    # TensorFlow's graph of a step is wrong in some traces and right in others: docs/runners.md.
+    eagerly = backend == "tensorflow"
+    probe.compile(keras.optimizers.SGD(1.0), jit_compile=backend == "jax", run_eagerly=eagerly)
     return probe
 
 

@@ -28,6 +28,7 @@ PATH = Path(
         "tensorflow": _onnx_runtime.opsets(14, 18),
         "jax": _onnx_runtime.opsets(21, 23),
     },
+    ops_on=["torch"],
     standalone=True,
     shipped=True,
     alternatives=["onnx_legacy", "onnx_dynamo"],

@@ -17,9 +17,8 @@ def export(subject: Subject) -> None:
 
     torch.onnx.export(
         _torch.module(subject),
-        (_torch.tensors(subject.example),),
+        (_torch.tensors(subject.example), {}),  # A dict that comes last holds keyword arguments.
         subject.folder / _onnx_runtime.FILE,
-        kwargs={},  # Or a dict of inputs would be taken for keyword arguments.
         input_names=_torch.input_names(subject),
         dynamic_shapes=_torch.dynamic_shapes(subject),
         dynamo=True,
@@ -33,7 +32,7 @@ def script(scene: Scene) -> Script:
     lines = [
         *_torch.module_source(scene),
         _torch.dynamic_shapes_source(scene),
-        f'torch.onnx.export(module, args, "{_onnx_runtime.FILE}", dynamo=True, kwargs={{}},',
+        f'torch.onnx.export(module, (*args, {{}}), "{_onnx_runtime.FILE}", dynamo=True,',
         f"                  input_names={_torch.input_names(scene)}, dynamic_shapes=shapes{more})",
     ]
     return _onnx_runtime.script(scene, lines, ["torch"])

@@ -71,6 +71,7 @@ PATH = Path(
     script,
     export,
     {"*": ["tensorflow"]},
+    ops_on=["tensorflow"],
     standalone=True,
     shipped=True,
     file="saved",

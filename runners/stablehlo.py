@@ -68,4 +68,4 @@ def script(scene: Scene) -> Script:
 
 
 COSTS = {"jax": Cost.SLOW_SIDE_EXPORT}
-PATH = Path("stablehlo", COSTS, load, script, export, standalone=True, file=FILE)
+PATH = Path("stablehlo", COSTS, load, script, export, ops_on=["jax"], standalone=True, file=FILE)

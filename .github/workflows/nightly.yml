@@ -47,6 +47,28 @@ jobs:
           path: shard
           retention-days: 3
 
+  # With no --seed it draws a fresh one, and prints it.
+  explore:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install '.[all]'
+      - run: keras-conformance explore --minutes 30 --keras nightly --out explored
+      - uses: actions/upload-artifact@v5
+        if: ${{ !cancelled() }}
+        with:
+          name: explored
+          path: explored
+          if-no-files-found: ignore
+
   night:
     needs: shard
     if: ${{ !cancelled() }}

@@ -74,14 +74,17 @@ def symbolic_outputs(case: Case, model: Any) -> Any:
     return model(trees.pack(case.structure, tensors))
 
 
+def arguments(case: Case, /, **changed: Any) -> dict[str, Any]:
+    args = {n: v.build() if isinstance(v, Lazy) else v for n, v in (case.chosen | changed).items()}
+    return args | {"data_format": "channels_first"} if "channels_first" in case.variant else args
+
+
 def _outputs(case: Case, placeholders: list[Any], changed: dict[str, Any]) -> Any:
     fed = [
         keras.layers.Masking()(placeholder) if case.masks(tensor) else placeholder
         for tensor, placeholder in zip(case.tensors, placeholders, strict=True)
     ]
-    args = {n: v.build() if isinstance(v, Lazy) else v for n, v in (case.chosen | changed).items()}
-    if "channels_first" in case.variant:
-        args["data_format"] = "channels_first"
+    args = arguments(case, **changed)
     outputs = case.grid.function(**case.by_name(trees.pack(case.structure, fed)), **args)
     if "mask_consumed" in case.variant:
         first, *rest = trees.flatten(outputs)

@@ -1,4 +1,4 @@
-"""The task behind `coverage`: Keras's layers and their arguments, and which of them cases use."""
+"""The tasks behind `coverage`: Keras's layers, arguments and ops, and which of them cases use."""
 
 import inspect
 from collections.abc import Iterator
@@ -27,6 +27,16 @@ class Offered:
 
 
 @dataclass(frozen=True)
+class OfferedOps:
+    """Each public function of `keras.ops`, once."""
+
+    def perform(self, bench: object) -> list[str]:
+        from .containing import name_of, public_ops
+
+        return sorted(set(map(name_of, public_ops().values())))
+
+
+@dataclass(frozen=True)
 class Used:
     """For each case: its layers, and as `Layer.argument`, what it does not leave at its default."""
 
@@ -39,9 +49,14 @@ class Used:
 
 
 def _uses(case: Any) -> Iterator[str]:
+    from .containing import name_of
     from .recording import given_arguments, record
 
     for call in record(case).calls:
+        if case.grid.op:  # Only its own op counts: another may be there to feed it.
+            if inspect.isfunction(call.target) and call.target is _own_op(case):
+                yield name_of(call.target)
+            continue
         if inspect.isclass(call.target):
             name = call.target.__name__
             yield name
@@ -55,6 +70,13 @@ def _uses(case: Any) -> Iterator[str]:
         else:
             continue
         yield from (f"{name}.{argument}" for argument in given)
+
+
+def _own_op(case: Any) -> Any:
+    from .containing import public_ops
+
+    name = case.grid.name.rpartition("/")[2]
+    return public_ops().get(f"ops.{name}") or public_ops().get(f"ops.image.{name}")
 
 
 def _named(function: Any) -> list[str]:

@@ -49,11 +49,12 @@ class Grid:
     differentiable: bool | Hook = True
     deep: bool = False
     standalone: bool = False
-    # The rest are set by `check`, and are no options of @case.
+    # The rest are no options of @case. A table of ops sets two, and `check` the last three.
+    op: bool = False  # A function of `keras.ops`: no variants, and few paths.
+    exact: bool = False  # It does no rounding, so equal inputs are equal and no spread is measured.
+    file: str = ""  # The case file, once it is loaded.
     tolerance: float | None = None
-    given_weights: bool | Hook = (
-        False  # Kept like own weights, and also moved to measure the spread.
-    )
+    given_weights: bool | Hook = False  # Kept like own weights, but moved to measure the spread.
     only_sizes: Hook | None = None  # In place of the chosen sizes.
 
     @functools.cached_property
@@ -63,10 +64,26 @@ class Grid:
     @property
     def origin(self) -> str:
         code = self.function.__code__
-        return f"{code.co_filename}:{code.co_firstlineno}"
+        return self.file if self.op else f"{code.co_filename}:{code.co_firstlineno}"
 
 
-_INTERNAL = ("function", "inputs", "tolerance", "given_weights", "only_sizes")
+@dataclass(frozen=True)
+class Table:
+    """Grids that a case file makes from rows, with no function written for each."""
+
+    grids: Sequence[Grid]
+
+
+_INTERNAL = (
+    "function",
+    "inputs",
+    "op",
+    "exact",
+    "file",
+    "tolerance",
+    "given_weights",
+    "only_sizes",
+)
 _OPTIONS = [name for name in Grid.__dataclass_fields__ if name not in _INTERNAL]
 # Released case files may have inputs with these names.
 _LATER_OPTIONS = ("raises", "differentiable", "deep", "standalone")

@@ -13,6 +13,7 @@ _ID = re.compile(r"(?P<grid>[^\[@]+)(?:\[(?P<args>.*)\])?(?:@(?P<variant>[^\]]*)
 _SETTINGS = re.compile(r",(?=\w+=)")
 
 
+@functools.lru_cache(4096)
 def grid_name(case_id: str) -> str:
     return re.split(r"[\[@]", case_id)[0]
 

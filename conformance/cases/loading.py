@@ -9,11 +9,11 @@ import sys
 import traceback
 import types
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ..errors import UsageError
-from .grid import Grid
+from .grid import Grid, Table
 
 
 def installed_folders() -> list[Path]:
@@ -59,11 +59,18 @@ def _load_folder(folder: Path) -> list[Grid]:
         module = _import(".".join([package.__name__, *parts]), file, folder)
         family = "/".join(parts[:-1]) or folder.name
         grids += [
-            dataclasses.replace(grid, name=f"{family}/{grid.name}")
-            for grid in vars(module).values()
-            if isinstance(grid, Grid) and grid.function.__module__ == module.__name__
+            dataclasses.replace(grid, name=f"{family}/{grid.name}", file=str(file))
+            for grid in _defined_in(module)
         ]
     return grids
+
+
+def _defined_in(module: types.ModuleType) -> Iterator[Grid]:
+    for value in vars(module).values():
+        if isinstance(value, Table):
+            yield from value.grids
+        elif isinstance(value, Grid) and value.function.__module__ == module.__name__:
+            yield value
 
 
 def _import(name: str, file: Path, folder: Path) -> types.ModuleType:

@@ -28,6 +28,7 @@ class CaseInfo:
     deep: bool = False
     standalone: bool = False
     tolerance: float | None = None  # The user's own, as a share of the outputs' scale.
+    op: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "args", {n: _tuples(v) for n, v in self.args.items()})
@@ -65,6 +66,7 @@ def describe(case: Case, rank: Rank = Rank.SMOKE) -> CaseInfo:
         deep=case.grid.deep,
         standalone=case.grid.standalone,
         tolerance=case.grid.tolerance,
+        op=case.grid.op,
     )
 
 

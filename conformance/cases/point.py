@@ -82,6 +82,8 @@ class Case:
 
     def _changes_something(self, name: str) -> bool:
         tensors = self.declared_tensors
+        if self.grid.op:  # Ops know no policy and no mask, and `shapes` tries static sizes anyway.
+            return False
         if name in variants.AXES["dims"]:
             dims = set(merge_dims(tensors))
             return bool(dims) if name == "static" else BATCH in dims and len(dims) > 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..errors import UsageError, suggest
 from . import ids
@@ -19,11 +20,12 @@ class Select:
     layers: tuple[str, ...] = ()
     up_to: Rank = Rank.VARIANTS
     file: str | None = None  # Only its cases.
+    notes: Path | None = None  # Where to keep which layers each case contains.
 
     def perform(self, bench: object) -> list[CaseInfo]:
         grids = load(self.folders)
         if self.file:
-            own = [g for g in grids.values() if g.function.__code__.co_filename == self.file]
+            own = [g for g in grids.values() if g.file == self.file]
             return [describe(c, rank) for g in own for c, rank in pick(g, self.up_to).items()]
         if not grids:
             raise UsageError(f"No @case was found in {', '.join(self.folders)}.")
@@ -34,7 +36,7 @@ class Select:
         if self.layers:
             from .containing import containing
 
-            chosen = {found: chosen[found] for found in containing(chosen, self.layers)}
+            chosen = {found: chosen[found] for found in containing(chosen, self.layers, self.notes)}
         return [describe(found, rank) for found, rank in chosen.items()]
 
     def _matching(self, pattern: str, grids: Mapping[str, Grid]) -> dict[Case, Rank]:

@@ -48,8 +48,10 @@ def blame(anatomy: Anatomy, failed: Sequence[Result], run: Run) -> dict[str, lis
 
 def _guilty(whole: Result, stretch: Stretch, case: CaseInfo, result: Result) -> Culprit | None:
     findings = [f for f in result.failures if _explains(whole, stretch, f)]
-    # An error stops at the first faulty layer, and hides those behind it.
-    if any(f.sizes is None for f in whole.failures) and stretch.pieces[0].fits_one:
+    # An error stops at the first faulty layer, and hides those behind it. But some exporters fail
+    # on any model with several inputs, which a piece may have only because it was cut out.
+    stands_alone = stretch.pieces[0].fits_one and len(stretch.inputs) == 1
+    if stands_alone and any(f.sizes is None for f in whole.failures):
         findings += [f for f in result.failures if f.stage != "build" and not f.follows]
     if whole.verdict == "unsupported":
         findings = [f for f in result.findings if f.verdict == "unsupported"]

@@ -35,7 +35,17 @@ def known_cause(ledger: Ledger, culprit: Culprit) -> Entry | None:
         like = replace(case, id=name, args=config, variant=tuple(marks))
         if entry := entry_for(ledger, like, culprit.result.runner, culprit.finding):
             return entry
-    return None
+    return _only_one_with_error(ledger, culprit.result.runner, culprit.finding)
+
+
+def _only_one_with_error(ledger: Ledger, runner: str, finding: Finding) -> Entry | None:
+    """Such as the entry about `gelu`, for a `Dense` that has it as its activation."""
+    found = [
+        entry
+        for entry in ledger.entries
+        if any(cover.stage and cover.has_symptom(runner, finding) for cover in entry.covers)
+    ]
+    return found[0] if len(found) == 1 and finding.verdict == "error" else None
 
 
 def titled(entry: Entry | None) -> str | None:

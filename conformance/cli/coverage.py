@@ -1,4 +1,4 @@
-"""`coverage`: the layers, arguments and runners that nothing checks."""
+"""`coverage`: the layers, arguments, ops and runners that nothing checks."""
 
 import argparse
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from ..cases.census import Offered, Used
+from ..cases.census import Offered, OfferedOps, Used
 from ..cases.picking import Rank
 from ..cases.selecting import Select
 from ..execute import environment
@@ -18,7 +18,7 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("coverage", help="list the layers and arguments without a case")
+    parser = commands.add_parser("coverage", help="list the layers, arguments and ops with no case")
     add = parser.add_argument
     add(
         "runs", nargs="*", type=Path, metavar="RUN", help="count only cases with a judged cell here"
@@ -37,21 +37,28 @@ def handle(args: argparse.Namespace) -> int:
         cases = setup.pool.ask("numpy", Select(setup.folders, (args.only,), (), Rank.VARIANTS))
         # A policy, a scale or a static size passes no argument to a layer.
         plain = {"channels_first", "masked", "mask_consumed", "training"}
-        names = {case.id for case in cases if plain.issuperset(case.variant)}
+        cases = [case for case in cases if plain.issuperset(case.variant)]
         if args.runs:
-            names &= {result.case for result in judged}
+            ran = {result.case for result in judged}
+            cases = [case for case in cases if case.id in ran]
+        names = {case.id for case in cases if not case.op}
+        names |= {*{case.grid: case.id for case in reversed(cases) if case.op}.values()}
+        ops = setup.pool.ask("numpy", OfferedOps())
         offered = setup.pool.ask("numpy", Offered())
         shares = [tuple(sorted(names)[start :: args.jobs]) for start in range(args.jobs)]
         answers = setup.pool.ask_all("numpy", [Used(setup.folders, share) for share in shares])
         used = {use for answer in answers for uses in answer.values() for use in uses}
     if args.only != "*":
         offered = {layer: arguments for layer, arguments in offered.items() if layer in used}
-    found, version = measure(offered, used, reasons), setup.pool.keras.version
+    if args.only != "*" or args.cases:
+        ops = [name for name in ops if name in used]
+    found, version = measure(offered, ops, used, reasons), setup.pool.keras.version
     print(f"Keras {version}")
     print(f"layers     {found.tally(found.layers)}")
     print(
         f"arguments  {found.tally(found.arguments)} of those that can change an output or a shape"
     )
+    print(f"ops        {found.tally(found.ops)}")
     newer = Version(Version(version).base_version) > Version(environment.PINNED_KERAS)
     for name, reason in found.gaps.items():
         default = f"NEW since Keras {environment.PINNED_KERAS}" if newer else "NO REASON GIVEN"

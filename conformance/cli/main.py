@@ -17,6 +17,7 @@ from . import (
     coverage,
     diff,
     doctor,
+    explore,
     known,
     listing,
     merge,
@@ -29,6 +30,7 @@ from . import (
 _COMMANDS = (
     run,
     check,
+    explore,
     repro,
     diff,
     bisect,

@@ -5,6 +5,7 @@ import contextlib
 import datetime
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -16,6 +17,7 @@ from ..errors import UsageError
 from ..execute import devices, environment, plan
 from ..execute.paths import Runner, check_runner
 from ..execute.pool import Limits, Pool, default_jobs
+from ..execute.provenance import code_digest
 from ..execute.store import is_run
 from ..judge import ledger_files
 from ..judge.ledger import Ledger
@@ -152,6 +154,10 @@ def workers(args: argparse.Namespace, keras: str | None = None) -> Iterator[Setu
 
 def select(setup: Setup, args: argparse.Namespace, backend: str = "numpy") -> list[CaseInfo]:
     task = Select(setup.folders, tuple(args.patterns), tuple(args.layer), plan.reach(args.tier))
+    if args.layer and not args.cases:  # A user's cases may depend on files that we cannot see.
+        version = setup.pool.keras.version
+        name = f"{version}-{code_digest(setup.folders, environment.Keras(version))}.json"
+        task = replace(task, notes=environment.cache_folder() / "layers" / name)
     cases: list[CaseInfo] = setup.pool.ask(backend, task)
     return cases
 

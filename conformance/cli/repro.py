@@ -10,11 +10,10 @@ from ..checking.grids import PARTS
 from ..checking.preparing import ARTIFACT
 from ..checking.stretches import PART
 from ..errors import UsageError
-from ..execute import environment, plan
+from ..execute import plan
 from ..execute.paths import Runner
 from ..execute.store import Store
-from ..explain import issue, proving, script
-from ..explain.blueprint import Blueprint
+from ..explain import filing
 from ..explain.shrink import Exhibit, Shrinker
 from ..explain.trials import Trial, try_cell, try_cells
 from ..judge.verdicts import Result
@@ -22,14 +21,12 @@ from ..report.terminal import printable, sizes_text
 from ..suite import Setup
 from . import options
 
-_FILES = ("repro.py", "repro_test.py", "issue.md")
-
 
 def register(commands: options.Commands) -> None:
     parser = commands.add_parser("repro", help="shrink a failing cell into a script and a report")
     options.add_cell(parser)
     add = parser.add_argument
-    add("--out", type=Path, required=True, metavar="DIR", help=f"gets {', '.join(_FILES)}")
+    add("--out", type=Path, required=True, metavar="DIR", help=f"gets {', '.join(filing.FILES)}")
     add("--run", type=Path, metavar="RUN", help="take the seed, cases and Keras from this run")
     add(
         "--shrink",
@@ -72,14 +69,7 @@ def handle(args: argparse.Namespace) -> int:
             r for r in earlier if r.case in (trial.case.id, args.case) and r.runner != str(runner)
         ]
         others = [trial.result, *(others or _neighbours(setup, trial))]
-        try:
-            problem = _write(setup, shrunk, original, others, args.out)
-            if problem and shrunk is not original:
-                problem = _write(setup, original, original, others, args.out)
-        except OSError as error:
-            raise UsageError(
-                f"Cannot write to {args.out}: {error.strerror}. Change --out."
-            ) from None
+        shrunk, problem = filing.file(setup, shrunk, original, others, args.out)
     if problem:
         print(f"Do not file this: {printable(problem)}", file=sys.stderr)
         print(
@@ -90,7 +80,7 @@ def handle(args: argparse.Namespace) -> int:
         f"{shrunk.finding.verdict} at {sizes_text(shrunk.sizes)}:", printable(shrunk.finding.detail)
     )
     print("A clean process shows the same fault. Wrote:")
-    print(*(f"  {args.out / name}" for name in _FILES), sep="\n")
+    print(*(f"  {args.out / name}" for name in filing.FILES), sep="\n")
     return 0
 
 
@@ -127,28 +117,3 @@ def _neighbours(setup: Setup, trial: Trial) -> list[Result]:
     near.append(Runner(plan.witness(backend), "eager"))
     cells = [(trial.case, r) for r in near if r != trial.runner and plan.applies(trial.case, r)]
     return [each.result for each in try_cells(setup, cells)]
-
-
-def _write(
-    setup: Setup, exhibit: Exhibit, original: Exhibit, others: Sequence[Result], folder: Path
-) -> str | None:
-    """Returns why the script cannot be offered, if it cannot."""
-    backend = exhibit.trial.runner.backend
-    blueprint = setup.pool.ask(backend, exhibit.draft(setup))
-    if not isinstance(blueprint, Blueprint):
-        raise UsageError(f"{blueprint}. Build that value from plain arguments in the case file.")
-    repro = script.write(exhibit, blueprint, setup.pool.limits.seconds)
-    folder.mkdir(parents=True, exist_ok=True)
-    script_file, test_file, issue_file = (folder / name for name in _FILES)
-    script_file.write_text(repro.script(), encoding="utf-8")
-    outcome = proving.run_fresh(script_file, backend, setup.pool)
-    if problem := proving.doubt(repro, exhibit.finding, outcome):
-        test_file.unlink(missing_ok=True)
-        issue_file.unlink(missing_ok=True)
-        return problem
-    entry = next((e for e in setup.ledger.entries if e.id == original.finding.known), None)
-    versions = environment.versions(setup.pool.keras)
-    report = issue.write(exhibit, repro.script(), outcome, entry, others, versions)
-    test_file.write_text(repro.test(), encoding="utf-8")
-    issue_file.write_text(report, encoding="utf-8")
-    return None

@@ -38,6 +38,8 @@ def _to_output(place: str, tensor: Any) -> Output:
     if type(tensor).__module__.startswith(("torch", "keras")):  # Plug-ins are `keras_<name>`.
         keras = sys.modules["keras"]  # A bare process has none.
         tensor = keras.ops.convert_to_numpy(tensor) if keras else tensor.detach().cpu().numpy()
+    elif type_name == "EagerTensor":  # NumPy cannot read a bfloat16 scalar from TensorFlow.
+        tensor = tensor.numpy()
     values = np.array(tensor)
     dtype = values.dtype.name
     if values.dtype.kind in "OSU":

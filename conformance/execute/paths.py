@@ -113,6 +113,7 @@ class Path:
     variations: Mapping[str, Sequence[str]] = field(default_factory=dict)
     static_on: Sequence[str] = ()  # Backends whose artifact is documented to have one size.
     apart_on: Sequence[str] = ()  # Backends on which it needs an environment of its own.
+    ops_on: Sequence[str] = ()  # Backends on which the full tier gives it the main cases of ops.
     standalone: bool = False  # Its artifact promises to run without Keras.
     learns: bool = False  # It gives gradients, which are judged against other backends' own.
     file: str = ""  # The artifact, within the subject's folder.

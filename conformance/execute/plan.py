@@ -92,6 +92,9 @@ def cells(
 
 
 def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
+    if case.op and case.rank > Rank.SMOKE:  # Asked for by id, it is like any other.
+        yield from [runner] * _takes_op(case, runner, tier)
+        return
     if case.rank <= reach(tier, cost(runner)):
         yield runner
     if tier != "full" or runner.options or case.rank > Rank.FIRST or case.deep:
@@ -106,6 +109,13 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
     for each in (Runner.parse(f"{runner}[{text}]") for text in variations):
         if each.origin is None or each.origin in environment.installed_backends():
             yield each
+
+
+def _takes_op(case: CaseInfo, runner: Runner, tier: str) -> bool:
+    if runner.path in ("shapes", "eager"):
+        return tier != "smoke" and case.rank <= reach("standard", cost(runner))
+    exported = tier == "full" and runner.backend in path_named(runner.path).ops_on
+    return exported and case.rank <= Rank.MAIN
 
 
 def witness(backend: str) -> str:

@@ -22,7 +22,7 @@ def complete(specimen: Specimen, seen: Observation) -> Observation:
         _expect(specimen, call, x, info.random) for call, x in zip(seen.calls, inputs, strict=True)
     ]
     listens = any(_listens(specimen, call) for call in calls if call.outputs is not None)
-    if not info.random:
+    if not (info.random or specimen.case.grid.exact):
         calls = _measure(specimen, calls, inputs, info.compute_dtype)
     symbolic = specimen.symbolic_outputs
     declared = None if isinstance(symbolic, Failure) else to_specs(symbolic)

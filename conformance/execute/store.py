@@ -2,8 +2,10 @@
 
 import contextlib
 import datetime
+import functools
 import hashlib
 import io
+import math
 import platform
 import re
 import shutil
@@ -191,8 +193,11 @@ class Store:
     def _get_array(self, _: type, digest: Any) -> np.ndarray:
         query = "SELECT npy FROM arrays WHERE digest = ?"
         (npy,) = self._database.execute(query, (digest,)).fetchone()
-        values: np.ndarray = np.load(io.BytesIO(npy), allow_pickle=False)
-        return values
+        start = 10 + int.from_bytes(npy[8:10], "little")
+        shape, by_columns, dtype = _array_header(npy[8:start])
+        # `np.load` would parse the same few headers again and again. Objects are refused here too.
+        flat = np.frombuffer(npy, dtype, math.prod(shape), start)
+        return flat.reshape(shape, order="F" if by_columns else "C").copy()
 
     def log(self, case: str, runner: str) -> Path:
         readable = re.sub(r"[^\w=,+@-]+", "_", case)[:100]
@@ -221,6 +226,11 @@ class Store:
         if self.header.complete and len(results) < len(self.cells()):
             raise UsageError(f"{self.folder}: results.jsonl is cut short. Run it again.")
         return results
+
+
+@functools.lru_cache(4096)
+def _array_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    return np.lib.format.read_array_header_1_0(io.BytesIO(header))
 
 
 def _stated(folder: Path) -> dict[str, Any]:

@@ -63,6 +63,12 @@ class Sketch:
                 kept.append(step)
         return replace(self, steps=tuple(reversed(kept)))
 
+    def without(self, step: Step, source: str) -> "Sketch":
+        """What took the step's result takes `source` instead."""
+        steps = (each.rewritten(step.results, source) for each in self.steps if each is not step)
+        outputs = self.outputs.replace(step.results, source)
+        return replace(self, steps=tuple(steps), outputs=outputs).pruned()
+
     def smaller(self) -> Iterator["Sketch"]:
         """Boldest first: end early, leave out one layer, reset one argument."""
         objects = {step.results for step in self.steps if step.makes_object}
@@ -73,9 +79,7 @@ class Sketch:
         for step in calls:
             fed = [v for v in map(variable, variables(step.expression)) if v not in objects]
             for source in dict.fromkeys(fed) if _VARIABLE.fullmatch(step.results) else ():
-                steps = (s.rewritten(step.results, source) for s in self.steps if s is not step)
-                outputs = self.outputs.replace(step.results, source)
-                if (shorter := replace(self, steps=tuple(steps), outputs=outputs).pruned()).steps:
+                if (shorter := self.without(step, source)).steps:
                     yield shorter
         for step in self.steps:
             for argument in (argument for argument in step.arguments if argument.optional):

@@ -9,7 +9,7 @@ import msgspec
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from ..cases.ids import matches
+from ..cases.ids import matches, may_match_grid
 from ..cases.manifest import CaseInfo
 from ..errors import UsageError
 from ..execute.observation import Stage
@@ -40,11 +40,14 @@ class Cover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             ) from None
 
     def covers(self, case: CaseInfo, runner: str, finding: Finding) -> bool:
+        return self.has_symptom(runner, finding) and self.selects(case, runner, finding.sizes)
+
+    def has_symptom(self, runner: str, finding: Finding) -> bool:
         return (
             finding.verdict == self.verdict
             and self.stage in (None, finding.stage)
             and (self.error is None or mentions(self.error, f"{finding.detail}\n{finding.error}"))
-            and self.selects(case, runner, finding.sizes)
+            and any(names_runner(pattern, runner) for pattern in self.runners)
         )
 
 
@@ -74,11 +77,14 @@ class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cases: tuple[str, ...] = ("*",)
 
 
+_Covers = list[tuple[Entry, Cover]]
+
+
 @dataclass(frozen=True)
 class Ledger:
     entries: list[Entry] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
-    _near: dict[str, list[tuple[Entry, Cover]]] = field(default_factory=dict, compare=False)
+    _near: dict[tuple[str, str], _Covers] = field(default_factory=dict, compare=False)
 
     def for_versions(self, versions: Mapping[str, str]) -> "Ledger":
         return Ledger(
@@ -86,18 +92,20 @@ class Ledger:
         )
 
     def explain(self, case: CaseInfo, runner: str, finding: Finding) -> str | None:
-        covers = self._covers(runner)
+        covers = self._covers(runner, case.grid)
         return next((e.id for e, cover in covers if cover.covers(case, runner, finding)), None)
 
     def lists_as_wrong(self, case: CaseInfo, runner: str, sizes: dict[str, int]) -> bool:
         return any(
             cover.verdict in ("wrong_value", "wrong_shape") and cover.selects(case, runner, sizes)
-            for _, cover in self._covers(runner)
+            for _, cover in self._covers(runner, case.grid)
         )
 
     def lists_as_hanging(self, case: CaseInfo, runner: str) -> bool:
-        covers = (cover for _, cover in self._covers(runner) if cover.verdict == "timeout")
-        return any(cover.selects(case, runner, None) for cover in covers)
+        return any(
+            cover.verdict == "timeout" and cover.selects(case, runner, None)
+            for _, cover in self._covers(runner, case.grid)
+        )
 
     def refusal(self, case: CaseInfo, runner: str, error: str) -> Refusal | None:
         for refusal in self.refusals:
@@ -110,15 +118,18 @@ class Ledger:
                 return refusal
         return None
 
-    def _covers(self, runner: str) -> list[tuple[Entry, Cover]]:
-        if runner not in self._near:
-            self._near[runner] = [
-                (entry, cover)
-                for entry in self.entries
-                for cover in entry.covers
-                if any(names_runner(pattern, runner) for pattern in cover.runners)
+    def _covers(self, runner: str, grid: str = "") -> _Covers:
+        """Those that may select a case of this grid; with no grid, of any."""
+        if (runner, grid) in self._near:
+            return self._near[runner, grid]
+        if grid:
+            near = [
+                p for p in self._covers(runner) if any(may_match_grid(c, grid) for c in p[1].cases)
             ]
-        return self._near[runner]
+        else:
+            every = ((entry, cover) for entry in self.entries for cover in entry.covers)
+            near = [p for p in every if any(names_runner(r, runner) for r in p[1].runners)]
+        return self._near.setdefault((runner, grid), near)
 
 
 def names_case(pattern: str, case: CaseInfo) -> bool:

@@ -21,7 +21,8 @@ class Reasons(msgspec.Struct, forbid_unknown_fields=True):
 class Coverage:
     layers: list[str]
     arguments: list[str]  # Those that can change an output or a shape.
-    gaps: dict[str, str | None]  # Each layer or argument that is not used, with its reason.
+    ops: list[str]
+    gaps: dict[str, str | None]  # Each of those that is not used, with its reason.
 
     @property
     def unexplained(self) -> list[str]:
@@ -48,13 +49,17 @@ def read_reasons(folders: Iterable[str]) -> Reasons:
     return merged
 
 
-def measure(offered: Mapping[str, Sequence[str]], used: set[str], reasons: Reasons) -> Coverage:
+def measure(
+    offered: Mapping[str, Sequence[str]], ops: list[str], used: set[str], reasons: Reasons
+) -> Coverage:
     def reason(name: str, table: Mapping[str, str]) -> str | None:
         return next((text for pattern, text in table.items() if matches(pattern, name)), None)
 
     every = [f"{layer}.{argument}" for layer, names in offered.items() for argument in names]
     arguments = [name for name in every if not reason(name, reasons.inert)]
     gaps = {
-        name: reason(name, reasons.missing) for name in [*offered, *arguments] if name not in used
+        name: reason(name, reasons.missing)
+        for name in [*offered, *arguments, *ops]
+        if name not in used
     }
-    return Coverage(list(offered), arguments, gaps)
+    return Coverage(list(offered), arguments, ops, gaps)

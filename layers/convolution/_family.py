@@ -1,6 +1,5 @@
 """What the convolutions share, whatever their rank."""
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from conformance import Tensor, case
 
 from .._activations import ACTIVATIONS
-from .._windows import convolve, image, per_axis, span, uneven
+from .._windows import convolve, image, per_axis, span, transpose_convolve, uneven
 
 CHANNELS = 4
 WINDOW = ("kernel_size", "strides", "padding")
@@ -63,28 +62,8 @@ def _separable(x: np.ndarray, weights: list[np.ndarray], **args: Any) -> np.ndar
 
 
 def _transposed(x: np.ndarray, weights: list[np.ndarray], **args: Any) -> np.ndarray:
-    """Each input element adds a copy of the kernel to the output; padding then trims the rim."""
-    kernel, rank = weights[0], x.ndim - 2
-    steps, rates = per_axis(args["strides"], rank), per_axis(args["dilation_rate"], rank)
-    widths, extra = span(kernel.shape[:-2], rates), args["output_padding"]
-    starts, lengths = [], []
-    for axis, (size, width, step) in enumerate(zip(x.shape[1:-1], widths, steps, strict=True)):
-        whole, same = (size - 1) * step + width, args["padding"] == "same"
-        if extra is None:
-            lengths.append(size * step if same else size * step + max(width - step, 0))
-            starts.append(max(width - step, 0) // 2 if same else 0)
-        else:
-            lengths.append(whole - 2 * (width // 2) * same + per_axis(extra, rank)[axis])
-            starts.append(max(whole - lengths[-1], 0) // 2 if same else 0)
-    room = [
-        n * step + 2 * width for n, step, width in zip(x.shape[1:-1], steps, widths, strict=True)
-    ]
-    total = np.zeros((len(x), *room, kernel.shape[-2]))
-    for position in itertools.product(*map(range, kernel.shape[:-2])):
-        axes = zip(position, rates, steps, x.shape[1:-1], strict=True)
-        cuts = [slice(p * rate, p * rate + n * step, step) for p, rate, step, n in axes]
-        total[:, *cuts] += x @ kernel[position].T
-    return total[:, *(slice(start, start + n) for start, n in zip(starts, lengths, strict=True))]
+    names = ("strides", "padding", "dilation_rate", "output_padding")
+    return transpose_convolve(x, weights[0], *(args[name] for name in names))
 
 
 def convolution(rank: int, **options: Any) -> Any:

@@ -1,16 +1,14 @@
 """What the pooling layers share, whatever their rank. `reduce` is `np.nanmean` or `np.nanmax`."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from conformance import Tensor, case
 
-from .._windows import image, per_axis, taps, uneven
+from .._windows import Reduce, image, pool, pool_adaptively, uneven
 
 CHANNELS = 4
-Reduce = Callable[..., np.ndarray]
 
 
 def windowed(rank: int, reduce: Reduce, **options: Any) -> Any:
@@ -18,9 +16,7 @@ def windowed(rank: int, reduce: Reduce, **options: Any) -> Any:
         return image(rank, CHANNELS, pool_size if padding == "valid" else 1)
 
     def formula(x: np.ndarray, pool_size: Any, strides: Any, padding: str) -> np.ndarray:
-        # Padding takes no part, in a mean either.
-        met = taps(x, per_axis(pool_size, rank), strides or pool_size, padding, fill=np.nan)
-        return reduce([elements for _, elements in met], axis=0)
+        return pool(x, reduce, pool_size, strides, padding)
 
     return case(
         x=x,
@@ -37,18 +33,11 @@ def windowed(rank: int, reduce: Reduce, **options: Any) -> Any:
 
 
 def adaptive(rank: int, reduce: Reduce) -> Any:
-    def formula(x: np.ndarray, output_size: Any) -> np.ndarray:
-        for axis, count in enumerate(per_axis(output_size, rank), start=1):
-            size = x.shape[axis]
-            bins = [range(i * size // count, -(-(i + 1) * size // count)) for i in range(count)]
-            x = np.stack([reduce(x.take(each, axis), axis=axis) for each in bins], axis)
-        return x
-
     return case(
         x=lambda output_size: image(rank, CHANNELS, output_size),
         vary={"output_size": [2, 1, uneven(rank, 3, 1, 2)]},
         spatial=rank,
-        formula=formula,
+        formula=lambda x, output_size: pool_adaptively(x, reduce, output_size),
     )
 
 

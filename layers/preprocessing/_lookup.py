@@ -111,4 +111,4 @@ def lookup(language: Language, more: dict[str, list[Any]]) -> Any:
         "oov_token": language.oov_tokens,
         "salt": [None, (133, 137)],
     }
-    return case(x=x, vary=vary | more, formula=formula, illegal=illegal)
+    return case(x=x, vary=vary | more, formula=formula, illegal=illegal, differentiable=False)

@@ -24,6 +24,7 @@ def _formula(x: list[np.ndarray], output_mode: str) -> np.ndarray:
 
 @case(
     x=_x,
+    differentiable=False,
     vary={
         "output_mode": ["int", "one_hot"],
         "dtype": [None, "int32"],

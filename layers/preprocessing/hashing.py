@@ -25,6 +25,7 @@ def _formula(x: np.ndarray, dtype: str, masked: bool, salt: Any, output_mode: st
 
 @case(
     x=lambda form, dtype: tensor(form, dtype, values.one_of(TOKENS[dtype])),
+    differentiable=False,
     vary={
         "output_mode": MODES,
         "form": ["rows", "column"],

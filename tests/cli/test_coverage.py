@@ -3,11 +3,12 @@ import re
 from driving import case_folder, cli
 
 
-def test_every_layer_and_argument_has_a_case_or_a_written_reason():
+def test_every_layer_argument_and_op_has_a_case_or_a_written_reason():
     done = cli("coverage", "--strict")
     assert done.returncode == 0, done.stdout
     assert re.search(r"layers +(\d+) of \1 ", done.stdout)
     assert float(re.search(r"arguments .*\(([\d.]+)%\)", done.stdout)[1]) >= 95
+    assert float(re.search(r"ops .*\(([\d.]+)%\)", done.stdout)[1]) >= 98
 
 
 def test_an_argument_that_no_case_changes_is_a_gap(tmp_path):

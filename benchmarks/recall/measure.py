@@ -1,0 +1,123 @@
+"""What the suite catches, and how often it cries wolf. docs/recall.md has the method and figures.
+
+python benchmarks/recall/measure.py [planted|releases|seeds]... [--out DIR]
+
+Runs are kept in DIR, and a whole one is not made again.
+"""
+
+import argparse
+import importlib.util
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from conformance.execute.environment import PINNED_KERAS
+from conformance.execute.store import Store, is_run
+from conformance.explain.diff import compare_runs
+from conformance.judge.causes import group
+from conformance.judge.verdicts import Result
+
+HERE = Path(__file__).parent
+RELEASES = ("3.10.0", "3.12.0", "3.14.0", "3.15.0")
+SEEDS = range(5)
+# Most faults show on these, which take seconds. The other paths run only if they do not.
+QUICK = ["--path=shapes", "--path=eager", "--path=keras_file"]
+RELEASE_PATHS = [*QUICK, "--path=onnx"]
+
+
+def run(folder: Path, *flags: str) -> Store | None:
+    """`None` if the suite has no such case."""
+    if not (is_run(folder) and Store.open(folder).header.complete):
+        command = [sys.executable, "-P", "-m", "conformance", "run", f"--out={folder}", *flags]
+        done = subprocess.run(command, capture_output=True, text=True)
+        if "No selected case contains" in done.stderr:
+            return None
+        if done.returncode > 1:
+            sys.exit(f"{command} ended with {done.returncode}:\n{done.stderr[-2000:]}")
+    return Store.open(folder)
+
+
+def results(store: Store | None) -> list[Result]:
+    return store.read_results(Result) if store else []
+
+
+def plant(fault: dict[str, str], folder: Path) -> None:
+    spec = importlib.util.find_spec("keras")
+    assert spec and spec.origin
+    shutil.copytree(Path(spec.origin).parent, folder / "keras")
+    file = folder / "keras" / "src" / fault["file"]
+    if (text := file.read_text(encoding="utf-8")).count(fault["old"]) != 1:
+        sys.exit(f"{fault['id']} does not fit this Keras. Install keras=={PINNED_KERAS}.")
+    file.write_text(text.replace(fault["old"], fault["new"]), encoding="utf-8")
+
+
+def catch(fault: dict[str, str], out: Path) -> Result | None:
+    """A cell of the fault's own layer that fails, and is not in the ledger."""
+    with tempfile.TemporaryDirectory() as copy:
+        plant(fault, Path(copy))
+        flags = [f"--keras={copy}", f"--layer={fault['layer']}", f"--backend={fault['backend']}"]
+        for name, paths in (("quick", QUICK), ("all", [])):
+            store = run(out / f"{fault['id']}-{name}", *flags, *paths, "--no-confirm")
+            if new := [result for result in results(store) if result.is_new]:
+                return min(new, key=lambda result: len(result.case))
+    return None
+
+
+def planted(out: Path, lists: Sequence[str] = ("open", "held_back")) -> None:
+    for name in lists:
+        faults = tomllib.loads((HERE / f"planted_{name}.toml").read_text())["fault"]
+        caught = 0
+        for fault in faults:
+            cell = catch(fault, out / "planted")
+            caught += cell is not None
+            how = f"{cell.verdict} {cell.runner} {cell.case}" if cell else fault["what"]
+            print(f"  {'caught' if cell else 'MISSED'}  {fault['id']}: {how}", flush=True)
+        print(f"planted, {name}: {caught} of {len(faults)} caught")
+
+
+def releases(out: Path) -> None:
+    now = run(out / "seed-0", "--backend=torch", "--seed=0")
+    witnesses: dict[str, list[dict[str, Any]]] = tomllib.loads((HERE / "caught.toml").read_text())
+    for version in RELEASES:
+        then = run(
+            out / version, "--backend=torch", f"--keras={version}", "--no-confirm", *RELEASE_PATHS
+        )
+        assert then and now
+        fixed = [old for old, _ in compare_runs(then, now).fixes]
+        print(
+            f"{version}: {len(fixed)} cells in {len(group(fixed, then.cases()))} causes are fixed"
+        )
+        cells = {(result.case, result.runner) for result in fixed}
+        for each in (each for each in witnesses["fault"] if each["fails_in"] == version):
+            shown = (each.get("case"), each.get("runner")) in cells
+            print(f"  {'caught' if shown else 'MISSED'}  {each['number']}")
+
+
+def seeds(out: Path) -> None:
+    runs = [results(run(out / f"seed-{n}", "--backend=torch", f"--seed={n}")) for n in SEEDS]
+    every = [result for each in runs for result in each]
+    verdicts = Counter(cell for cell, _ in {((r.case, r.runner), r.verdict) for r in every})
+    changed = [cell for cell, count in verdicts.items() if count > 1]
+    worst = max((r for r in every if r.verdict == "pass"), key=lambda r: r.share or 0)
+    print(
+        f"{len(runs)} seeds of {len(verdicts)} cells: {sum(r.is_new for r in every)} new failures"
+    )
+    print(f"{len(changed)} cells change their verdict", json.dumps(changed[:50], indent=1))
+    print(f"The worst pass uses {worst.share:.0%} of its tolerance: {worst.runner} {worst.case}")
+
+
+if __name__ == "__main__":
+    parts = {each.__name__: each for each in (planted, releases, seeds)}
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("parts", nargs="*", choices=[[], *parts])
+    parser.add_argument("--out", type=Path, default=Path("conformance-runs/recall"))
+    arguments = parser.parse_args()
+    for part in arguments.parts or parts:
+        parts[part](arguments.out)  # type: ignore[operator]

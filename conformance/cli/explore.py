@@ -1,0 +1,97 @@
+"""`explore`: looks for faults in models that nobody wrote a case for."""
+
+import argparse
+import random
+import shlex
+import tempfile
+import time
+from pathlib import Path
+
+from ..errors import UsageError
+from ..execute import plan
+from ..execute.paths import Cost, Runner, path_named
+from ..exploring.case_files import FAMILY
+from ..exploring.search import BATCH, Discovery, Search
+from ..report.terminal import console, count, printable, sizes_text
+from . import options
+
+
+def register(commands: options.Commands) -> None:
+    parser = commands.add_parser("explore", help="run generated models of several layers")
+    add = parser.add_argument
+    add("--minutes", type=options.number(float, 0), metavar="N", help="default: 5")
+    add("--models", type=options.number(int, 1), metavar="N", help="stop after this many")
+    add("--seed", type=options.number(int, 0), metavar="N", help="default: a fresh one")
+    add("--backend", action="append", default=[], metavar="B", help="default: all installed")
+    add("--path", action="append", default=[], metavar="P", help="default: the quick ones")
+    add("--out", type=Path, metavar="DIR", help=f"default: a new folder in {options.RUNS}/")
+    options.add_known(parser)
+    options.add_workers(parser)
+    parser.set_defaults(handle=handle)
+
+
+def handle(args: argparse.Namespace) -> int:
+    runners = _runners(args)
+    if args.out and args.out.exists() and (args.out.is_file() or any(args.out.iterdir())):
+        raise UsageError(f"{args.out} exists and is not empty. Give --out a new folder.")
+    args.seed = random.randrange(10**6) if args.seed is None else args.seed
+    minutes = args.minutes if args.minutes is not None else float("inf") if args.models else 5
+    log, started = console(stderr=True), time.monotonic()
+    with options.workers(args) as setup, tempfile.TemporaryDirectory() as scratch:
+        out = args.out or options.new_run_folder()
+        log.print(f"Keras {setup.pool.keras.version}: seed {args.seed}, into {out}")
+        search = Search(setup, runners, out, Path(scratch))
+        while True:
+            for discovery in search.batch(min(BATCH, (args.models or 10**9) - search.models)):
+                _show(discovery)
+            seconds = time.monotonic() - started
+            log.print(f"{search.models} models, {search.tally['new']} new, {seconds:.0f} s")
+            if search.models == args.models or seconds >= 60 * minutes:
+                break
+    return _conclude(search, args.seed)
+
+
+def _runners(args: argparse.Namespace) -> list[Runner]:
+    runners = plan.choose_runners(args.backend, args.path)
+    for runner in runners if args.path else []:
+        if missing := plan.missing_modules(runner):
+            raise UsageError(f"{runner} needs {missing[0]}. `doctor` says how to install it.")
+    return [runner for runner in runners if args.path or _is_quick(runner)]
+
+
+def _is_quick(runner: Runner) -> bool:
+    cost = plan.cost(runner)
+    quick = cost.value <= Cost.EXPORT.value and cost is not Cost.SIDE_EXPORT
+    return quick and not path_named(runner.path).learns and not plan.missing_modules(runner)
+
+
+def _show(found: Discovery) -> None:
+    result, finding = found.result, found.finding
+    again = ["keras-conformance", "run", result.case, "--cases", str(found.folder / FAMILY)]
+    again += ["--backend", result.backend, "--path", result.runner.partition("/")[2]]
+    where = sizes_text(finding.sizes) if finding.sizes else f"stage {finding.stage}"
+    rows = {
+        "fails at": f"{where}    {finding.detail}",
+        "against": finding.against,
+        "no repro": found.doubt or "",
+        "repro": "" if found.doubt else str(found.folder / "repro.py"),
+        "case": shlex.join(again),
+    }
+    label, layers = "DOUBTFUL" if found.doubt else "NEW", ", ".join(sorted(found.layers))
+    print(printable(f"{label}  {finding.verdict}  {result.runner}  {layers}"))
+    print(*(printable(f"     {k:<10} {v}") for k, v in rows.items() if v), sep="\n", flush=True)
+
+
+def _conclude(search: Search, seed: int) -> int:
+    sound = [found for found in search.discoveries if not found.doubt]
+    doubtful = len(search.discoveries) - len(sound)
+    cells = ", ".join(f"{number} {what}" for what, number in search.tally.most_common() if number)
+    pairs = sum(bool(first) for first, _ in search.tried)
+    print(
+        f"\n{count(search.models, 'model')} with {count(pairs, 'pair')} of layers. Cells: {cells}"
+    )
+    print(count(len(sound), "new cause") + f", and {doubtful} with no repro" * bool(doubtful))
+    print(f"The same models again: --seed {seed} --models {search.models}")
+    if not any(search.tally[what] for what in ("pass", "known", "new")):
+        raise UsageError("Nothing was judged. `doctor` may help.")
+    return 1 if sound else 3 if doubtful else 0

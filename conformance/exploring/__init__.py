@@ -1,0 +1,1 @@
+"""`explore`: models that nobody wrote, made of the catalogue's own cases."""

@@ -1,0 +1,107 @@
+"""Turns a row about a function of `keras.ops` into a grid. docs/cases.md describes a row."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from conformance import Tensor, trees
+from conformance.cases.grid import Grid, Table, call_by_name
+from conformance.cases.sizes import choose_sizes
+from conformance.cases.tensors import BATCH
+
+Function = Callable[..., Any]
+_ABOUT_INPUTS = ("input", "rank", "other", "form", "dims")  # No arguments of the op.
+
+
+class Inside(keras.layers.Layer):
+    """For ops that take no symbolic tensor, which users call in a layer of their own."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(autocast=False)
+        self.function = function
+
+    def call(self, tensors: list[Any]) -> Any:
+        return self.function(*tensors)
+
+
+def _plainly(f: Function, *tensors: Any, **args: Any) -> Any:
+    return f(*tensors, **args)
+
+
+def listed(f: Function, *tensors: Any, **args: Any) -> Any:
+    """For ops whose first argument is a list of tensors."""
+    return f(list(tensors), **args)
+
+
+def op(
+    names: str,
+    x: Any,
+    vary: dict[str, list[Any]] | None = None,
+    twin: Function | None = None,
+    how: Function = _plainly,
+    **options: Any,
+) -> list[Grid]:
+    return [_grid(name, x, vary or {}, twin, how, **options) for name in names.split()]
+
+
+def table(*rows: Iterable[Grid]) -> Table:
+    return Table([grid for row in rows for grid in row])
+
+
+def _grid(
+    name: str,
+    x: Any,
+    vary: dict[str, list[Any]],
+    twin: Function | None,
+    how: Function,
+    inside: bool = False,
+    voted: bool = False,
+    fixed: bool = False,
+    defined_by: Function | None = None,
+    **options: Any,
+) -> Grid:
+    withheld = set(_ABOUT_INPUTS).difference(inspect.signature(how).parameters)
+
+    def passed(args: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in args.items() if key not in withheld}
+
+    def function(x: Any, **args: Any) -> Any:
+        f, given = getattr(ops.image if hasattr(ops.image, name) else ops, name), passed(args)
+        if inside:
+            return Inside(lambda *tensors: how(f, *tensors, **given))(_each(x))
+        return how(f, *_each(x), **given)
+
+    def formula(x: Any, **args: Any) -> Any:
+        return how(twin or getattr(np, name), *_each(x), **passed(args))
+
+    if fixed:
+        x, vary = _also_fixed(x), {**vary, "dims": ["fixed", "dynamic"]}
+    if defined_by:  # Many results are right, as with random values.
+        options |= {"properties": [defined_by], "random": True}
+    elif not voted:
+        options["formula"] = formula
+    return Grid(function, name, {"x": x}, vary, op=True, **{"mixes_rows": True, **options})
+
+
+def _also_fixed(x: Any) -> Function:
+    """So that an op which takes no `None` but the batch has its values checked all the same."""
+
+    def tensors(dims: str, **args: Any) -> Any:
+        given = call_by_name(x, args, {}) if callable(x) else x
+        sizes = choose_sizes(_each(given))[0] if dims == "fixed" else {}
+        sizes.pop(BATCH, None)
+
+        def settled(tensor: Tensor) -> Tensor:
+            return tensor.with_axes([sizes.get(getattr(a, "name", ""), a) for a in tensor.axes])
+
+        return trees.map_leaves(settled, given)
+
+    return tensors
+
+
+def _each(x: Any) -> list[Any]:
+    return x if isinstance(x, list) else [x]

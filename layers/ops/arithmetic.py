@@ -1,0 +1,106 @@
+"""Functions of two numbers, which broadcast."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import special as sp
+
+from conformance import Tensor, values
+
+from ._inputs import (
+    ANY_DTYPE,
+    CUBE,
+    FLOATS,
+    INTEGERS,
+    NUMBERS,
+    Values,
+    halves,
+    indices,
+    nonzero,
+    positive,
+    several,
+    signed,
+    truths,
+)
+from ._table import op, table
+
+_SHAPES = {"same": CUBE, "row": (4,), "column": ("steps", 1), "wider": (3, 1, 1, 1), "int32": CUBE}
+TENSORS = {"other": ["same", "row", "column", "wider"]}
+OTHERS = {"other": [*_SHAPES, "scalar", "scalar_first"]}
+small = Values(values.uniform(-2, 2), values.integers(0, 4))
+
+
+def pair(first: Values, second: Values | None = None) -> Callable[..., list[Tensor]]:
+    def tensors(input: str, other: str) -> list[Tensor]:
+        x = first.tensor(*CUBE, dtype=input)
+        if other not in _SHAPES:
+            return [x]
+        dtype = "int32" if other == "int32" else input
+        return [x, (second or first).tensor(*_SHAPES[other], dtype=dtype)]
+
+    return tensors
+
+
+def both(f: Callable[..., Any], *tensors: Any, other: str, **args: Any) -> Any:
+    operands = {"scalar": (*tensors, 2), "scalar_first": (2, *tensors)}.get(other, tensors)
+    return f(*operands, **args)
+
+
+def binary(names: str, x: Any, vary: dict[str, Any], twin: Any = None, **options: Any) -> Any:
+    def illegal(input: str, other: str) -> bool:
+        return other == "int32" and input != "float32"
+
+    return op(names, x, vary, twin, both, illegal=illegal, **options)
+
+
+def _shifts(input: str, other: str) -> list[Tensor]:
+    return [
+        Tensor(*CUBE, dtype=input, values=values.integers(0 if input == "uint8" else -15, 16)),
+        Tensor(*_SHAPES[other], dtype=input, values=values.integers(0, 4)),
+    ]
+
+
+def _next_float(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return np.nextafter(x.astype("float32"), y.astype("float32"))
+
+
+OPS = table(
+    binary("add subtract multiply maximum minimum", pair(signed), NUMBERS | OTHERS),
+    binary("divide true_divide", pair(nonzero), NUMBERS | OTHERS),
+    binary("floor_divide mod fmod", pair(nonzero, nonzero), NUMBERS | OTHERS, exact=True),
+    binary("power float_power", pair(positive, small), NUMBERS | OTHERS),
+    binary("arctan2 hypot logaddexp logaddexp2 fmax fmin", pair(nonzero), NUMBERS | TENSORS),
+    binary("copysign heaviside", pair(halves), NUMBERS | TENSORS, exact=True),
+    binary("divide_no_nan", pair(halves), FLOATS | TENSORS, lambda x, y: np.where(y, x / y, 0)),
+    binary("gammainc", pair(positive), {"input": ["float32"]} | TENSORS, sp.gammainc),
+    binary("gcd lcm", pair(signed), {"input": ["int32"]} | TENSORS),
+    binary("equal not_equal less less_equal", pair(halves), NUMBERS | OTHERS, exact=True),
+    binary("greater greater_equal", pair(halves), NUMBERS | OTHERS, exact=True),
+    binary("logical_and logical_or logical_xor", pair(truths), ANY_DTYPE | TENSORS, exact=True),
+    binary("bitwise_and bitwise_or bitwise_xor", pair(signed), INTEGERS | TENSORS),
+    binary("left_shift bitwise_left_shift", _shifts, INTEGERS | TENSORS, np.left_shift),
+    binary("right_shift bitwise_right_shift", _shifts, INTEGERS | TENSORS, np.right_shift),
+    binary(
+        "isclose",
+        pair(halves),
+        NUMBERS | TENSORS | {"rtol": [1e-5, 0.3], "atol": [1e-8, 0.625]},
+        exact=True,
+    ),
+    op(
+        "allclose",
+        several(halves(), halves(4)),
+        {"atol": [3.25, 1e-8], "rtol": [1e-5, 0.7]},
+        vacuous=True,  # One truth value.
+        exact=True,
+    ),
+    op("ldexp", several(signed(), indices(4, least=-3, below=4)), FLOATS),
+    op(
+        "nextafter",
+        several(nonzero(), signed(4)),
+        twin=_next_float,
+        how=lambda f, x, y: (f(x, y) - x) * 2.0**23,  # The step, or it would be within tolerance.
+        exact=True,
+    ),
+    op("polar", several(positive(), signed()), twin=lambda size, angle: size * np.exp(1j * angle)),
+)

@@ -1,0 +1,95 @@
+"""Functions of one number."""
+
+import numpy as np
+from scipy import special as sp
+
+from ._inputs import (
+    ANY_DTYPE,
+    CUBE,
+    FLOATS,
+    INTEGERS,
+    NUMBERS,
+    above_one,
+    halves,
+    nonzero,
+    positive,
+    signed,
+    special,
+    unit,
+)
+from ._table import op, table
+
+COMPLEX = {"input": ["float32", "complex64", "int32"]}
+DTYPES = {"dtype": ["int32", "float16", "bool", "bfloat16", "float32"]}
+
+
+def _saturated(x: np.ndarray, dtype: str) -> np.ndarray:
+    limits = np.iinfo(dtype) if "int" in dtype else np.finfo(dtype)
+    return np.clip(x, limits.min, limits.max).astype(dtype)
+
+
+def _cast(x: np.ndarray, dtype: str | None) -> np.ndarray:
+    return x if dtype is None or "float" in dtype else x.astype(dtype)
+
+
+OPS = table(
+    op("abs absolute fabs negative square", signed(), NUMBERS | {"rank": [3, 1]}),
+    op("sin cos sinh cosh tanh arctan arcsinh sinc", signed(), NUMBERS),
+    op("exp exp2 expm1 cbrt deg2rad rad2deg i0", signed(), NUMBERS),
+    op("log log2 log10 log1p sqrt", positive(), NUMBERS),
+    op("tan arcsin arccos arctanh", unit(), FLOATS),
+    op("arccosh", above_one(), NUMBERS),
+    op("reciprocal", nonzero(), NUMBERS, lambda x: 1 / x),
+    op("rsqrt", positive(), FLOATS, lambda x: x**-0.5),
+    op("erf", signed(), NUMBERS, sp.erf),
+    op("erfc", signed(), NUMBERS, sp.erfc),
+    op("erfinv", unit(), FLOATS, sp.erfinv),
+    op("lgamma", positive(), NUMBERS, sp.gammaln),
+    op("ceil floor trunc sign signbit", halves(), NUMBERS, exact=True),
+    op(
+        "round",
+        lambda input, decimals: (signed if decimals else halves).tensor(*CUBE, dtype=input),
+        NUMBERS | {"decimals": [0, 1, -1]},
+        illegal=lambda input, decimals: input == "float16" and decimals != 0,
+        exact=True,
+    ),
+    op(
+        "clip",
+        signed(),
+        NUMBERS | {"x_min": [-1, 0.5], "x_max": [2, 1.5]},
+        lambda x, x_min, x_max: np.clip(x, x_min, x_max),
+        illegal=lambda input, x_min, x_max: input == "int32" and (x_min, x_max) != (-1, 2),
+    ),
+    op("isfinite", special(), NUMBERS, vacuous=True, exact=True),
+    op("isinf isnan isneginf isposinf", special(), FLOATS, exact=True),
+    op(
+        "nan_to_num",
+        special(),
+        FLOATS | {"nan": [0.0, 7.0], "posinf": [9.0, 3.0], "neginf": [-8.0, 0.0]},
+        exact=True,
+    ),
+    op("conj conjugate real", signed(), COMPLEX),
+    op("angle imag isreal", signed(), COMPLEX, vacuous=lambda input: input != "complex64"),
+    op("logical_not", halves(), ANY_DTYPE, exact=True),
+    op("bitwise_invert bitwise_not", signed(), INTEGERS, np.invert),
+    op("copy", signed(), ANY_DTYPE),
+    op("stop_gradient", signed(), NUMBERS, np.copy),
+    op("cast", halves(), ANY_DTYPE | DTYPES, _cast, exact=True),
+    op("array", halves(), NUMBERS | {"dtype": [None, "int32", "float16"]}, _cast, exact=True),
+    op("convert_to_tensor", halves(), {"dtype": [None, "int32", "float16"]}, _cast, exact=True),
+    op(
+        "saturate_cast",
+        halves(),
+        {"input": ["float32", "int32"], "dtype": ["uint8", "int8", "int16", "float16"]},
+        _saturated,
+        lambda f, x, dtype: f(x * 100 * (400 if "16" in dtype else 1), dtype),
+        exact=True,
+    ),
+    op(
+        "view",
+        halves(),
+        {"dtype": ["int32", "uint8", "int16"]},
+        lambda x, dtype: x.astype("float32").view(dtype),
+        exact=True,
+    ),
+)

@@ -1,0 +1,195 @@
+"""`keras.ops.image`, but for the patches, which are with the other windows."""
+
+import colorsys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import ndimage, signal
+
+from conformance import Tensor, values
+
+from .._windows import convolve, image
+from ..image._resampling import crop_to_ratio, pad_to_ratio, resize
+from ._layouts import LAYOUTS, in_layout, laid_out
+from ._table import Function, op, table
+
+FORMS = {"rank": [4, 3]} | LAYOUTS
+FILLS = {"fill_mode": ["constant", "nearest", "wrap", "reflect"], "fill_value": [0, 0.5]}
+_SCIPY_MODES = {"constant": "grid-constant", "wrap": "grid-wrap"}
+# No point lands half way between two pixels.
+TRANSFORM = np.array([0.913, 0.217, -1.331, -0.289, 1.123, 0.771, 0, 0])
+CORNERS = np.array([[0, 0], [4, 0], [0, 3], [4, 3]], float)
+
+
+def pictures(least: int = 2, count: int = 1) -> Callable[..., list[Tensor]]:
+    def tensors(data_format: str = "channels_last", rank: int = 4) -> list[Tensor]:
+        picture = Tensor(*image(2, 3, least).axes, values=values.uniform(0, 1))
+        return [laid_out(picture, data_format, batched=rank == 4)] * count
+
+    return tensors
+
+
+def on_pictures(
+    name: str, vary: dict[str, Any], twin: Function, least: int = 2, **more: Any
+) -> Any:
+    return op(name, pictures(least), vary | FORMS, in_layout(twin, rank=3), **more)
+
+
+def _fills_nothing(fill_mode: str, fill_value: float) -> bool:
+    return fill_mode != "constant" and fill_value != 0
+
+
+def _resized(x: np.ndarray, size: Any, interpolation: str, antialias: bool, **args: Any) -> Any:
+    if interpolation == "bicubic" and not antialias:
+        return None  # Keras does not say which cubic it means.
+    x = crop_to_ratio(x, size) if args["crop_to_aspect_ratio"] else x
+    x = pad_to_ratio(x, size, 0) if args["pad_to_aspect_ratio"] else x
+    return resize(x, size, interpolation, antialias)
+
+
+def _by_pixel(convert: Function) -> Function:
+    return lambda x: np.stack(np.vectorize(convert)(*np.moveaxis(x, -1, 0)), -1)
+
+
+def _sampled(x: Any, places: Any, order: int, fill_mode: str, fill_value: float) -> np.ndarray:
+    mode = _SCIPY_MODES.get(fill_mode, fill_mode)
+    return ndimage.map_coordinates(x, places, order=order, mode=mode, cval=fill_value)
+
+
+def _warped(x: np.ndarray, transform: Any, interpolation: str, **fill: Any) -> np.ndarray:
+    batch, row, column, channel = np.indices(x.shape)
+    a0, a1, a2, b0, b1, b2 = np.reshape(transform, (-1, 8))[0, :6]
+    places = [batch, b0 * column + b1 * row + b2, a0 * column + a1 * row + a2, channel]
+    return _sampled(x, places, int(interpolation == "bilinear"), **fill)
+
+
+def _for_each_picture(*constants: np.ndarray) -> Callable[..., list[Tensor]]:
+    def tensors(data_format: str, rank: int) -> list[Tensor]:
+        batch = ["batch"] * (rank == 4)
+        return pictures()(data_format, rank) + [
+            Tensor(*batch, *c.shape, values=lambda rng, shape, c=c: np.broadcast_to(c, shape))  # type: ignore[misc]
+            for c in constants
+        ]
+
+    return tensors
+
+
+def _bell(size: int, sigma: float) -> np.ndarray:
+    weights = signal.windows.gaussian(size, sigma)
+    return weights / weights.sum()
+
+
+def _filtered(x: np.ndarray, kernel: np.ndarray, padding: str) -> np.ndarray:
+    return convolve(x, np.tile(kernel[..., None, None], x.shape[-1]), 1, padding)
+
+
+def _blurred(x: np.ndarray, kernel_size: Any, sigma: Any) -> np.ndarray:
+    return _filtered(x, np.outer(*map(_bell, kernel_size, sigma)), "same")
+
+
+def _similarity(x: Any, y: Any, max_val: float, filter_size: int, filter_sigma: float) -> Any:
+    def mean(each: np.ndarray) -> np.ndarray:
+        return _filtered(each, np.outer(*[_bell(filter_size, filter_sigma)] * 2), "valid")
+
+    first, second, c1, c2 = mean(x), mean(y), (0.01 * max_val) ** 2, (0.03 * max_val) ** 2
+    brightness = (2 * first * second + c1) / (first**2 + second**2 + c1)
+    together, apart = mean(x * y) - first * second, mean(x**2 + y**2) - first**2 - second**2
+    return (brightness * (2 * together + c2) / (apart + c2)).mean((1, 2, 3))
+
+
+def _margins(x: np.ndarray, top: int, left: int, rest: dict[str, int], sign: int) -> np.ndarray:
+    """Pads by them, or with a negative sign crops."""
+    sizes = [x.shape[1] + sign * top, x.shape[2] + sign * left]
+    first, second = rest.values()
+    if "target_height" in rest:
+        first, second = sign * (first - sizes[0]), sign * (second - sizes[1])
+    if sign > 0:
+        return np.pad(x, [(0, 0), (top, first), (left, second), (0, 0)])
+    return x[:, top : x.shape[1] - first, left : x.shape[2] - second]
+
+
+def _margin_op(name: str, word: str, target: tuple[int, int], sign: int) -> Any:
+    def how(f: Function, x: Any, top: int, left: int, form: str, data_format: str) -> Any:
+        names = (
+            ("target_height", "target_width")
+            if form == "target"
+            else (f"bottom_{word}", f"right_{word}")
+        )
+        rest = dict(zip(names, target if form == "target" else (2, 0), strict=True))
+        return f(x, top, left, data_format=data_format, **rest)
+
+    twin = in_layout(lambda x, top, left, **rest: _margins(x, top, left, rest, sign), rank=3)
+    vary = {"top": [1, 0], "left": [2, 0], "form": ["margins", "target"]}
+    return op(name, pictures(5), vary | FORMS, twin, how, fixed=True)
+
+
+OPS = table(
+    on_pictures(
+        "resize",
+        {
+            "size": [(4, 8), (16, 4)],  # Powers of two: rounding cannot choose the nearest pixel.
+            "interpolation": ["bilinear", "nearest", "bicubic"],
+            "antialias": [False, True],
+            "crop_to_aspect_ratio": [False, True],
+            "pad_to_aspect_ratio": [False, True],
+        },
+        _resized,
+        illegal=lambda crop_to_aspect_ratio, pad_to_aspect_ratio: (
+            crop_to_aspect_ratio and pad_to_aspect_ratio
+        ),
+    ),
+    on_pictures("rgb_to_grayscale", {}, lambda x: x @ [[0.2989], [0.587], [0.114]]),
+    on_pictures("rgb_to_hsv", {}, _by_pixel(colorsys.rgb_to_hsv)),
+    on_pictures("hsv_to_rgb", {}, _by_pixel(colorsys.hsv_to_rgb)),
+    on_pictures(
+        "gaussian_blur",
+        {"kernel_size": [(3, 3), (5, 3)], "sigma": [(1.0, 1.0), (0.6, 2.0)]},
+        _blurred,
+        5,
+    ),
+    _margin_op("pad_images", "padding", (20, 24), 1),
+    _margin_op("crop_images", "cropping", (3, 2), -1),
+    op(
+        "affine_transform",
+        _for_each_picture(TRANSFORM),
+        {"interpolation": ["bilinear", "nearest"]} | FILLS | FORMS,
+        in_layout(_warped, rank=3),
+        illegal=_fills_nothing,
+    ),
+    op(
+        "map_coordinates",
+        [Tensor("height", "width"), Tensor(2, "points", 3, values=values.uniform(-3, 9))],
+        {"order": [1, 0]} | FILLS | {"fill_mode": [*FILLS["fill_mode"], "mirror"]},
+        _sampled,
+        illegal=_fills_nothing,
+    ),
+    op(
+        "perspective_transform",
+        _for_each_picture(
+            CORNERS, CORNERS * [0.913, 1.123] + [[0.31, 0.17], [0, 0], [0.23, 0], [0, 0.41]]
+        ),
+        {"interpolation": ["bilinear", "nearest"], "fill_value": [0, 0.5]} | FORMS,
+        voted=True,
+    ),
+    op(
+        "scale_and_translate",
+        Tensor("height", "width", 3),
+        {"method": ["linear", "cubic", "lanczos3"], "antialias": [True, False]},
+        how=lambda f, x, **args: f(x, (5, 4, 3), [1.3, 0.6], [0.4, -0.3], (0, 1), **args),
+        voted=True,
+    ),
+    op("sobel_edges", pictures(3), LAYOUTS, voted=True),
+    op(
+        "ssim",
+        pictures(5, count=2),
+        {"max_val": [1.0, 2.0], "filter_size": [3, 5], "filter_sigma": [1.5, 0.8]},
+        _similarity,
+    ),
+    op(
+        "elastic_transform",
+        pictures(3),
+        {"alpha": [0.0], "sigma": [1.0], "seed": [7]} | FORMS,  # Without strength it moves nothing.
+        lambda x, **_: x,
+    ),
+)

@@ -1,0 +1,82 @@
+"""Sums, means and other statistics, along axes."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special as sp
+
+from ._inputs import (
+    ANY_DTYPE,
+    AXES,
+    AXIS,
+    FLOATS,
+    KEEPDIMS,
+    NUMBERS,
+    ONE_AXIS,
+    at_least,
+    halves,
+    near_one,
+    positive,
+    several,
+    signed,
+    with_gaps,
+)
+from ._table import op, table
+
+REDUCING = AXES | KEEPDIMS
+METHODS = {"method": ["linear", "lower", "higher", "midpoint", "nearest"]}
+# No quantile falls on or half way between two elements, where rounding would choose.
+QUANTILES = {"q": [0.3183, [0.1414, 0.8862]]}
+PERCENTS = {"q": [31.83, [14.14, 88.62]]}
+TO_FLOAT = {"dtype": [None, "float32"]}
+long = signed("batch", at_least(3), 4)
+
+
+def _moments(x: np.ndarray, axes: Any, keepdims: bool) -> tuple[np.ndarray, np.ndarray]:
+    return x.mean(tuple(axes), keepdims=keepdims), x.var(tuple(axes), keepdims=keepdims)
+
+
+def _extreme(f: Any, x: Any, initial: float | None, **args: Any) -> Any:
+    return f(x, **args) if initial is None else f(x, initial=initial, **args)
+
+
+def _weighted(input: str, axis: int | None, other: str) -> Any:
+    shape = ("batch", "steps", 4) if other == "same" else (4,)
+    return several(signed(), positive(*shape))(input)[: 1 if other == "none" else 2]
+
+
+OPS = table(
+    op("sum mean", signed(), {"input": [*ANY_DTYPE["input"], "uint8", "bfloat16"]} | REDUCING),
+    op("std var median", signed(), NUMBERS | REDUCING),
+    op("ptp", signed(), NUMBERS | REDUCING),
+    op("prod", near_one(), NUMBERS | REDUCING | TO_FLOAT),
+    op("max min", signed(), NUMBERS | REDUCING | {"initial": [None, 1]}, how=_extreme),
+    op("all any", halves(), ANY_DTYPE | REDUCING, vacuous=True, exact=True),  # Few truth values.
+    op("count_nonzero", halves(), ANY_DTYPE | AXES, exact=True),
+    op("logsumexp", signed(), FLOATS | REDUCING, sp.logsumexp),
+    op("nansum nanmean nanstd nanvar nanmedian", with_gaps(), NUMBERS | REDUCING),
+    op("nanmax nanmin nanprod", with_gaps(), FLOATS | REDUCING),
+    op("quantile", signed(), NUMBERS | QUANTILES | REDUCING | METHODS),
+    op("percentile", signed(), PERCENTS | REDUCING | METHODS),
+    op("nanquantile", with_gaps(), QUANTILES | REDUCING | METHODS),
+    op("nanpercentile", with_gaps(), PERCENTS | REDUCING | METHODS),
+    op(
+        "average",
+        _weighted,
+        NUMBERS | AXIS | {"other": ["none", "same", "row"]},
+        how=lambda f, x, weights=None, *, axis: f(x, axis=axis, weights=weights),
+        illegal=lambda other, axis: other == "row" and axis != -1,
+    ),
+    op("moments", signed(), FLOATS | {"axes": [[0], [1, 2], [-1], [0, -1]]} | KEEPDIMS, _moments),
+    op("cumsum", signed(), ANY_DTYPE | AXIS | TO_FLOAT),
+    op("cumprod", near_one(), NUMBERS | AXIS | TO_FLOAT),
+    op("nancumsum nancumprod", with_gaps(), AXIS | TO_FLOAT),
+    op("diff", long, ANY_DTYPE | {"n": [1, 2, 0], "axis": [-1, 1, -2]}),
+    op(
+        "trapezoid",
+        signed(at_least(2, "rows"), at_least(2), 4),
+        NUMBERS | {"dx": [1.0, 0.3]} | ONE_AXIS,
+    ),
+    op("cov", signed(at_least(2, "rows"), at_least(3)), NUMBERS),
+    op("corrcoef", signed(at_least(2, "rows"), at_least(6)), FLOATS),
+)

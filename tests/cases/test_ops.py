@@ -1,0 +1,26 @@
+"""The tables of ops, through real runs."""
+
+from driving import cli, results
+
+DROPPED = "ops/quantile[method=higher]"
+
+
+def test_an_op_that_drops_an_argument_on_every_backend_is_caught_by_its_twin(tmp_path):
+    chosen = [DROPPED, "ops/percentile[method=higher]", "ops/svd", "ops/eye[k=1]"]
+    cli("run", *chosen, "--backend", "numpy", "--path", "eager", "--out", tmp_path)
+    verdicts = {case: cell["verdict"] for (case, _), cell in results(tmp_path).items()}
+    assert verdicts == dict.fromkeys(chosen, "pass") | {DROPPED: "wrong_value"}
+
+
+def test_ops_get_shapes_and_eager_and_in_the_full_tier_one_export(tmp_path):
+    paths = {}
+    for tier in ("standard", "full"):
+        cli("run", "ops/rsqrt*", "--backend", "torch", "--tier", tier, "--out", tmp_path / tier)
+        paths[tier] = {cell["path"] for cell in results(tmp_path / tier).values()}
+    assert paths == {"standard": {"shapes", "eager"}, "full": {"shapes", "eager", "onnx"}}
+
+
+def test_an_op_is_selected_by_any_of_its_names():
+    for name in ("ops.swish", "ops.nn.silu"):
+        listed = cli("list", "ops/si*", "--layer", name).stdout.split()
+        assert {"ops/silu", "ops/silu[input=float16]"} == {c for c in listed if "/" in c}
