@@ -11,7 +11,6 @@ from keras import ops
 from conformance import Tensor, trees
 from conformance.cases.grid import Grid, Table, call_by_name
 from conformance.cases.sizes import choose_sizes
-from conformance.cases.tensors import BATCH
 
 Function = Callable[..., Any]
 _ABOUT_INPUTS = ("input", "rank", "other", "form", "dims")  # No arguments of the op.
@@ -88,12 +87,11 @@ def _grid(
 
 
 def _also_fixed(x: Any) -> Function:
-    """So that an op which takes no `None` but the batch has its values checked all the same."""
+    """So that an op which takes no `None` has its values checked all the same."""
 
     def tensors(dims: str, **args: Any) -> Any:
         given = call_by_name(x, args, {}) if callable(x) else x
         sizes = choose_sizes(_each(given))[0] if dims == "fixed" else {}
-        sizes.pop(BATCH, None)
 
         def settled(tensor: Tensor) -> Tensor:
             return tensor.with_axes([sizes.get(getattr(a, "name", ""), a) for a in tensor.axes])
