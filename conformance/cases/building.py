@@ -76,7 +76,9 @@ def symbolic_outputs(case: Case, model: Any) -> Any:
 
 def arguments(case: Case, /, **changed: Any) -> dict[str, Any]:
     args = {n: v.build() if isinstance(v, Lazy) else v for n, v in (case.chosen | changed).items()}
-    return args | {"data_format": "channels_first"} if "channels_first" in case.variant else args
+    if "channels_first" in case.variant:
+        args["data_format"] = "channels_first"
+    return args | {"in_layer": True} if "in_layer" in case.variant else args
 
 
 def _outputs(case: Case, placeholders: list[Any], changed: dict[str, Any]) -> Any:

@@ -49,8 +49,9 @@ class Grid:
     differentiable: bool | Hook = True
     deep: bool = False
     standalone: bool = False
+    only_moves: bool | Hook = False
     # The rest are no options of @case. A table of ops sets two, and `check` the last three.
-    op: bool = False  # A function of `keras.ops`: no variants, and few paths.
+    op: bool = False  # A function of `keras.ops`: one variant, and few paths.
     exact: bool = False  # It does no rounding, so equal inputs are equal and no spread is measured.
     file: str = ""  # The case file, once it is loaded.
     tolerance: float | None = None
@@ -86,7 +87,7 @@ _INTERNAL = (
 )
 _OPTIONS = [name for name in Grid.__dataclass_fields__ if name not in _INTERNAL]
 # Released case files may have inputs with these names.
-_LATER_OPTIONS = ("raises", "differentiable", "deep", "standalone")
+_LATER_OPTIONS = ("raises", "differentiable", "deep", "standalone", "only_moves")
 
 
 def case(**given: Any) -> Callable[[Hook], Grid]:

@@ -3,7 +3,7 @@
 import enum
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import UsageError
 from . import variants
@@ -21,12 +21,14 @@ class Rank(enum.IntEnum):
     VALUES = 3  # Every value of every argument; the variants that change the graph.
     PAIRS = 4  # Every pair of values, and every combination of a `together` group.
     VARIANTS = 5  # Every other variant, alone.
-    CROSSED = 6  # Every variant with every value of every argument.
+    CROSSED = 6  # Layout, mask and training with every value; and what `_corners` picks.
+    ALL = 7  # The other variants with every value.
 
 
 _GRAPH_VARIANTS = ("channels_first", "masked", "mask_consumed", "training")
+_SWITCH = {"True", "False"}
 # Crossed apart, so that 16-bit tolerance and 16-bit errors cannot hide a fault of layout or mask.
-_CROSSINGS = (("layout", "mask", "mode"), ("dims", "policy", "scale"))
+_CROSSINGS = {Rank.CROSSED: ("layout", "mask", "mode"), Rank.ALL: ("dims", "policy", "scale")}
 
 
 def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
@@ -39,7 +41,7 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
             for column, values in enumerate(grid.vary.values())
             for index in range(1, len(values))
         ]
-        each = [first, *(Case(grid, row) for row in rows)] if up_to >= Rank.CROSSED else []
+        each = [first, *(Case(grid, row) for row in rows)] if up_to >= Rank.ALL else []
         return {found: Rank.FIRST for found in each if found.legal}
     picked = {first: Rank.SMOKE if grid.smoke else Rank.FIRST}
 
@@ -57,16 +59,32 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
     add(each_value, Rank.VALUES)
     together = [[list(grid.vary).index(name) for name in group] for group in grid.together]
     add(_cover(grid, [*itertools.combinations(columns, 2), *together], picked), Rank.PAIRS)
-    for name in variants.NAMES:
+    for name in (name for name in variants.NAMES if name not in variants.CORNERS):
         # The smoke grids are also the sample in which every variant reaches the exports.
         central = name in _GRAPH_VARIANTS or grid.smoke
         candidates = (_case(grid, found.choice, [name]) for found in list(picked))
         alone = next((found for found in candidates if found.legal), None)
         add([alone], Rank.VALUES if central else Rank.VARIANTS)
+    for rank, axes in _CROSSINGS.items():
+        if up_to >= rank and not grid.op:
+            add(_cross(grid, axes, picked), rank)
     if up_to >= Rank.CROSSED:
-        for axes in _CROSSINGS:
-            add(_cross(grid, axes, picked), Rank.CROSSED)
+        add(_corners(grid, together, [c for c in picked if picked[c] <= Rank.PAIRS]), Rank.CROSSED)
     return picked
+
+
+def _corners(grid: Grid, together: Sequence[Sequence[int]], paired: list[Case]) -> Iterator[Case]:
+    """Where pairs are not enough."""
+    # A shortcut for some arguments is often taken only while the others are left alone.
+    for group in together:
+        for values in itertools.product(*(range(len([*grid.vary.values()][c])) for c in group)):
+            chosen = dict(zip(group, values, strict=True))
+            yield _case(grid, tuple(chosen.get(column, 0) for column in range(len(grid.vary))))
+    # Switches nest, so every three of them are set in every way.
+    switches = [c for c, labels in enumerate(grid.labels.values()) if {*labels} == _SWITCH]
+    yield from _cover(grid, list(itertools.combinations(switches, 3)), paired)
+    plain = [found.choice for found in paired if not found.variant]
+    yield from (Case(grid, row, frozenset([name])) for name in variants.CORNERS for row in plain)
 
 
 def _case(grid: Grid, choice: Row, variant: Iterable[str] = ()) -> Case:

@@ -12,7 +12,7 @@ from .edits import Edit
 from .grid import Grid, Hook, call_by_name, plain
 from .sizes import choose_sizes, distinct
 from .tensors import BATCH, Dim, Tensor, merge_dims
-from .values import Draw
+from .values import Draw, integers
 from .variants import Variant
 
 
@@ -82,8 +82,13 @@ class Case:
 
     def _changes_something(self, name: str) -> bool:
         tensors = self.declared_tensors
-        if self.grid.op:  # Ops know no policy and no mask, and `shapes` tries static sizes anyway.
-            return False
+        if self.grid.op or name == "in_layer":  # The only variant of ops, and theirs alone.
+            return self.grid.op and name == "in_layer"
+        if name == "int32":
+            return bool(self.ask(self.grid.only_moves))
+        if name == "first_static":
+            first, dims = set(merge_dims(tensors[:1])), set(merge_dims(tensors))
+            return bool(first - {BATCH}) and first != dims
         if name in variants.AXES["dims"]:
             dims = set(merge_dims(tensors))
             return bool(dims) if name == "static" else BATCH in dims and len(dims) > 1
@@ -119,6 +124,8 @@ class Case:
     def _is_static(self, name: str) -> bool:
         if "batch_only" in self.variant and name != BATCH:
             return True
+        if "first_static" in self.variant and name != BATCH:
+            return name in merge_dims(self.declared_tensors[:1]) or name in self.edit.static
         return "static" in self.variant or name in self.edit.static
 
     def edited(self, edit: Edit) -> "Case":
@@ -142,6 +149,8 @@ class Case:
             if (channels := self.channel_axis(len(axes))) is not None:
                 axes.insert(len(axes) + channels, axes[-1])
                 axes.pop()
+            if "int32" in self.variant:
+                return Tensor(*axes, dtype="int32", values=integers(-99, 100))
             return tensor.with_axes(axes)
 
         return {name: trees.map_leaves(adapt, tree) for name, tree in self.declared.items()}

@@ -18,7 +18,7 @@ class Select:
     folders: tuple[str, ...]
     patterns: tuple[str, ...] = ()
     layers: tuple[str, ...] = ()
-    up_to: Rank = Rank.VARIANTS
+    up_to: Rank = Rank.CROSSED
     file: str | None = None  # Only its cases.
     notes: Path | None = None  # Where to keep which layers each case contains.
 
@@ -54,7 +54,7 @@ class Select:
 
         if found := search(self.up_to):
             return found
-        if search(Rank.CROSSED):
+        if search(Rank.ALL):
             raise UsageError(f"'{pattern}' selects no case in this tier. Add --tier full.")
         families = {name.rpartition("/")[0] + "/*" for name in grids}
         hint = suggest(pattern, families | {f"{name}*" for name in grids})

@@ -9,13 +9,16 @@ SCALES = {"small": 1e-3, "large": 100}
 
 # A variant takes at most one name from each axis. Ids list them in this order.
 AXES: dict[str, tuple[str, ...]] = {
-    "dims": ("batch_only", "static"),
+    "dims": ("batch_only", "static", "first_static"),
     "layout": ("channels_first", "global_channels_first"),
     "mask": ("masked", "mask_consumed"),
     "mode": ("training",),
     "policy": POLICIES,
     "scale": tuple(SCALES),
+    "input": ("int32",),
+    "call": ("in_layer",),
 }
+CORNERS = ("first_static", "int32", "in_layer")  # Only `shapes` and `eager` are given these.
 NAMES = tuple(name for names in AXES.values() for name in names)
 
 

@@ -35,17 +35,20 @@ def known_cause(ledger: Ledger, culprit: Culprit) -> Entry | None:
         like = replace(case, id=name, args=config, variant=tuple(marks))
         if entry := entry_for(ledger, like, culprit.result.runner, culprit.finding):
             return entry
-    return _only_one_with_error(ledger, culprit.result.runner, culprit.finding)
+    return _by_error_alone(ledger, culprit.result.runner, culprit.finding)
 
 
-def _only_one_with_error(ledger: Ledger, runner: str, finding: Finding) -> Entry | None:
+def _by_error_alone(ledger: Ledger, runner: str, finding: Finding) -> Entry | None:
     """Such as the entry about `gelu`, for a `Dense` that has it as its activation."""
     found = [
-        entry
+        (len(cover.error or ""), entry)
         for entry in ledger.entries
-        if any(cover.stage and cover.has_symptom(runner, finding) for cover in entry.covers)
+        for cover in entry.covers
+        if finding.verdict == "error" and cover.has_symptom(runner, finding)
     ]
-    return found[0] if len(found) == 1 and finding.verdict == "error" else None
+    longest = max((length for length, _ in found), default=0)
+    closest = {entry.id: entry for length, entry in found if length == longest}
+    return closest.popitem()[1] if len(closest) == 1 else None
 
 
 def titled(entry: Entry | None) -> str | None:

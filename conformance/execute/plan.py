@@ -11,7 +11,7 @@ from .paths import BARE, Cost, Runner, all_paths, check_runner, path_named
 
 TIERS = ("smoke", "standard", "full")
 _REACH: dict[Cost, tuple[Rank | None, Rank | None, Rank]] = {
-    Cost.REFERENCE: (Rank.FIRST, Rank.VARIANTS, Rank.CROSSED),
+    Cost.REFERENCE: (Rank.FIRST, Rank.CROSSED, Rank.ALL),
     Cost.CHEAP: (Rank.SMOKE, Rank.VARIANTS, Rank.VARIANTS),
     Cost.QUICK_EXPORT: (Rank.SMOKE, Rank.PAIRS, Rank.PAIRS),
     Cost.SIDE_EXPORT: (None, Rank.FIRST, Rank.VALUES),

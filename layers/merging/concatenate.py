@@ -23,6 +23,7 @@ def output_mask(x_mask: list[np.ndarray], axis: int) -> Any:
     vary={"axis": [-1, 1, -2, 2], "count": [2, 3, 1]},
     formula=lambda x, axis: np.concatenate(x, axis),
     masking=True,
+    only_moves=True,
     output_mask=output_mask,
 )
 def concatenate(x: list[KerasTensor], count: int, **args: Any) -> KerasTensor:

@@ -27,6 +27,13 @@ class Inside(keras.layers.Layer):
         return self.function(*tensors)
 
 
+class Wrapped(Inside):
+    """Infers what the op itself does, so that only its call is another."""
+
+    def compute_output_spec(self, tensors: list[Any]) -> Any:
+        return self.function(*tensors)
+
+
 def _plainly(f: Function, *tensors: Any, **args: Any) -> Any:
     return f(*tensors, **args)
 
@@ -68,10 +75,12 @@ def _grid(
     def passed(args: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in args.items() if key not in withheld}
 
-    def function(x: Any, **args: Any) -> Any:
+    def function(x: Any, in_layer: bool = False, **args: Any) -> Any:
         f, given = getattr(ops.image if hasattr(ops.image, name) else ops, name), passed(args)
-        if inside:
-            return Inside(lambda *tensors: how(f, *tensors, **given))(_each(x))
+        if inside or in_layer:
+            return (Inside if inside else Wrapped)(lambda *tensors: how(f, *tensors, **given))(
+                _each(x)
+            )
         return how(f, *_each(x), **given)
 
     def formula(x: Any, **args: Any) -> Any:
@@ -79,6 +88,8 @@ def _grid(
 
     if fixed:
         x, vary = _also_fixed(x), {**vary, "dims": ["fixed", "dynamic"]}
+    if inside:
+        options["illegal"] = lambda variant: "in_layer" in variant
     if defined_by:  # Many results are right, as with random values.
         options |= {"properties": [defined_by], "random": True}
     elif not voted:

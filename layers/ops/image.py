@@ -98,29 +98,32 @@ def _similarity(x: Any, y: Any, max_val: float, filter_size: int, filter_sigma: 
     return (brightness * (2 * together + c2) / (apart + c2)).mean((1, 2, 3))
 
 
-def _margins(x: np.ndarray, top: int, left: int, rest: dict[str, int], sign: int) -> np.ndarray:
-    """Pads by them, or with a negative sign crops."""
-    sizes = [x.shape[1] + sign * top, x.shape[2] + sign * left]
-    first, second = rest.values()
-    if "target_height" in rest:
-        first, second = sign * (first - sizes[0]), sign * (second - sizes[1])
-    if sign > 0:
-        return np.pad(x, [(0, 0), (top, first), (left, second), (0, 0)])
-    return x[:, top : x.shape[1] - first, left : x.shape[2] - second]
+def _margins(x: np.ndarray, *given: int | None, sign: int) -> np.ndarray:
+    """Pads by them, or with a negative sign crops. For each axis, one of three is left out."""
+    for axis, (before, after, target) in enumerate((given[::2], given[1::2]), start=1):
+        both = 0 if target is None else sign * (target - x.shape[axis])
+        before = both - (after or 0) if before is None else before
+        after = both - before if after is None else after
+        widths = [(before, after) if each == axis else (0, 0) for each in range(4)]
+        x = np.pad(x, widths) if sign > 0 else x.take(range(before, x.shape[axis] - after), axis)
+    return x
 
 
-def _margin_op(name: str, word: str, target: tuple[int, int], sign: int) -> Any:
+def _margin_op(name: str, target: tuple[int, int], sign: int) -> Any:
     def how(f: Function, x: Any, top: int, left: int, form: str, data_format: str) -> Any:
-        names = (
-            ("target_height", "target_width")
-            if form == "target"
-            else (f"bottom_{word}", f"right_{word}")
-        )
-        rest = dict(zip(names, target if form == "target" else (2, 0), strict=True))
-        return f(x, top, left, data_format=data_format, **rest)
+        given = {
+            "margins": (top, left, 2, 0, None, None),
+            "target": (top, left, None, None, *target),
+            "from_end": (None, None, top, left, *target),
+        }
+        return f(x, *given[form], data_format=data_format)
 
-    twin = in_layout(lambda x, top, left, **rest: _margins(x, top, left, rest, sign), rank=3)
-    vary = {"top": [1, 0], "left": [2, 0], "form": ["margins", "target"]}
+    twin = in_layout(lambda x, *given: _margins(x, *given, sign=sign), rank=3)
+    vary: dict[str, list[Any]] = {
+        "top": [1, 0],
+        "left": [2, 0],
+        "form": ["margins", "target", "from_end"],
+    }
     return op(name, pictures(5), vary | FORMS, twin, how, fixed=True)
 
 
@@ -148,8 +151,8 @@ OPS = table(
         _blurred,
         5,
     ),
-    _margin_op("pad_images", "padding", (20, 24), 1),
-    _margin_op("crop_images", "cropping", (3, 2), -1),
+    _margin_op("pad_images", (20, 24), 1),
+    _margin_op("crop_images", (3, 2), -1),
     op(
         "affine_transform",
         _for_each_picture(TRANSFORM),

@@ -30,6 +30,7 @@ def _sides(margin: Any, rank: int) -> list[tuple[int, ...]]:
 def zero_padding(rank: int) -> Any:
     return case(
         x=image(rank, CHANNELS),
+        only_moves=True,
         vary={"padding": _margins(rank)},
         formula=lambda x, padding: np.pad(x, [(0, 0), *_sides(padding, rank), (0, 0)]),
         spatial=rank,
@@ -45,7 +46,9 @@ def cropping(rank: int) -> Any:
 
     # The 1-D layer has no `data_format`.
     spatial = rank if rank > 1 else 0
-    return case(x=x, vary={"cropping": _margins(rank)}, formula=formula, spatial=spatial)
+    return case(
+        x=x, vary={"cropping": _margins(rank)}, formula=formula, spatial=spatial, only_moves=True
+    )
 
 
 def repeated(x: np.ndarray, size: Any) -> np.ndarray:

@@ -13,6 +13,7 @@ from conformance import Tensor, case
     # Channels come last in the output, whatever the layout.
     formula=lambda x: x.reshape(len(x), -1),
     spatial=lambda rank: max(rank - 2, 0),
+    only_moves=True,
 )
 def flatten(x: KerasTensor, rank: int, **args: Any) -> KerasTensor:
     return layers.Flatten(**args)(x)

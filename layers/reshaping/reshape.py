@@ -17,6 +17,7 @@ def inputs(target_shape: Any, rank: int) -> Tensor:
     vary={"target_shape": [(-1, 2), (-1,), (2, -1, 3), [3, -1], (4, 9), (36,)], "rank": [3, 4]},
     formula=lambda x, target_shape: x.reshape(len(x), *target_shape),
     smoke=True,
+    only_moves=True,
 )
 def reshape(x: KerasTensor, rank: int, **args: Any) -> KerasTensor:
     return layers.Reshape(**args)(x)

@@ -28,6 +28,7 @@ def formula(x: np.ndarray, size: Any, interpolation: str) -> np.ndarray | None:
     },
     formula=formula,
     spatial=2,
+    only_moves=lambda interpolation: interpolation == "nearest",
 )
 def up_sampling2d(x: KerasTensor, **args: Any) -> KerasTensor:
     return layers.UpSampling2D(**args)(x)
