@@ -120,4 +120,4 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("conformance-runs/recall"))
     arguments = parser.parse_args()
     for part in arguments.parts or parts:
-        parts[part](arguments.out)  # type: ignore[operator]
+        parts[part](arguments.out)

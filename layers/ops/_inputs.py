@@ -57,7 +57,9 @@ unit = Values(values.uniform(-0.95, 0.95))
 above_one = Values(values.uniform(1.1, 6), values.integers(2, 7))
 near_one = Values(values.uniform(0.7, 1.4), values.one_of([1] * 12 + [-1] * 3 + [2]))
 nonzero = Values(values.one_of([-3.3, -1.7, -0.6, 0.7, 1.3, 2.9]), values.one_of([-4, -3, 2, 5]))
-halves = Values(values.one_of(np.arange(-6, 7) / 2), values.integers(-3, 4))  # With ties and zeros.
+halves = Values(
+    values.one_of([n / 2 for n in range(-6, 7)]), values.integers(-3, 4)
+)  # With ties and zeros.
 special = Values(values.one_of([np.nan, np.inf, -np.inf, 0.0, -1.5, 2.0]))
 with_gaps = Values(_with_gaps, values.integers(-40, 41))
 truths = Values(values.one_of([0, 0, 0, -1.5, 0.25]), values.one_of([0, 0, 0, -2, 1]))

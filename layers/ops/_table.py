@@ -1,7 +1,7 @@
 """Turns a row about a function of `keras.ops` into a grid. docs/cases.md describes a row."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import keras
@@ -46,7 +46,7 @@ def listed(f: Function, *tensors: Any, **args: Any) -> Any:
 def op(
     names: str,
     x: Any,
-    vary: dict[str, list[Any]] | None = None,
+    vary: Mapping[str, Any] | None = None,
     twin: Function | None = None,
     how: Function = _plainly,
     **options: Any,
@@ -61,7 +61,7 @@ def table(*rows: Iterable[Grid]) -> Table:
 def _grid(
     name: str,
     x: Any,
-    vary: dict[str, list[Any]],
+    vary: Mapping[str, Any],
     twin: Function | None,
     how: Function,
     inside: bool = False,

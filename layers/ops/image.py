@@ -15,7 +15,8 @@ from ._layouts import LAYOUTS, in_layout, laid_out
 from ._table import Function, op, table
 
 FORMS = {"rank": [4, 3]} | LAYOUTS
-FILLS = {"fill_mode": ["constant", "nearest", "wrap", "reflect"], "fill_value": [0, 0.5]}
+MODES = ["constant", "nearest", "wrap", "reflect"]
+FILLS = {"fill_mode": MODES, "fill_value": [0, 0.5]}
 _SCIPY_MODES = {"constant": "grid-constant", "wrap": "grid-wrap"}
 # No point lands half way between two pixels.
 TRANSFORM = np.array([0.913, 0.217, -1.331, -0.289, 1.123, 0.771, 0, 0])
@@ -111,7 +112,7 @@ def _margins(x: np.ndarray, *given: int | None, sign: int) -> np.ndarray:
 
 def _margin_op(name: str, target: tuple[int, int], sign: int) -> Any:
     def how(f: Function, x: Any, top: int, left: int, form: str, data_format: str) -> Any:
-        given = {
+        given: dict[str, tuple[int | None, ...]] = {
             "margins": (top, left, 2, 0, None, None),
             "target": (top, left, None, None, *target),
             "from_end": (None, None, top, left, *target),
@@ -163,7 +164,7 @@ OPS = table(
     op(
         "map_coordinates",
         [Tensor("height", "width"), Tensor(2, "points", 3, values=values.uniform(-3, 9))],
-        {"order": [1, 0]} | FILLS | {"fill_mode": [*FILLS["fill_mode"], "mirror"]},
+        {"order": [1, 0]} | FILLS | {"fill_mode": [*MODES, "mirror"]},
         _sampled,
         illegal=_fills_nothing,
     ),

@@ -22,7 +22,7 @@ Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
 
 def _general(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     """A heavy diagonal, with the rows turned round so that elimination must pivot."""
-    return (rng.uniform(-0.4, 0.4, shape) + 2 * np.eye(*shape[-2:]))[..., ::-1, :]
+    return (rng.uniform(-0.4, 0.4, shape) + 2 * np.eye(shape[-2], shape[-1]))[..., ::-1, :]
 
 
 def _definite(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -37,7 +37,7 @@ def _deficient(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
 def matrices(draw: Draw) -> Callable[..., Tensor]:
     def tensor(rank: int = 3, form: str = "square") -> Tensor:
         size = at_least(2, "size")
-        axes = {
+        axes: dict[str, tuple[Any, ...]] = {
             "square": (size, size),
             "tall": (at_least(4, "size"), 3),
             "wide": (3, at_least(4, "size")),

@@ -87,7 +87,9 @@ def _attention(
 ) -> Any:
     key, value = (each.repeat(4 // each.shape[2], axis=2) for each in (key, value))
     scores = np.einsum("btnh,bsnh->bnts", query, key) * (args["scale"] or 3**-0.5) + bias
-    seen = mask & np.tri(*scores.shape[2:], dtype=bool) if args["is_causal"] else mask
+    seen = (
+        mask & np.tri(scores.shape[2], scores.shape[3], dtype=bool) if args["is_causal"] else mask
+    )
     return np.einsum("bnts,bsnh->btnh", sp.softmax(np.where(seen, scores, -np.inf), -1), value)
 
 

@@ -34,7 +34,7 @@ def _rearranged(x: np.ndarray, pattern: str, h: int = 1) -> np.ndarray:
 
 
 def _padded(x: np.ndarray, constant_values: int | None, **args: Any) -> np.ndarray:
-    fill = {} if constant_values is None else {"constant_values": constant_values}
+    fill: dict[str, Any] = {} if constant_values is None else {"constant_values": constant_values}
     return np.pad(x, **args, **fill)
 
 

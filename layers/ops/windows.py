@@ -45,7 +45,7 @@ def _plain(x: np.ndarray, kernel: np.ndarray, dilation_rate: int, **args: Any) -
 
 def _depthwise(x: np.ndarray, kernel: np.ndarray, *pointwise: np.ndarray, **args: Any) -> Any:
     y = _plain(x, kernel.reshape(*kernel.shape[:-2], 1, -1), **args)
-    return convolve(y, *pointwise) if pointwise else y
+    return convolve(y, pointwise[0]) if pointwise else y
 
 
 def _patches(x: np.ndarray, size: Any, strides: Any, padding: str, dilation_rate: int = 1) -> Any:

@@ -23,4 +23,4 @@ def test_ops_get_shapes_and_eager_and_in_the_full_tier_one_export(tmp_path):
 def test_an_op_is_selected_by_any_of_its_names():
     for name in ("ops.swish", "ops.nn.silu"):
         listed = cli("list", "ops/si*", "--layer", name).stdout.split()
-        assert {"ops/silu", "ops/silu[input=float16]"} == {c for c in listed if "/" in c}
+        assert {c.split("[")[0].split("@")[0] for c in listed if "/" in c} == {"ops/silu"}

@@ -34,16 +34,17 @@ def test_the_full_tier_crosses_every_variant_with_every_value():
     grid = grid_of({"a": [0, 1, 2], "b": [0, 1]}, spatial=1, masking=True, training=True)
     met = {
         (name, *setting)
-        for found in pick(grid, Rank.CROSSED)
+        for found in pick(grid, Rank.ALL)
         for name in found.variant
         for setting in found.args.items()
     }
-    assert met == {(n, a, v) for n in variants.NAMES for a in grid.vary for v in grid.vary[a]}
+    offered = set(variants.NAMES) - set(variants.CORNERS)
+    assert met == {(n, a, v) for n in offered for a in grid.vary for v in grid.vary[a]}
 
 
 def test_a_lower_tier_is_part_of_a_higher_one():
     grid = grid_of({"a": [0, 1, 2], "b": [0, 1], "c": [0, 1]})
-    full = pick(grid, Rank.CROSSED)
+    full = pick(grid, Rank.ALL)
     for rank in list(Rank)[1:]:
         assert pick(grid, rank) == {found: r for found, r in full.items() if r <= rank}
 
@@ -64,7 +65,7 @@ AWKWARD = {
 
 def test_every_id_leads_back_to_its_case():
     grid = grid_of(AWKWARD, spatial=1)
-    for found in pick(grid, Rank.CROSSED):
+    for found in pick(grid, Rank.ALL):
         assert ids.parse(found.id, {"g": grid}) == found
 
 
@@ -99,3 +100,22 @@ def test_only_the_star_is_special_in_a_pattern():
 def test_a_misspelt_option_is_not_taken_for_an_input():
     with pytest.raises(ValueError, match="Did you mean 'formula'"):
         case(x=Tensor(1), name="g", formual=abs)(lambda x: x)
+
+
+def test_arguments_that_go_together_are_also_picked_with_the_others_left_alone():
+    vary = {"a": [1, 2, 3], "b": [1, 2, 3], "c": [1, 2, 3], "d": [1, 2]}
+    grid = case(name="g", x=Tensor("batch", 2), vary=vary, together=[("a", "b")])(
+        lambda x, **args: x
+    )
+    rows = {found.choice for found in pick(grid, Rank.CROSSED)}
+    assert {(a, b, 0, 0) for a in range(3) for b in range(3)} <= rows
+
+
+def test_every_three_switches_are_set_in_every_way():
+    vary = {name: [False, True] for name in "abcdef"}
+    rows = [
+        c.choice
+        for c in pick(case(name="g", x=Tensor(2), vary=vary)(lambda x, **a: x), Rank.CROSSED)
+    ]
+    for columns in itertools.combinations(range(6), 3):
+        assert len({tuple(row[column] for column in columns) for row in rows}) == 8
