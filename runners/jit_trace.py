@@ -14,5 +14,5 @@ def script(scene: Scene) -> Script:
     return _torchscript.script(scene, [f'{_torchscript.TRACE}.save("{FILE}")'])
 
 
-COSTS = {"torch": Cost.QUICK_EXPORT}
+COSTS = {"torch": Cost.QUICK_SIDE_EXPORT}
 PATH = Path("jit_trace", COSTS, load, script, export, standalone=True, file=FILE)

@@ -25,6 +25,7 @@ class Cost(enum.Enum):
     REFERENCE = 0.1  # What other paths are judged against: every case.
     CHEAP = 0.11
     QUICK_EXPORT = 0.12
+    QUICK_SIDE_EXPORT = 0.13  # Much like another, so its pairs wait for the full tier.
     SIDE_EXPORT = 0.3  # Quick, but less used than those that the standard tier has time for.
     EXPORT = 0.5
     SLOW_EXPORT = 2.0

@@ -14,6 +14,7 @@ _REACH: dict[Cost, tuple[Rank | None, Rank | None, Rank]] = {
     Cost.REFERENCE: (Rank.FIRST, Rank.CROSSED, Rank.ALL),
     Cost.CHEAP: (Rank.SMOKE, Rank.VARIANTS, Rank.VARIANTS),
     Cost.QUICK_EXPORT: (Rank.SMOKE, Rank.PAIRS, Rank.PAIRS),
+    Cost.QUICK_SIDE_EXPORT: (Rank.SMOKE, Rank.MAIN, Rank.PAIRS),
     Cost.SIDE_EXPORT: (None, Rank.FIRST, Rank.VALUES),
     Cost.EXPORT: (Rank.SMOKE, Rank.MAIN, Rank.VALUES),
     Cost.SLOW_EXPORT: (Rank.SMOKE, Rank.FIRST, Rank.FIRST),
