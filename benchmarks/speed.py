@@ -17,7 +17,6 @@ from pathlib import Path
 from conformance.execute import environment
 
 CASES = ["convolution/conv2d[*", "pooling/max_pooling2d*", "core/dense*", "recurrent/gru[*"]
-CASES += ["normalization/layer_normalization*", "attention/multi_head_attention[*"]
 ONE_CELL = ["convolution/conv2d[strides=2,padding=same]", "--path", "onnx"]
 COMMAND = [sys.executable, "-m", "conformance", "run", "--no-confirm"]
 _OURS = re.compile(r"\((?:\S*/)?(?:conformance|layers|runners)/")
@@ -45,7 +44,8 @@ def plain_variables(backend: str, home: Path) -> dict[str, str]:
     return {name: value for name, value in given.items() if "_CACHE" not in name}
 
 
-def against_pytest(backend: str, folder: Path) -> None:
+def against_pytest(backend: str, folder: Path) -> float:
+    """Returns our own time."""
     run, cells = folder / backend, folder / "cells.json"
     ours = timed(
         [*COMMAND, *CASES, "--backend", backend, "--jobs=2", "--out", run], dict(os.environ)
@@ -57,11 +57,12 @@ def against_pytest(backend: str, folder: Path) -> None:
     baseline += ["-q", "--tb=no", "-p", "no:cacheprovider", "--disable-warnings"]
     theirs = timed(baseline, plain_variables(backend, folder) | {"BENCHMARK_CELLS": str(cells)})
     print(f"{backend}: {len(ran)} cells, {ours:.0f} s; pytest {theirs:.0f} s: {theirs / ours:.2f}x")
+    return ours
 
 
-def scaling(backend: str, folder: Path) -> None:
+def scaling(backend: str, folder: Path, two: float) -> None:
     command = [*COMMAND, *CASES, "--backend", backend, "--out", folder / "scaling"]
-    one, two = (timed([*command, f"--jobs={jobs}"], dict(os.environ)) for jobs in (1, 2))
+    one = timed([*command, "--jobs=1"], dict(os.environ))
     print(f"{backend}: one worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x")
 
 
@@ -106,7 +107,7 @@ def one_cell(backend: str, folder: Path) -> None:
 if __name__ == "__main__":
     backends = sys.argv[1:] or ["torch", "tensorflow", "jax"]
     with tempfile.TemporaryDirectory() as scratch:
-        for each in backends:
-            against_pytest(each, Path(scratch))
-        for measure in (scaling, own_share, one_cell):
+        seconds = [against_pytest(each, Path(scratch)) for each in backends]
+        scaling(backends[0], Path(scratch), seconds[0])
+        for measure in (own_share, one_cell):
             measure(backends[0], Path(scratch))

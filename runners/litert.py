@@ -75,7 +75,7 @@ def script(scene: Scene) -> Script:
     )
     return Script(
         [*export_source(told, FILE, "litert"), f'runner = open_litert("{FILE}")'],
-        f"call_litert(runner, dict(zip({names}, keras.tree.flatten(x))))",
+        f"call_litert(runner, dict(zip({names}, map(np.asarray, keras.tree.flatten(x)))))",
         declared="[[None if size < 0 else int(size) for size in ports[name]['shape_signature']]"
         f' for ports in [open_litert("{FILE}").get_output_details()] for name in by_number(ports)]',
         definitions=source_of(open_litert, by_number, call_litert),

@@ -29,7 +29,11 @@ def ending(exhibit: Exhibit, blueprint: Blueprint, script: Script) -> Ending:
     if trial.case.repeat > 1:
         run = f"actual = [{script.run} for _ in range({trial.case.repeat})][-1]"
     if finding.stage is not None:
-        return Ending([run, *filter(None, [script.examine]), 'print("actual:   it runs")'])
+        if trial.runner.backend == "openvino":  # It computes nothing until it is read.
+            run += "\nactual = keras.tree.map_structure(keras.ops.convert_to_numpy, actual)"
+        return Ending(
+            [*run.splitlines(), *filter(None, [script.examine]), 'print("actual:   it runs")']
+        )
     if finding.against == REJECTION:
         lines = ['print("expected: an error")', "try:", f"    {run}", "except Exception:"]
         lines += ["    actual = None", 'print("actual:  ", actual)']

@@ -108,7 +108,7 @@ class Draft:
             "variant": repr(set(case.variant)),
             "weights": "model.get_weights()",
         }
-        body = "keras.ops.convert_to_numpy(t).astype(float)"
+        body = 'np.array(keras.ops.convert_to_numpy(t), float if "float" in str(t.dtype) else None)'
         if axis := moved[-1]:
             body = f"np.moveaxis({body}, {axis}, -1) if t.ndim >= {moved.index(axis)} else {body}"
         speller.definitions["plain"] = (

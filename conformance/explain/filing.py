@@ -34,12 +34,15 @@ def _write(
     blueprint = setup.pool.ask(backend, exhibit.draft(setup))
     if not isinstance(blueprint, Blueprint):
         raise UsageError(f"{blueprint}. Build that value from plain arguments in the case file.")
-    repro = script.write(exhibit, blueprint, setup.pool.limits.seconds)
     folder.mkdir(parents=True, exist_ok=True)
     script_file, test_file, issue_file = (folder / name for name in FILES)
-    script_file.write_text(repro.script(), encoding="utf-8")
-    outcome = proving.run_fresh(script_file, backend, setup.pool)
-    if problem := proving.doubt(repro, exhibit.finding, outcome):
+    for history in (False, True)[: 1 + script.has_history(exhibit)]:
+        repro = script.write(exhibit, blueprint, setup.pool.limits.seconds, history=history)
+        script_file.write_text(repro.script(), encoding="utf-8")
+        outcome = proving.run_fresh(script_file, backend, setup.pool)
+        if not (problem := proving.doubt(repro, exhibit.finding, outcome)):
+            break
+    if problem:
         test_file.unlink(missing_ok=True)
         issue_file.unlink(missing_ok=True)
         return problem

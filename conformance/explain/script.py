@@ -4,11 +4,12 @@ import keyword
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import trees
 from ..cases import variants
 from ..execute.paths import path_named
+from ..judge.checks import REJECTION
 from .assertions import Ending, ending
 from .blueprint import Blueprint
 from .shrink import Exhibit
@@ -88,7 +89,10 @@ class Repro:
         return [*first, *([f"from keras import {', '.join(own)}"] if own else [])]
 
 
-def write(exhibit: Exhibit, blueprint: Blueprint, timeout: float) -> Repro:
+def write(
+    exhibit: Exhibit, blueprint: Blueprint, timeout: float, *, history: bool = False
+) -> Repro:
+    """With `history`, it first makes the calls that the cell made before the one that failed."""
     case, finding, scene = exhibit.trial.case, exhibit.finding, blueprint.scene
     sketch = exhibit.sketch or blueprint.sketch
     assert sketch is not None
@@ -119,6 +123,9 @@ def write(exhibit: Exhibit, blueprint: Blueprint, timeout: float) -> Repro:
             symbolic = "keras.tree.map_structure(lambda a: keras.KerasTensor(a.shape, a.dtype), x)"
             end = Ending([f"model({symbolic})", 'print("actual:   it runs")'])
         body += ["", *_data(exhibit, blueprint, path.prepare), "", *path.prepare]
+    if history:
+        body += _earlier_calls(exhibit, blueprint, path.run)
+        end = replace(end, error=None)  # How wrong it is then depends on what was left in memory.
     body += end.lines
     text = "\n".join(body)
     return Repro(
@@ -153,15 +160,34 @@ def _data(exhibit: Exhibit, blueprint: Blueprint, prepare: Sequence[str]) -> lis
     lines.append(f"x = {_packed(structure, blueprint.inputs)}")
     if "string" in exhibit.trial.case.dtypes and blueprint.scene.backend == "tensorflow":
         lines.append("x = keras.tree.map_structure(keras.ops.convert_to_tensor, x)")
-    if any(re.search(r"\bexample\b", line) for line in prepare):
+    rejected = exhibit.finding.against == REJECTION
+    if rejected or any(re.search(r"\bexample\b", line) for line in prepare):
         lines.append(f"example = {_packed(structure, blueprint.example)}")
     if not path.is_keras and any("model.export(" in line for line in prepare):
-        lines.append("model(x, training=False)  # Only a model that has run can be exported.")
+        fed = "example" if rejected else "x"
+        lines.append(f"model({fed}, training=False)  # Only a model that has run can be exported.")
         if exhibit.trial.case.repeat > 1:
             lines.append(
                 '[each.reset_state() for each in model.layers if hasattr(each, "reset_state")]'
             )
     return lines
+
+
+def _earlier_calls(exhibit: Exhibit, blueprint: Blueprint, run: str) -> list[str]:
+    rows, failed = exhibit.trial.case.sizes, exhibit.finding.sizes
+    rows = rows[: rows.index(failed)] if failed else rows  # A worker that dies does not say where.
+    return [
+        f"for shapes in {[[t.shape(row) for t in blueprint.scene.tensors] for row in rows]}:",
+        "    resized = list(map(np.resize, keras.tree.flatten(x), shapes))",
+        "    try:  # The fault needs these calls, however they end.",
+        f"        (lambda x: {run})(keras.tree.pack_sequence_as(x, resized))",
+        "    except Exception:",
+        "        pass",
+    ]
+
+
+def has_history(exhibit: Exhibit) -> bool:
+    return exhibit.finding.stage in (None, "run") and len(exhibit.trial.case.sizes) > 1
 
 
 def _settings(variant: tuple[str, ...]) -> list[tuple[str, str, str]]:

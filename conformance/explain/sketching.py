@@ -78,7 +78,11 @@ def _arguments(call: Call, given: dict[str, Any], speller: Speller) -> Iterator[
     parameters = inspect.signature(function).parameters
     order = [name for name in parameters if name != "self"]
     leading = True
-    for index, (name, value) in enumerate(given.items()):
+
+    def keywords_last(pair: tuple[str, Any]) -> bool:
+        return pair[0] in parameters and parameters[pair[0]].kind is inspect.Parameter.KEYWORD_ONLY
+
+    for index, (name, value) in enumerate(sorted(given.items(), key=keywords_last)):
         if name == "*":
             yield from (Argument(None, speller.spell(each)) for each in value)
             continue

@@ -69,7 +69,7 @@ def try_cells(setup: Setup, cells: Sequence[tuple[CaseInfo, Runner]]) -> list[Tr
 
 
 def _voters(cells: Sequence[tuple[CaseInfo, Runner]]) -> list[tuple[CaseInfo, Runner]]:
-    """A fault in gradients may show only in a vote."""
+    """A fault in gradients, or in a dtype, may show only in a vote."""
     asked = {(case.id, runner) for case, runner in cells}
     others = {
         (case.id, other): (case, other)
@@ -78,6 +78,10 @@ def _voters(cells: Sequence[tuple[CaseInfo, Runner]]) -> list[tuple[CaseInfo, Ru
         for other in (Runner(backend, runner.path) for backend in environment.installed_backends())
         if path.cost(other.backend) and (case.id, other) not in asked
     }
+    for case, runner in cells:
+        other = Runner(plan.witness(runner.backend), "eager")
+        if case.op and runner.path == "eager" and (case.id, other) not in asked:
+            others[case.id, other] = (case, other)
     return list(others.values())
 
 

@@ -50,7 +50,9 @@ def reproduce(setup: Setup, entries: Sequence[Entry], folder: Path) -> dict[str,
             exhibits[entry.id] = found
         else:
             problems[entry.id] = found
-    return problems | _prove(setup, exhibits, folder)
+    problems |= _prove(setup, exhibits, folder, history=False)
+    again = {n: e for n, e in exhibits.items() if problems[n] and script.has_history(e)}
+    return problems | _prove(setup, again, folder, history=True)
 
 
 def _exhibit(entry: Entry, trial: Trial) -> Exhibit | str:
@@ -63,7 +65,9 @@ def _exhibit(entry: Entry, trial: Trial) -> Exhibit | str:
     return f"its example fails in another way: {result.verdict}, {result.findings[0].detail}"
 
 
-def _prove(setup: Setup, exhibits: Mapping[str, Exhibit], folder: Path) -> dict[str, str | None]:
+def _prove(
+    setup: Setup, exhibits: Mapping[str, Exhibit], folder: Path, *, history: bool
+) -> dict[str, str | None]:
     pool, problems, repros = setup.pool, dict[str, str | None](), {}
     jobs = [Job(e.trial.runner.backend, "questions", e.draft(setup)) for e in exhibits.values()]
     for name, blueprint in zip(exhibits, pool.gather(jobs), strict=True):
@@ -71,7 +75,10 @@ def _prove(setup: Setup, exhibits: Mapping[str, Exhibit], folder: Path) -> dict[
             problems[name] = blueprint.text if isinstance(blueprint, Failure) else blueprint
             continue
         repros[name] = script.write(
-            exhibits[name], blueprint, min(pool.limits.seconds, KNOWN_HANG_SECONDS) / 2
+            exhibits[name],
+            blueprint,
+            min(pool.limits.seconds, KNOWN_HANG_SECONDS) / 2,
+            history=history,
         )
         (folder / f"{name}.py").write_text(repros[name].script(), encoding="utf-8")
         (folder / f"{name}.log").unlink(missing_ok=True)
