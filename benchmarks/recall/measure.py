@@ -16,7 +16,6 @@ import tomllib
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from conformance.execute.environment import PINNED_KERAS
 from conformance.execute.store import Store, is_run
@@ -84,7 +83,6 @@ def planted(out: Path, lists: Sequence[str] = ("open", "held_back")) -> None:
 
 def releases(out: Path) -> None:
     now = run(out / "seed-0", "--backend=torch", "--seed=0")
-    witnesses: dict[str, list[dict[str, Any]]] = tomllib.loads((HERE / "caught.toml").read_text())
     for version in RELEASES:
         then = run(
             out / version, "--backend=torch", f"--keras={version}", "--no-confirm", *RELEASE_PATHS
@@ -94,10 +92,6 @@ def releases(out: Path) -> None:
         print(
             f"{version}: {len(fixed)} cells in {len(group(fixed, then.cases()))} causes are fixed"
         )
-        cells = {(result.case, result.runner) for result in fixed}
-        for each in (each for each in witnesses["fault"] if each["fails_in"] == version):
-            shown = (each.get("case"), each.get("runner")) in cells
-            print(f"  {'caught' if shown else 'MISSED'}  {each['number']}")
 
 
 def seeds(out: Path) -> None:
