@@ -16,7 +16,8 @@ from pathlib import Path
 
 from conformance.execute import environment
 
-CASES = ["convolution/conv2d[*", "pooling/max_pooling2d*", "core/dense*", "recurrent/gru[*"]
+# A shard is a fair sample of the standard tier. Each of these takes a minute or two.
+SHARDS = {"torch": 12, "tensorflow": 24, "jax": 48}
 ONE_CELL = ["convolution/conv2d[strides=2,padding=same]", "--path", "onnx"]
 COMMAND = [sys.executable, "-m", "conformance", "run", "--no-confirm"]
 _OURS = re.compile(r"\((?:\S*/)?(?:conformance|layers|runners)/")
@@ -38,6 +39,11 @@ def timed(command: Sequence[object], variables: dict[str, str]) -> float:
     return time.monotonic() - started
 
 
+def sample(backend: str, out: Path, jobs: int = 2) -> list[object]:
+    flags = [f"--backend={backend}", f"--shard=1/{SHARDS[backend]}", f"--jobs={jobs}"]
+    return [*COMMAND, *flags, "--out", out]
+
+
 def plain_variables(backend: str, home: Path) -> dict[str, str]:
     """One thread for each worker, as ours have, and none of our caches."""
     given = environment.variables(backend, environment.find_keras(None), str(home))
@@ -47,11 +53,11 @@ def plain_variables(backend: str, home: Path) -> dict[str, str]:
 def against_pytest(backend: str, folder: Path) -> float:
     """Returns our own time."""
     run, cells = folder / backend, folder / "cells.json"
-    ours = timed(
-        [*COMMAND, *CASES, "--backend", backend, "--jobs=2", "--out", run], dict(os.environ)
-    )
+    ours = timed(sample(backend, run), dict(os.environ))
     lines = map(json.loads, (run / "results.jsonl").read_text().splitlines())
-    ran = [(r["case"], r["runner"]) for r in lines if not r["inherited"]]
+    # pytest is spared the cells that would hang it or end it.
+    sound = (r for r in lines if not r["inherited"] and r["verdict"] not in ("timeout", "crash"))
+    ran = [(r["case"], r["runner"]) for r in sound]
     cells.write_text(json.dumps(ran))
     baseline = [sys.executable, "-m", "pytest", Path(__file__).with_name("baseline.py"), "-n2"]
     baseline += ["-q", "--tb=no", "-p", "no:cacheprovider", "--disable-warnings"]
@@ -61,29 +67,15 @@ def against_pytest(backend: str, folder: Path) -> float:
 
 
 def scaling(backend: str, folder: Path, two: float) -> None:
-    command = [*COMMAND, *CASES, "--backend", backend, "--out", folder / "scaling"]
-    one = timed([*command, "--jobs=1"], dict(os.environ))
+    one = timed(sample(backend, folder / "scaling", jobs=1), dict(os.environ))
     print(f"{backend}: one worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x")
 
 
 def own_share(backend: str, folder: Path) -> None:
     """A sample is ours if its innermost frame, NumPy and Python's own aside, is in this project."""
     stacks, owners = folder / "stacks.txt", Counter[bool]()
-    spy = [
-        "py-spy",
-        "record",
-        "-s",
-        "-r20",
-        "-fraw",
-        "--full-filenames",
-        "--nonblocking",
-        "-o",
-        stacks,
-    ]
-    timed(
-        [*spy, "--", *COMMAND, *CASES, "--backend", backend, "--out", folder / "spy"],
-        dict(os.environ),
-    )
+    spy = ["py-spy", "record", "-s", "-r20", "-fraw", "--full-filenames", "--nonblocking"]
+    timed([*spy, "-o", stacks, "--", *sample(backend, folder / "spy")], dict(os.environ))
     for line in stacks.read_text(errors="replace").splitlines():
         frames, _, samples = line.rpartition(" ")
         for frame in reversed(frames.split(";")):
@@ -105,7 +97,7 @@ def one_cell(backend: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    backends = sys.argv[1:] or ["torch", "tensorflow", "jax"]
+    backends = sys.argv[1:] or list(SHARDS)
     with tempfile.TemporaryDirectory() as scratch:
         seconds = [against_pytest(each, Path(scratch)) for each in backends]
         scaling(backends[0], Path(scratch), seconds[0])

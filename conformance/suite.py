@@ -38,12 +38,16 @@ class Setup:
 
 
 class Suite:
-    """`on_result` sees each cell's result as soon as there is one."""
+    """`on_run` sees a cell when it has run, and `on_result` once its references have too."""
 
     def __init__(
-        self, setup: Setup, store: Store, on_result: Callable[[Result], None] = lambda result: None
+        self,
+        setup: Setup,
+        store: Store,
+        on_result: Callable[[Result], None] = lambda result: None,
+        on_run: Callable[[Observation], None] = lambda seen: None,
     ) -> None:
-        self.setup, self.store, self._on_result = setup, store, on_result
+        self.setup, self.store, self._on_result, self._on_run = setup, store, on_result, on_run
         self.results: dict[tuple[str, str], Result] = {}
         self._cases: dict[str, CaseInfo] = {}
         self._references: dict[str, set[Runner]] = defaultdict(set)  # Asked for, by case.
@@ -143,6 +147,7 @@ class Suite:
     def _observed(self, seen: Observation) -> None:
         self._awaited[seen.case] -= path_named(Runner.parse(seen.runner).path).learns
         if (seen.case, seen.runner) in self._wanted:
+            self._on_run(seen)
             self._unjudged[seen.case].append(seen.runner)
         if not self._awaited[seen.case] and (runners := self._unjudged.pop(seen.case, None)):
             case = self._cases[seen.case]

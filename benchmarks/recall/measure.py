@@ -1,6 +1,6 @@
 """What the suite catches, and how often it cries wolf. docs/recall.md has the method and figures.
 
-python benchmarks/recall/measure.py [planted|releases|seeds]... [--out DIR]
+python benchmarks/recall/measure.py [planted|releases|reported|seeds]... [--out DIR]
 
 Runs are kept in DIR, and a whole one is not made again.
 """
@@ -8,6 +8,7 @@ Runs are kept in DIR, and a whole one is not made again.
 import argparse
 import importlib.util
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -21,7 +22,7 @@ from conformance.execute.environment import PINNED_KERAS
 from conformance.execute.store import Store, is_run
 from conformance.explain.diff import compare_runs
 from conformance.judge.causes import group
-from conformance.judge.verdicts import Result
+from conformance.judge.verdicts import SILENT, Result
 
 HERE = Path(__file__).parent
 RELEASES = ("3.10.0", "3.12.0", "3.14.0", "3.15.0")
@@ -29,6 +30,7 @@ SEEDS = range(5)
 # Most faults show on these, which take seconds. The other paths run only if they do not.
 QUICK = ["--path=shapes", "--path=eager", "--path=keras_file"]
 RELEASE_PATHS = [*QUICK, "--path=onnx"]
+_NOT_YET = re.compile(r"module '[\w.]+' has no attribute|(unexpected|Unrecognized) keyword arg")
 
 
 def run(folder: Path, *flags: str) -> Store | None:
@@ -81,17 +83,54 @@ def planted(out: Path, lists: Sequence[str] = ("open", "held_back")) -> None:
         print(f"planted, {name}: {caught} of {len(faults)} caught")
 
 
-def releases(out: Path) -> None:
+def fixed_since(version: str, out: Path) -> tuple[list[Result], Store]:
+    """The cells of torch that fail on this release, and pass on the pinned one."""
     now = run(out / "seed-0", "--backend=torch", "--seed=0")
+    then = run(
+        out / version, "--backend=torch", f"--keras={version}", "--no-confirm", *RELEASE_PATHS
+    )
+    assert then and now
+    return [old for old, _ in compare_runs(then, now).fixes], then
+
+
+def releases(out: Path) -> None:
     for version in RELEASES:
-        then = run(
-            out / version, "--backend=torch", f"--keras={version}", "--no-confirm", *RELEASE_PATHS
-        )
-        assert then and now
-        fixed = [old for old, _ in compare_runs(then, now).fixes]
+        fixed, store = fixed_since(version, out)
+        # A layer or an argument that the release did not have yet is no fault of it.
+        faults = [r for r in fixed if not _NOT_YET.search(r.failures[0].error or "")]
+        causes = group(faults, store.cases())
+        silent = sum(cause.example[1].verdict in SILENT for cause in causes)
         print(
-            f"{version}: {len(fixed)} cells in {len(group(fixed, then.cases()))} causes are fixed"
+            f"{version}: {len(faults)} fixed cells in {len(causes)} causes, {silent} silent;"
+            f" {len(fixed) - len(faults)} more cells need what it lacks"
         )
+
+
+def reported(out: Path) -> None:
+    from reported import FAULTS  # type: ignore[import-not-found]  # It imports Keras.
+
+    labels = tomllib.loads((HERE / "reported_cells.toml").read_text())
+    fixed = {version: fixed_since(version, out)[0] for version in RELEASES}
+    missed = {str(fault.number): fault.fails_in for fault in FAULTS}
+    for name, cells in labels.items():
+        for number, cell in cells.items():
+            runner, _, case = cell.partition(" ")
+            found = fixed[version := missed[number]]
+            if not runner.startswith("torch/"):
+                found = _fixed_elsewhere(version, runner, case, out / f"reported-{number}")
+            if any((r.runner, r.case) == (runner, case) for r in found):
+                del missed[number]
+        print(f"reported, {name}: {len(FAULTS) - len(missed)} of {len(FAULTS)} caught")
+    print("Missed:", *missed or ["none"])
+
+
+def _fixed_elsewhere(version: str, runner: str, case: str, out: Path) -> list[Result]:
+    backend, path = runner.split("/")
+    grid = re.split(r"[\[@]", case)[0]
+    flags = [f"{grid}*", f"--backend={backend}", f"--path={path}", "--no-confirm"]
+    then, now = (run(out / each, *flags, f"--keras={each}") for each in (version, PINNED_KERAS))
+    assert then and now
+    return [old for old, _ in compare_runs(then, now).fixes]
 
 
 def seeds(out: Path) -> None:
@@ -108,7 +147,7 @@ def seeds(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (planted, releases, seeds)}
+    parts = {each.__name__: each for each in (planted, releases, reported, seeds)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("parts", nargs="*", choices=[[], *parts])
     parser.add_argument("--out", type=Path, default=Path("conformance-runs/recall"))

@@ -23,6 +23,10 @@ def installed_folders() -> list[Path]:
     return [Path(spec.origin).parent for spec in specs if spec and spec.origin]
 
 
+def built_in_folder() -> Path:
+    return Path(importlib.import_module("conformance.layers").__file__ or "").parent
+
+
 def case_files(folder: Path) -> list[Path]:
     return [
         file

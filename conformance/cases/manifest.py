@@ -42,6 +42,11 @@ class CaseInfo:
         return "training" in self.variant
 
     @property
+    def seeded(self) -> bool:
+        """A random case that does not vary `seed` has fixed one."""
+        return self.args.get("seed", 0) is not None
+
+    @property
     def compute_dtype(self) -> str:
         """The narrowest float type that the case computes in."""
         narrow = [dtype for dtype in self.dtypes if dtype in ("bfloat16", "float16")]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..execute import plan
+from ..execute.observation import Observation
 from ..execute.paths import path_named
 from ..execute.store import Store, new_header
 from ..execute.tasks import Observe
@@ -91,7 +92,11 @@ class _Inquiry:
         def note(result: Result) -> None:
             self._say(f"{result.runner}{', seeded' * (result.case != WHOLE)}: {result.verdict}")
 
-        suite = Suite(replace(self._setup, adapt=self._adapt), self._store, note)
+        def note_reference(seen: Observation) -> None:  # Verdicts wait for the slowest of these.
+            if seen.runner.endswith("/eager"):
+                self._say(f"{seen.runner}{', seeded' * (seen.case != WHOLE)} has run")
+
+        suite = Suite(replace(self._setup, adapt=self._adapt), self._store, note, note_reference)
         suite.run(cells)
         suite.confirm(only=lambda result: not result.findings[0].error)
         return [suite.results[case.id, str(runner)] for case, runner in cells]

@@ -157,14 +157,15 @@ def _execute(
     log = terminal.console(stderr=True)
     cases = terminal.count(len({case.id for case, _ in cells}), "case")
     log.print(f"Keras {setup.pool.keras.version}: {cases}, {len(cells)} cells, into {store.folder}")
-    with progress(len(cells)) as advance:
+    with progress(len(cells)) as count:
 
         def note(result: Result) -> None:
             shown = forget_causes(result) if args.no_known else result
             store.append_result(shown)
-            advance(shown.is_new)
+            if shown.is_new:
+                count("new")
 
-        suite = Suite(setup, store, note)
+        suite = Suite(setup, store, note, lambda seen: count("ran"))
         results = suite.run(cells)
     if any(result.is_new for result in results) and not args.no_confirm:
         log.print("Confirming new failures in fresh processes")

@@ -36,10 +36,9 @@ def seed_repeats(specimen: Specimen, inputs: Any) -> Iterator[Expectation]:
         seed_frameworks(specimen.data.seed + 1)
         return twin.run(inputs)
 
-    if specimen.case.args.get("seed", "fixed by the case") is not None:
-        expected = attempt("run", again)
-        if not isinstance(expected, Failure):
-            yield Expectation("the same seed again", expected)
+    expected = attempt("run", again)
+    if not isinstance(expected, Failure):
+        yield Expectation("the same seed again", expected)
 
 
 def _rows_alone(specimen: Specimen, inputs: Any, outputs: list[Output]) -> list[Output] | None:

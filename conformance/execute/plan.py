@@ -65,7 +65,9 @@ def applies(case: CaseInfo, runner: Runner) -> bool:
     """Whether the cell exists at all: `predict` needs a batch, and exports are for inference."""
     path = path_named(runner.path)
     if case.random:
-        return runner.path in ("shapes", "eager")
+        # A reload starts again from the seed, but another backend draws other numbers from it.
+        repeats = case.seeded and case.training and not runner.options
+        return runner.path in ("shapes", "eager") or (repeats and runner.path == "keras_file")
     if path.learns and not _can_learn(case):
         return False
     return (path.can_train or not case.training) and (case.batched or not path.needs_batch)
@@ -96,7 +98,11 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
     if case.op and case.rank > Rank.SMOKE:  # Asked for by id, it is like any other.
         yield from [runner] * _takes_op(case, runner, tier)
         return
-    if case.rank <= reach(tier, cost(runner)):
+    limit = reach(tier, cost(runner))
+    # Training is a variant already, so only crossed cases show that a reload keeps the layout too.
+    if case.random and limit == Rank.VARIANTS and "channels_first" in case.variant:
+        limit = Rank.CROSSED
+    if case.rank <= limit:
         yield runner
     if tier != "full" or runner.options or case.rank > Rank.FIRST or case.deep:
         return
@@ -108,7 +114,7 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
         # By name, so that neither a new layer nor a selection moves another layer's share.
         variations = [variations[zlib.crc32(f"{case.grid} {runner}".encode()) % len(variations)]]
     for each in (Runner.parse(f"{runner}[{text}]") for text in variations):
-        if each.origin is None or each.origin in environment.installed_backends():
+        if applies(case, each) and each.origin in (None, *environment.installed_backends()):
             yield each
 
 

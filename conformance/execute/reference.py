@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import trees
-from ..cases.manifest import describe
+from ..cases.manifest import CaseInfo, describe
 from . import formulas, laws
 from .failures import attempt
 from .observation import Call, Expectation, Failure, Observation, Output
@@ -18,9 +18,7 @@ from .spread import MOVES, nudged, with_spread
 def complete(specimen: Specimen, seen: Observation) -> Observation:
     info = describe(specimen.case)
     inputs = [specimen.data.inputs(call.sizes) for call in seen.calls]
-    calls = [
-        _expect(specimen, call, x, info.random) for call, x in zip(seen.calls, inputs, strict=True)
-    ]
+    calls = [_expect(specimen, call, x, info) for call, x in zip(seen.calls, inputs, strict=True)]
     listens = any(_listens(specimen, call) for call in calls if call.outputs is not None)
     if not (info.random or specimen.case.grid.exact):
         calls = _measure(specimen, calls, inputs, info.compute_dtype)
@@ -29,11 +27,11 @@ def complete(specimen: Specimen, seen: Observation) -> Observation:
     return replace(seen, calls=calls, listens=listens, declared=declared)
 
 
-def _expect(specimen: Specimen, call: Call, inputs: Any, random: bool) -> Call:
+def _expect(specimen: Specimen, call: Call, inputs: Any, info: CaseInfo) -> Call:
     case, weights = specimen.case, specimen.weight_values()
     if case.must_raise(call.sizes):
         return call
-    values = None if random else formulas.formula(case, inputs, weights)
+    values = None if info.random else formulas.formula(case, inputs, weights)
     call = replace(
         call,
         stated=formulas.stated_shapes(case, call.sizes),
@@ -48,8 +46,8 @@ def _expect(specimen: Specimen, call: Call, inputs: Any, random: bool) -> Call:
     if fits and len(arrays) == len(trees.flatten(specimen.structure)):
         packed = trees.pack(specimen.structure, arrays)
         call = replace(call, properties=formulas.properties(case, inputs, weights, packed))
-    if random:
-        return replace(call, laws=list(laws.seed_repeats(specimen, inputs)))
+    if info.random:
+        return replace(call, laws=list(laws.seed_repeats(specimen, inputs)) if info.seeded else [])
     # A deep model is made of layers that have met the laws, and each law is a compilation.
     if call.formula is None and not case.grid.deep:
         return replace(call, laws=list(laws.expectations(specimen, inputs, call.outputs or [])))

@@ -16,6 +16,7 @@ import traceback
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 
+from ..cases.loading import built_in_folder, load
 from ..errors import ToolFault, UsageError
 from . import devices
 from .failures import attempt
@@ -68,6 +69,9 @@ def _import_keras() -> Failure | None:
         attempt("load", importlib.import_module, "tensorflow")
     from . import observing  # noqa: F401  (imported once, for all workers)
 
+    # Others' case files may start a framework's threads, so each worker reads those for itself.
+    with contextlib.suppress(UsageError):
+        load([str(built_in_folder())])
     return None
 
 

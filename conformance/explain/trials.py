@@ -50,7 +50,7 @@ def resolve(setup: Setup, case_id: str, runner: Runner) -> CaseInfo:
     if not plan.applies(found, runner):
         raise UsageError(
             f"{found.id} has no cell on {runner}: exports are for inference,"
-            " and predict needs a batch."
+            " predict needs a batch, and a random case is reloaded only if it has a seed."
         )
     return found
 

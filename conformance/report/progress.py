@@ -1,37 +1,53 @@
 """A live bar on a terminal, and plain lines in a log."""
 
 import contextlib
+import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
+from typing import Literal
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from .terminal import console
 
 _SECONDS_BETWEEN_LINES = 15
+Event = Literal["ran", "new"]
 
 
 @contextlib.contextmanager
-def progress(total: int, noun: str = "cells") -> Iterator[Callable[[bool], None]]:
-    """Yields a function to call for each finished item, with whether it is a new failure."""
+def progress(total: int) -> Iterator[Callable[[Event], None]]:
+    """Yields a function to call when a cell has run, and when one is judged a new failure."""
     out = console(stderr=True)
     columns = (
+        TextColumn("{task.description}"),
         BarColumn(),
         MofNCompleteColumn(),
-        TextColumn("{task.description}"),
         TimeElapsedColumn(),
     )
-    done = new = 0
-    started = printed = time.monotonic()
+    counts: Counter[Event] = Counter()
+    started, ended = time.monotonic(), threading.Event()
+
+    def say() -> None:
+        seconds = time.monotonic() - started
+        out.print(f"{counts['ran']}/{total} cells, {counts['new']} new, {seconds:.0f} s")
+
+    def keep_saying() -> None:  # By the clock, since a whole model's cell can take minutes.
+        while not ended.wait(_SECONDS_BETWEEN_LINES):
+            say()
+
     with Progress(*columns, console=out, transient=True, disable=not out.is_terminal) as bar:
-        task = bar.add_task(noun, total=total)
+        task = bar.add_task("cells", total=total)
 
-        def advance(is_new: bool) -> None:
-            nonlocal done, new, printed
-            done, new, now = done + 1, new + is_new, time.monotonic()
-            bar.update(task, completed=done, description=f"{noun}, {new} new")
-            if not out.is_terminal and (now - printed > _SECONDS_BETWEEN_LINES or done == total):
-                out.print(f"{done}/{total} {noun}, {new} new, {now - started:.0f} s")
-                printed = now
+        def count(event: Event) -> None:
+            counts[event] += 1
+            bar.update(task, completed=counts["ran"], description=f"cells, {counts['new']} new")
 
-        yield advance
+        if not out.is_terminal:
+            threading.Thread(target=keep_saying, daemon=True).start()
+        try:
+            yield count
+        finally:
+            ended.set()
+    if not out.is_terminal:
+        say()

@@ -67,6 +67,23 @@ def call(layer: Any, x: list[KerasTensor], keyed: bool, given_masks: bool, **arg
     return layer(**args)(x[: 3 if keyed else 2], **options)
 
 
+def stacked_attention(score: Score, **defaults: Any) -> Any:
+    """With one more axis after the batch, which is attended as the batch is."""
+
+    def formula(x: Arrays, weights: Arrays, **args: Any) -> Any:
+        query, key = (each.reshape(-1, *each.shape[2:]) for each in x)
+        scores = score(query[:, :, None], key[:, None], weights, defaults)
+        options = args | {"return_attention_scores": False}
+        return _attend(scores, key, [None, None], options).reshape(x[0].shape)
+
+    return case(
+        x=[Tensor("batch", 2, "targets", 4), Tensor("batch", 2, "sources", 4)],
+        vary={"use_causal_mask": [False, True]},
+        illegal=lambda variant: bool(variant),
+        formula=formula,
+    )
+
+
 def self_attention(score: Score, **defaults: Any) -> Any:
     """Padded tokens, whose mask comes from an `Embedding`."""
 

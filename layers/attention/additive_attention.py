@@ -6,7 +6,7 @@ import numpy as np
 from keras import KerasTensor, layers
 
 from ._family import Arrays
-from ._single_head import call, cross_attention, self_attention
+from ._single_head import call, cross_attention, self_attention, stacked_attention
 
 
 def score(query: np.ndarray, key: np.ndarray, weights: Arrays, args: dict[str, Any]) -> np.ndarray:
@@ -22,3 +22,8 @@ def additive_attention(x: list[KerasTensor], **args: Any) -> Any:
 def additive_attention_on_tokens(tokens: KerasTensor, **args: Any) -> Any:
     x = layers.Embedding(9, 4, mask_zero=True)(tokens)
     return layers.AdditiveAttention()([x, x], **args)
+
+
+@stacked_attention(score, use_scale=True)
+def additive_attention_stacked(x: list[KerasTensor], **args: Any) -> Any:
+    return layers.AdditiveAttention()(x, **args)

@@ -6,7 +6,7 @@ import numpy as np
 from keras import KerasTensor, layers
 
 from ._family import Arrays
-from ._single_head import call, cross_attention, self_attention
+from ._single_head import call, cross_attention, self_attention, stacked_attention
 
 
 def score(query: np.ndarray, key: np.ndarray, weights: Arrays, args: dict[str, Any]) -> np.ndarray:
@@ -25,3 +25,8 @@ def attention(x: list[KerasTensor], **args: Any) -> Any:
 def attention_on_tokens(tokens: KerasTensor, **args: Any) -> Any:
     x = layers.Embedding(9, 4, mask_zero=True)(tokens)
     return layers.Attention()([x, x], **args)
+
+
+@stacked_attention(score, use_scale=False, score_mode="dot")
+def attention_stacked(x: list[KerasTensor], **args: Any) -> Any:
+    return layers.Attention()(x, **args)

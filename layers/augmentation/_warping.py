@@ -9,7 +9,7 @@ from ..image._images import corners
 FILLS: dict[str, list[Any]] = {
     "fill_mode": ["reflect", "constant", "wrap", "nearest"],
     "interpolation": ["bilinear", "nearest"],
-    "fill_value": [0.0, 90.0],
+    "fill_value": [0.0, 90.0, 12.5],
 }
 FORMS = ("single", "labelled", "rel_xywh")
 

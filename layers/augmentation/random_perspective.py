@@ -23,7 +23,7 @@ def keeps_boxes_in_the_image(output: Any, form: str, variant: frozenset[str]) ->
         "factor": [(1.0, 1.0), (0.0, 0.0)],
         "scale": [0.5, 0.2],
         "interpolation": ["bilinear", "nearest"],
-        "fill_value": [0.0, 300.0],
+        "fill_value": [0.0, 300.0, 280.5],
     },
     lambda x, **_: x,
     random=lambda factor, **_: factor != (0.0, 0.0),

@@ -13,7 +13,7 @@ from ._images import apply, levels, stays_in_range
     x=levels,
     vary={
         "tile_grid_size": [(2, 3), (8, 8)],
-        "clip_limit": [4.0, 60.0],
+        "clip_limit": [4.0, 60.0, 45.5],
         "value_range": [(0, 255), (-1, 1)],
         "form": ["batch", "single"],
     },

@@ -57,7 +57,7 @@ def resizes_annotations(
         "antialias": [False, True],
         "crop_to_aspect_ratio": [False, True],
         "pad_to_aspect_ratio": [False, True],
-        "fill_value": [0.0, 90.0],
+        "fill_value": [0.0, 90.0, 12.5],
         "form": ["batch", "single", "labelled", "rel_xywh"],
     },
     illegal=_illegal,

@@ -1,11 +1,11 @@
 """What the normalizations share: inputs that suit an `axis`, and moments."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from conformance import Tensor
+from conformance import Tensor, case, values
 
 Axis = int | Sequence[int]
 
@@ -48,3 +48,12 @@ AFFINE: dict[str, list[Any]] = {
     "center": [True, False],
     "scale": [True, False],
 }
+
+
+def beyond_float16(formula: Callable[..., np.ndarray]) -> Any:
+    """For layers that take their input uncast, so that mixed precision does not overflow."""
+    return case(
+        x=Tensor("batch", "steps", 6, values=values.normal(0, 1e5)),
+        illegal=lambda variant: bool(variant - {"mixed_float16"}),
+        formula=formula,
+    )

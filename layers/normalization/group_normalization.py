@@ -11,6 +11,7 @@ from ._family import (
     AFFINE,
     Axis,
     affine,
+    beyond_float16,
     misses_the_features,
     positions,
     standardized,
@@ -55,3 +56,10 @@ def group_normalization(x: KerasTensor, rank: int, **args: Any) -> KerasTensor:
 )
 def group_normalization_last_axis(x: KerasTensor, **args: Any) -> KerasTensor:
     return layers.GroupNormalization(3, **args)(x)
+
+
+@beyond_float16(
+    lambda x, weights: formula(x, weights, -1, 2, epsilon=1e-3, scale=True, center=True)
+)
+def group_normalization_of_huge_inputs(x: KerasTensor) -> KerasTensor:
+    return layers.GroupNormalization(2)(x)

@@ -17,7 +17,11 @@ def formula(x: np.ndarray, weights: list[np.ndarray], axis: Axis, epsilon: float
 
 @case(
     x=static_along,
-    vary={"rank": [3, 2], "axis": [-1, 1, (-2, -1), (2, 1)], "epsilon": [1e-6, 0.25]},
+    vary={
+        "rank": [3, 2, 4],
+        "axis": [-1, 1, (-2, -1), (2, 1), [-1, -2], (1, 3)],
+        "epsilon": [1e-6, 0.25],
+    },
     illegal=misses_the_features,
     formula=formula,
 )

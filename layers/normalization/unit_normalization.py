@@ -16,8 +16,8 @@ def formula(x: np.ndarray, axis: Axis) -> np.ndarray:
 
 
 @case(
-    x=lambda rank: Tensor(*["batch", "steps"][: rank - 1], Dim("features", min=2)),
-    vary={"rank": [3, 2], "axis": [-1, 1, (1, 2), [-1, -2]]},
+    x=lambda rank: Tensor(*["batch", "steps", "width"][: rank - 1], Dim("features", min=2)),
+    vary={"rank": [3, 2, 4], "axis": [-1, 1, (1, 2), [-1, -2], (1, 3)]},
     illegal=misses_the_features,
     formula=formula,
     masking=True,

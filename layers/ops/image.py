@@ -148,7 +148,7 @@ OPS = table(
     on_pictures("hsv_to_rgb", {}, _by_pixel(colorsys.hsv_to_rgb)),
     on_pictures(
         "gaussian_blur",
-        {"kernel_size": [(3, 3), (5, 3)], "sigma": [(1.0, 1.0), (0.6, 2.0)]},
+        {"kernel_size": [(3, 3), (5, 3), (2, 2)], "sigma": [(1.0, 1.0), (0.6, 2.0)]},
         _blurred,
         5,
     ),

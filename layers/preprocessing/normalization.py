@@ -48,3 +48,16 @@ def normalization(x: KerasTensor, axis: Any, source: str, invert: bool) -> Keras
     data = DATA.astype("float32")
     layer.adapt(data if source == "array" else [data[:2], data[2:]])
     return layer(x)
+
+
+MEAN, VARIANCE = DATA[0], DATA[1] ** 2 + 0.5
+
+
+@case(
+    x=Tensor("batch", SHAPE[1], "width", SHAPE[2]),
+    illegal=lambda variant: bool(variant),  # The grid above has the variants.
+    formula=lambda x: (x - MEAN[:, None]) / np.sqrt(VARIANCE[:, None]),
+    own_weights=True,
+)
+def normalization_over_separate_axes(x: KerasTensor) -> KerasTensor:
+    return layers.Normalization((1, 3), MEAN.tolist(), VARIANCE.tolist())(x)

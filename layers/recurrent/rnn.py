@@ -86,6 +86,7 @@ def _needless(variant: frozenset[str], kind: str, **args: Any) -> bool:
         "zero_output_for_mask": [False, True],
         "mask": [False, True],
     },
+    together=[("kind", "mask"), ("kind", "go_backwards"), ("kind", "stateful")],
     formula=_carried,
     illegal=_needless,
     repeat=lambda stateful: CALLS if stateful else 1,

@@ -1,5 +1,6 @@
 """What padding, cropping and up-sampling share, whatever their rank."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,14 @@ def _margins(rank: int) -> list[Any]:
     """One number, one for each axis, and one for each side, zeros among them."""
     if rank == 1:
         return [1, (2, 1), (0, 2), (1, 0)]
+    # A slice cannot end at -0, so each choice of axes that end in a zero has code of its own.
+    ends = itertools.product(*([0, end] for end in (2, 1, 1)[:rank]))
     return [
         1,
         uneven(rank, 2, 0, 1),
         ((1, 2), (0, 1), (2, 0))[:rank],
         ((0, 1), (2, 0), (0, 0))[:rank],
+        *(tuple(enumerate(each, start=1)) for each in ends),
     ]
 
 

@@ -74,6 +74,14 @@ def test_when_eager_raises_other_paths_meet_the_formula_or_name_their_blocker():
     assert "torch/eager" in blocked.findings[0].detail
 
 
+def test_a_reload_of_a_random_layer_is_not_blamed_for_differing_from_a_wrong_eager():
+    eager = seen("torch/eager", wrong)
+    again = [Expectation("the same seed again", outputs(right(sizes))) for sizes in SIZES]
+    calls = [replace(call, laws=[law]) for call, law in zip(eager.calls, again, strict=True)]
+    found = verdicts(replace(eager, calls=calls), seen("torch/keras_file"), case=info(random=True))
+    assert found == {"torch/eager": "wrong_value", "torch/keras_file": "inconclusive"}
+
+
 def test_an_export_of_a_model_that_cannot_run_shares_its_cause():
     ledger = Ledger([entry("torch/eager", "error", error="no")])
     eager = seen("torch/eager", lambda sizes: raises("no"))

@@ -155,3 +155,22 @@ def test_a_false_shape_inside_an_onnx_graph_is_found_when_it_runs(tmp_path):
 def test_cuda_without_a_gpu_is_a_clear_error(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert "--device cuda" in refused("run", "core/dense", "--backend=torch", "--device=cuda")
+
+
+def test_a_reload_that_loses_an_argument_of_a_seeded_random_layer_is_caught(tmp_path):
+    source = """
+    @keras.saving.register_keras_serializable("things")
+    class Halved(layers.Dropout):
+        def get_config(self):
+            return super().get_config() | {"rate": 0.5}
+
+
+    @case(x=Tensor("batch", 40), vary={"rate": [0.5, 0.1]}, training=True, random=True)
+    def dropped(x, rate):
+        return Halved(rate, seed=3)(x)
+    """
+    flags = ["--backend=numpy", "--path=keras_file", "--out", tmp_path / "run"]
+    kept, lost = "mine/dropped@training", "mine/dropped[rate=0.1]@training"
+    cli("run", "--cases", case_folder(tmp_path, source), kept, lost, *flags)
+    verdicts = {case: line["verdict"] for (case, _), line in results(tmp_path / "run").items()}
+    assert verdicts == {kept: "pass", lost: "wrong_value"}
