@@ -1,6 +1,5 @@
 """The task that loads a user's model and finds out how to feed it."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from .. import trees
-from ..cases.data import as_dtype, case_seed
+from ..cases.data import case_seed
 from ..cases.point import Case
 from ..errors import UsageError
 from ..execute.failures import attempt
 from ..execute.observation import Failure, Output
 from ..judge.headlines import headline
-from . import domains, grids
-from .sizing import Shapes, Sizer, choose_rows
-from .study import EXAMPLE, Input, Source, Study
+from . import grids
+from .sizing import Sizer, choose_rows
+from .study import EXAMPLE, Source, Study
 
 _HEARD = 1e-3  # Other inputs must move an output by this share of its scale: 100 tolerances.
 
@@ -36,6 +35,7 @@ class Examine:
     def perform(self, bench: object) -> Study | str:
         from ..cases import building
         from . import loading, signature
+        from .probing import Trial
 
         model = attempt("load", loading.load_model, self.source)
         if isinstance(model, Failure):
@@ -45,7 +45,7 @@ class Examine:
         if example:
             np.savez(Path(self.folder, EXAMPLE), *example.values())
         inputs = [signature.plain_guess(model, each) for each in inputs]
-        trial = _Trial(model, structure, inputs, example)
+        trial = Trial(model, structure, inputs, example)
         sizer = Sizer(inputs, trial.runs, self.asked)
         if (start := sizer.start(seen)) is None:
             flag = (
@@ -132,50 +132,3 @@ def _change(first: Output, second: Output) -> float:
         return float(not np.array_equal(a, b))
     finite = np.isfinite(a) & np.isfinite(b)
     return float(np.abs(a - b)[finite].max(initial=0) / (np.abs(a)[finite].max(initial=0) or 1))
-
-
-class _Trial:
-    def __init__(self, model: Any, structure: Any, inputs: list[Input], example: Any) -> None:
-        self._model, self._structure, self._inputs, self._example = (
-            model,
-            structure,
-            inputs,
-            example,
-        )
-        self.error = ""
-        self._abstract = False
-        self.runs = functools.cache(self._runs)
-
-    def _runs(self, shapes: Shapes) -> bool:
-        import keras
-
-        from ..cases.building import feed
-
-        rng = np.random.default_rng(0)
-        flat = [
-            as_dtype(np.asarray(domains.domain(each, self._example)(rng, shape)), each.dtype)
-            for each, shape in zip(self._inputs, shapes, strict=True)
-        ]
-        inputs = feed(trees.pack(self._structure, flat))
-        call = functools.partial(self._model, training=False)
-        outputs: Any = None
-        # JAX would compile every op for every size. Once it has traced the model, that is enough.
-        if keras.config.backend() == "jax" and self._model.built:
-            import jax
-
-            outputs = attempt("run", jax.eval_shape, self._stateless, inputs)
-            self._abstract = self._abstract or not isinstance(outputs, Failure)
-        if not self._abstract:
-            outputs = attempt("run", call, inputs)
-        if isinstance(outputs, Failure):
-            self.error = self.error or headline(outputs.text)
-            return False
-        # Below its minimum size, TensorFlow returns an empty tensor and does not raise.
-        return not any(0 in tuple(getattr(y, "shape", ()))[1:] for y in trees.flatten(outputs))
-
-    def _stateless(self, inputs: Any) -> Any:
-        model = self._model
-        groups = (model.trainable_variables, model.non_trainable_variables)
-        return model.stateless_call(
-            *([v.value for v in g] for g in groups), inputs, training=False
-        )[0]

@@ -6,6 +6,7 @@ Nothing is patched, and no verdict comes from a watched call.
 
 import inspect
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
@@ -26,6 +27,10 @@ class Step:
 
 
 def trace(model: Any, inputs: Any) -> list[Step]:
+    return steps_of(lambda: model(inputs, training=False))
+
+
+def steps_of(call: Callable[[], object]) -> list[Step]:
     """In the order in which they began, without the insides of Keras's own layers."""
     layer_call = inspect.unwrap(keras.layers.Layer.__call__).__code__
     operation_call = inspect.unwrap(keras.Operation.__call__).__code__
@@ -50,7 +55,7 @@ def trace(model: Any, inputs: Any) -> list[Step]:
 
     sys.setprofile(watch)
     try:
-        model(inputs, training=False)
+        call()
     finally:
         sys.setprofile(None)
     return steps
@@ -59,8 +64,14 @@ def trace(model: Any, inputs: Any) -> list[Step]:
 def _is_visible(parent: Step | None, is_layer: bool) -> bool:
     if parent is None or is_functional(parent.operation):
         return True
-    is_own = not type(parent.operation).__module__.startswith("keras.")
-    return is_layer and (is_own or isinstance(parent.operation, keras.Model))
+    return is_layer and not is_built_in(parent.operation)
+
+
+def is_built_in(operation: Any) -> bool:
+    """Keras's own, and no model."""
+    return type(operation).__module__.startswith("keras.") and not isinstance(
+        operation, keras.Model
+    )
 
 
 def _mask_of(tensor: Any) -> Any:

@@ -47,6 +47,8 @@ if __name__ == "__main__":
     keras.utils.set_random_seed(0)
     fifty_layers().save("fifty.keras")
     unet_and_tokens().save("tied.keras")
+    windows = [layers.Conv1D(4, 3, 2), layers.MaxPooling1D(3), layers.GlobalAveragePooling1D()]
+    keras.Sequential([keras.Input((None, 2)), *windows]).save("pooled.keras")
     (tagger := Tagger())(np.ones((2, 7), "int32"))
     tagger.save("tagger.keras")
     Tagger().save("unbuilt.keras")

@@ -44,6 +44,14 @@ def test_multiples_ties_and_values_are_found(home, tmp_path):
     assert {sizes["steps"] for sizes in cell["passes"]} == {3, 21}
 
 
+@pytest.mark.parametrize("backend", ["tensorflow", "jax"])
+def test_a_size_that_leaves_an_inner_layer_nothing_is_not_legal(home, tmp_path, backend):
+    flags = [f"--backend={backend}", "--path=keras_file", "--out", tmp_path]
+    done = cli("check", "pooled.keras", *flags, cwd=home)
+    assert re.search(r"steps +at least 7\n", done.stdout), done.stdout
+    assert [cell["verdict"] for cell in results(tmp_path).values()] == ["pass"]
+
+
 def test_vacuous_weights_bring_seeded_ones_and_what_passes_is_kept(home, tmp_path):
     shutil.copy(home / "deaf.keras", tmp_path / "Sourd é.KERAS")
     done = cli("check", "Sourd é.KERAS", *ONNX, "--keep", "--verbose", "--out", "run", cwd=tmp_path)
