@@ -198,9 +198,8 @@ class Pool:
         if time.monotonic() - slot.since > seconds:
             self._lose(slot, "timeout", f"no answer in {seconds:g} seconds")
         elif slot.worker.memory() > self.limits.gigabytes * _GIGABYTE:
-            self._lose(
-                slot, "crash", f"the worker used over {self.limits.gigabytes:g} GB of memory"
-            )
+            used = f"the worker used over {self.limits.gigabytes:g} GB of memory"
+            self._lose(slot, "crash", f"{used}, which is the limit that --memory sets")
 
     def _lose(self, slot: _Slot, kind: FailureKind, reason: str | None) -> None:
         self._busy.remove(slot)
