@@ -1,11 +1,12 @@
 """What the suite catches, and how often it cries wolf. docs/recall.md has the method and figures.
 
-python benchmarks/recall/measure.py [planted|releases|reported|seeds]... [--out DIR]
+python benchmarks/recall/measure.py [planted|releases|reported|seeds]... [--out DIR] [--path P]...
 
-Runs are kept in DIR, and a whole one is not made again.
+Runs are kept in DIR, and a whole one is not made again. `--path` narrows `seeds`.
 """
 
 import argparse
+import functools
 import importlib.util
 import json
 import re
@@ -15,7 +16,7 @@ import sys
 import tempfile
 import tomllib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from conformance.execute.environment import PINNED_KERAS
@@ -133,9 +134,13 @@ def _fixed_elsewhere(version: str, runner: str, case: str, out: Path) -> list[Re
     return [old for old, _ in compare_runs(then, now).fixes]
 
 
-def seeds(out: Path) -> None:
-    runs = [results(run(out / f"seed-{n}", "--backend=torch", f"--seed={n}")) for n in SEEDS]
-    every = [result for each in runs for result in each]
+def seeds(out: Path, paths: Sequence[str] = ()) -> None:
+    runs = []
+    for seed in SEEDS:
+        some = paths if seed else ()  # `releases` needs all of the first.
+        flags = ["--backend=torch", f"--seed={seed}", *(f"--path={path}" for path in some)]
+        runs.append(results(run(out / "-".join([f"seed-{seed}", *some]), *flags)))
+    every = [result for each in runs for result in each if not paths or result.path in paths]
     verdicts = Counter(cell for cell, _ in {((r.case, r.runner), r.verdict) for r in every})
     changed = [cell for cell, count in verdicts.items() if count > 1]
     worst = max((r for r in every if r.verdict == "pass"), key=lambda r: r.share or 0)
@@ -147,10 +152,13 @@ def seeds(out: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (planted, releases, reported, seeds)}
+    measures = (planted, releases, reported, seeds)
+    parts: dict[str, Callable[[Path], None]] = {each.__name__: each for each in measures}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("parts", nargs="*", choices=[[], *parts])
     parser.add_argument("--out", type=Path, default=Path("conformance-runs/recall"))
+    parser.add_argument("--path", action="append", default=[])
     arguments = parser.parse_args()
+    parts["seeds"] = functools.partial(seeds, paths=arguments.path)
     for part in arguments.parts or parts:
         parts[part](arguments.out)

@@ -179,12 +179,10 @@ class Pool:
         self._busy.remove(slot)
         memory = slot.worker.memory()
         slot.worker.first_memory = slot.worker.first_memory or memory
-        # A build that fails leaves variables in Keras's global state, which break the next one.
-        spoilt = (
-            isinstance(content, Observation)
-            and content.failure
-            and content.failure.stage == "build"
-        )
+        # A build that fails can leave variables in Keras's global state, which break the next one.
+        # A name that an old Keras lacks does not, and there are thousands of those.
+        failure = content.failure if isinstance(content, Observation) else None
+        spoilt = failure and failure.stage == "build" and failure.kind != "missing_api"
         if slot.job.alone or spoilt or memory > slot.worker.first_memory + _GROWTH:
             slot.worker.end()
         else:
