@@ -21,6 +21,7 @@ import numpy as np
 from ..cases.manifest import CaseInfo
 from ..errors import UsageError
 from . import environment
+from .claims import Claim
 from .observation import Observation
 
 FORMAT = 1
@@ -85,6 +86,7 @@ class Store:
 
     def __init__(self, folder: Path, header: Header, *, writable: bool) -> None:
         self.folder, self.header = folder, header
+        self._claim: Claim | None = None
         address = (folder / "observations.sqlite").resolve().as_uri()
         self._database = sqlite3.connect(f"{address}?mode={'rwc' if writable else 'rw'}", uri=True)
         self._database.execute("PRAGMA synchronous = OFF")
@@ -104,6 +106,7 @@ class Store:
         cls.check_target(folder)
         try:
             folder.mkdir(parents=True, exist_ok=True)
+            claim = Claim(folder)
             # Only `check` makes the last two, so in any other folder they are the user's.
             ours = _OURS if is_run(folder) and _stated(folder).get("model") else _OURS[:-2]
             write_header(folder, header)
@@ -112,7 +115,9 @@ class Store:
             (folder / "results.jsonl").touch()
         except OSError as error:
             raise UsageError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
-        return cls(folder, header, writable=True)
+        store = cls(folder, header, writable=True)
+        store._claim = claim
+        return store
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
@@ -133,6 +138,7 @@ class Store:
 
     def restart(self) -> None:
         """Keeps the observations, which are all judged again."""
+        self._claim = self._claim or Claim(self.folder)
         self.header = replace(self.header, complete=False)
         write_header(self.folder, self.header)
         self.write_results([])
@@ -151,6 +157,8 @@ class Store:
 
     def close(self) -> None:
         self._database.close()
+        if self._claim:
+            self._claim.release()
 
     def plan(self, cases: Iterable[CaseInfo], cells: Iterable[tuple[str, str]]) -> None:
         with self._database:

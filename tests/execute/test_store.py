@@ -45,3 +45,14 @@ def test_a_newer_format_and_a_damaged_run_are_refused(tmp_path):
     (tmp_path / "run.json").write_text(json.dumps(header | {"format": 99}))
     with pytest.raises(UsageError, match="Upgrade"):
         Store.open(tmp_path)
+
+
+def test_a_run_that_is_being_written_is_neither_replaced_nor_resumed(tmp_path):
+    live = Store.create(tmp_path, HEADER)
+    live.add(seen("torch/eager"))
+    for second in (lambda: Store.create(tmp_path, HEADER), Store.open(tmp_path).restart):
+        with pytest.raises(UsageError, match="Another command is writing"):
+            second()
+    assert Store.open(tmp_path).get("family/layer", "torch/eager")
+    live.close()
+    Store.open(tmp_path).restart()
