@@ -1,8 +1,8 @@
 """What the suite catches, and how often it cries wolf. docs/recall.md has the method and figures.
 
-python benchmarks/recall/measure.py [planted|releases|reported|seeds]... [--out DIR] [--path P]...
+python benchmarks/recall/measure.py [planted|releases|reported|seeds]... [--out DIR] [--shard I/N]
 
-Runs are kept in DIR, and a whole one is not made again. `--path` narrows `seeds`.
+Runs are kept in DIR, and a whole one is not made again. `--shard` narrows `seeds`.
 """
 
 import argparse
@@ -134,13 +134,14 @@ def _fixed_elsewhere(version: str, runner: str, case: str, out: Path) -> list[Re
     return [old for old, _ in compare_runs(then, now).fixes]
 
 
-def seeds(out: Path, paths: Sequence[str] = ()) -> None:
+def seeds(out: Path, shard: str | None = None) -> None:
     runs = []
     for seed in SEEDS:
-        some = paths if seed else ()  # `releases` needs all of the first.
-        flags = ["--backend=torch", f"--seed={seed}", *(f"--path={path}" for path in some)]
-        runs.append(results(run(out / "-".join([f"seed-{seed}", *some]), *flags)))
-    every = [result for each in runs for result in each if not paths or result.path in paths]
+        share = [f"--shard={shard}"] if shard and seed else []  # `releases` needs all of the first.
+        folder = out / "".join([f"seed-{seed}", *share]).replace("/", "of")
+        runs.append(results(run(folder, "--backend=torch", f"--seed={seed}", *share)))
+    cells = {(result.case, result.runner) for result in runs[-1]}
+    every = [result for each in runs for result in each if (result.case, result.runner) in cells]
     verdicts = Counter(cell for cell, _ in {((r.case, r.runner), r.verdict) for r in every})
     changed = [cell for cell, count in verdicts.items() if count > 1]
     worst = max((r for r in every if r.verdict == "pass"), key=lambda r: r.share or 0)
@@ -157,8 +158,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("parts", nargs="*", choices=[[], *parts])
     parser.add_argument("--out", type=Path, default=Path("conformance-runs/recall"))
-    parser.add_argument("--path", action="append", default=[])
+    parser.add_argument("--shard")
     arguments = parser.parse_args()
-    parts["seeds"] = functools.partial(seeds, paths=arguments.path)
+    parts["seeds"] = functools.partial(seeds, shard=arguments.shard)
     for part in arguments.parts or parts:
         parts[part](arguments.out)
