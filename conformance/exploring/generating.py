@@ -69,7 +69,8 @@ def _grow(grids: Sequence[Grid], rng: random.Random, tried: Counter[Any]) -> Any
         if link is None or not chain.add(link):
             break
         link = chain.choose(grids, rng, tried)
-    return chain if len(chain.links) >= _LENGTHS[0] else None
+    # Layers that only share the input do not meet.
+    return chain if any(any(link.feeds) for link in chain.links) else None
 
 
 def _roomier(axis: int | Dim, room: int) -> int | Dim:
