@@ -19,6 +19,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from conformance.cases.ids import grid_name
 from conformance.execute.environment import PINNED_KERAS
 from conformance.execute.store import Store, is_run
 from conformance.explain.diff import compare_runs
@@ -127,8 +128,7 @@ def reported(out: Path) -> None:
 
 def _fixed_elsewhere(version: str, runner: str, case: str, out: Path) -> list[Result]:
     backend, path = runner.split("/")
-    grid = re.split(r"[\[@]", case)[0]
-    flags = [f"{grid}*", f"--backend={backend}", f"--path={path}", "--no-confirm"]
+    flags = [f"{grid_name(case)}*", f"--backend={backend}", f"--path={path}", "--no-confirm"]
     then, now = (run(out / each, *flags, f"--keras={each}") for each in (version, PINNED_KERAS))
     assert then and now
     return [old for old, _ in compare_runs(then, now).fixes]

@@ -89,12 +89,15 @@ class _Inquiry:
         runners = self._request.runners()
         cells = [(case, r) for case in cases.values() for r in runners if plan.applies(case, r)]
 
+        def named(cell: Result | Observation) -> str:
+            return f"{cell.runner}{', seeded' * (cell.case != WHOLE)}"
+
         def note(result: Result) -> None:
-            self._say(f"{result.runner}{', seeded' * (result.case != WHOLE)}: {result.verdict}")
+            self._say(f"{named(result)}: {result.verdict}")
 
         def note_reference(seen: Observation) -> None:  # Verdicts wait for the slowest of these.
             if seen.runner.endswith("/eager"):
-                self._say(f"{seen.runner}{', seeded' * (seen.case != WHOLE)} has run")
+                self._say(f"{named(seen)} has run")
 
         suite = Suite(replace(self._setup, adapt=self._adapt), self._store, note, note_reference)
         suite.run(cells)

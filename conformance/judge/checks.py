@@ -94,10 +94,11 @@ def check_path(cell: Checked, eager_is_wrong: bool) -> Iterator[Ruling]:
     else:
         ruling = Ruling(own.compare(cell.row, cell.outputs), own.name, own)
         if eager_is_wrong and ruling.comparison.verdict != "pass":
-            truth = cell.panel.rule(cell.row, cell.outputs, None)
             if cell.panel.case.random:  # No other backend draws the same numbers.
-                truth = Ruling(Comparison("inconclusive", f"{own.name} is wrong"), own.name)
-            ruling = truth if truth and not truth.comparison.differs else ruling
+                ruling = Ruling(Comparison("inconclusive", f"{own.name} is wrong"), own.name)
+            else:
+                truth = cell.panel.rule(cell.row, cell.outputs, None)
+                ruling = truth if truth and not truth.comparison.differs else ruling
         yield _with_culprit(cell, ruling)
         if ruling.comparison.verdict != "wrong_shape":
             yield Ruling(compare_dtypes(cell.outputs, expected, cell.backend), own.name)
