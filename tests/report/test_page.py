@@ -64,6 +64,11 @@ def page(browser, site):
     assert trouble == []
 
 
+def arrive(page, heading):
+    """A link changes the address at once, and the view a moment later."""
+    expect(page.locator("h1")).to_have_text(heading, timeout=30_000)
+
+
 def test_the_top_says_what_is_new_fixed_and_silent(page):
     expect(page.locator(".card h2")).to_have_text(
         ["New (2)", "Fixed (1)", "Silent wrong results (1)"]
@@ -73,6 +78,7 @@ def test_the_top_says_what_is_new_fixed_and_silent(page):
 
 def test_one_click_says_by_which_path_a_layer_exports(page):
     page.get_by_role("link", name="Conv2D", exact=True).click()
+    arrive(page, "Conv2D")
     expect(page.locator(".list tr", has_text="torch/onnx")).to_contain_text("No: silently wrong")
     expect(page.locator(".list tr", has_text="torch/pt2")).to_contain_text("Yes")
 
@@ -82,9 +88,11 @@ def test_the_keyboard_reaches_a_cell_whose_link_shows_where_it_is_wrong(page):
     expect(page.locator(".matrix tbody tr")).to_have_count(1)
     for key in ["Tab"] * 4 + ["ArrowRight", "ArrowRight", "Enter"]:
         page.keyboard.press(key)
-    page.get_by_role("link", name=CONV).press("Enter")
-    expect(page.locator("h1")).to_have_text(f"{CONV} on torch/onnx")
+    arrive(page, "Conv2D on torch/onnx")
+    page.get_by_role("link", name=CONV, exact=True).press("Enter")
+    arrive(page, f"{CONV} on torch/onnx")
     page.reload()
+    arrive(page, f"{CONV} on torch/onnx")
     squares = page.locator("figure").first.locator("rect")
     assert [each.get_attribute("class")[-1] for each in squares.all()] == [*"00002"] * 2
     expect(page.locator("pre").first).to_contain_text(f"repro '{CONV}' --runner 'torch/onnx'")
@@ -92,7 +100,9 @@ def test_the_keyboard_reaches_a_cell_whose_link_shows_where_it_is_wrong(page):
 
 def test_ids_and_errors_stay_text(page):
     page.get_by_role("link", name="Odd on torch/pt2: raises").click()
-    page.get_by_role("link", name=ODD).click()
+    arrive(page, "Odd on torch/pt2")
+    page.get_by_role("link", name=ODD, exact=True).click()
+    arrive(page, f"{ODD} on torch/pt2")
     expect(page.locator("section pre").first).to_contain_text(NASTY[:-2])
     assert page.locator("img").count() == 0
 
