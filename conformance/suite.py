@@ -38,7 +38,7 @@ class Setup:
 
 
 class Suite:
-    """`on_run` sees a cell when it has run, and `on_result` once its references have too."""
+    """`on_run` sees each cell and reference that has run; `on_result`, each cell's verdict."""
 
     def __init__(
         self,
@@ -146,8 +146,8 @@ class Suite:
 
     def _observed(self, seen: Observation) -> None:
         self._awaited[seen.case] -= path_named(Runner.parse(seen.runner).path).learns
+        self._on_run(seen)
         if (seen.case, seen.runner) in self._wanted:
-            self._on_run(seen)
             self._unjudged[seen.case].append(seen.runner)
         if not self._awaited[seen.case] and (runners := self._unjudged.pop(seen.case, None)):
             case = self._cases[seen.case]

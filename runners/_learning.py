@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 
-def pattern(shape: Any, phase: float = 0.0) -> Any:
-    """Fixed numbers of both signs, none near zero."""
-    wave = np.cos(phase + 2.4 * np.arange(np.prod(shape, dtype=int))).reshape(shape)
+def pattern(shape: Any, turn: int = 0) -> Any:
+    """Fixed numbers of both signs, none near zero. Each `turn` gives others."""
+    places = np.arange(np.prod(shape, dtype=int))
+    wave = np.cos(2.4 * places + turn * (1 + places**2)).reshape(shape)
     return np.asarray(wave + 0.5 * np.sign(wave), "float32")
 
 
@@ -73,7 +74,7 @@ def step(probe: Any, x: Any) -> list[Any]:
 
 
 def slopes(probe: Any, x: Any) -> Any:
-    """Along one direction for each weight: the slope by gradient, by differences, and its doubt."""
+    """Along some directions of weights: the slope by gradient, by differences, and its doubt."""
     import keras
 
     flat, rows, start = keras.tree.flatten(x), [], 0
@@ -87,22 +88,27 @@ def slopes(probe: Any, x: Any) -> Any:
             probe.set_weights(state)
         return found
 
-    every = len(probe.trainable_weights) // 12 + 1
+    def differences(variable: Any, values: Any, unmoved: Any, direction: Any) -> Any:
+        by_step = {h: loss(variable, values + h * direction) for h in (-4e-3, -1e-3, 1e-3, 4e-3)}
+        variable.assign(values)
+        sided = [np.sum(moved - unmoved) / h for h, moved in by_step.items()]
+        central = np.sum(by_step[1e-3] - by_step[-1e-3]) / 2e-3
+        rounding = np.linalg.norm(unmoved) * 1e-7 / 1e-3
+        return central, max(abs(each - central) for each in sided) / 2 + rounding
+
+    count = len(probe.trainable_weights)
     for index, variable in enumerate(probe.trainable_weights):
         values = np.array(keras.ops.convert_to_numpy(variable))
         gradient, start = gradients[start : start + values.size], start + values.size
-        if index % every:
+        if index % (count // 12 + 1):
             continue
-        # Scaled like what it moves, and leaving zeros alone, since they may be masks.
-        moved = fed.get(id(variable), values)
-        direction = pattern(values.shape) * (moved != 0) * np.abs(moved).mean()
-        by_step = {h: loss(variable, values + h * direction) for h in (-4e-3, -1e-3, 0, 1e-3, 4e-3)}
-        variable.assign(values)
-        sided = [np.sum(by_step[h] - by_step[0]) / h for h in by_step if h]
-        central = np.sum(by_step[1e-3] - by_step[-1e-3]) / 2e-3
-        rounding = np.linalg.norm(by_step[0]) * 1e-7 / 1e-3
-        doubt = max(abs(each - central) for each in sided) / 2 + rounding
-        rows.append((np.dot(gradient, direction.ravel()), central, doubt))
+        unmoved, moved = loss(variable, values), fed.get(id(variable), values)
+        # Eight slopes at least, since any one may be near zero, or lie across a kink.
+        for turn in range(-(-8 // count)):
+            # Scaled like what it moves, and leaving zeros alone, since they may be masks.
+            direction = pattern(values.shape, turn) * (moved != 0) * np.abs(moved).mean()
+            slope = np.dot(gradient, direction.ravel())
+            rows.append((slope, *differences(variable, values, unmoved, direction)))
     return np.array(rows, "float32").reshape(-1, 3).T
 
 

@@ -21,7 +21,7 @@ class Rank(enum.IntEnum):
     VALUES = 3  # Every value of every argument; the variants that change the graph.
     PAIRS = 4  # Every pair of values, and every combination of a `together` group.
     VARIANTS = 5  # Every other variant, alone.
-    CROSSED = 6  # Layout, mask and training with every value; and what `_corners` picks.
+    CROSSED = 6  # Layout, mask and training with every value; `_corners` and `_drawing`.
     ALL = 7  # The other variants with every value.
 
 
@@ -70,6 +70,7 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
             add(_cross(grid, axes, picked), rank)
     if up_to >= Rank.CROSSED:
         add(_corners(grid, together, [c for c in picked if picked[c] <= Rank.PAIRS]), Rank.CROSSED)
+        add(_drawing(grid, list(picked)), Rank.CROSSED)
     return picked
 
 
@@ -85,6 +86,22 @@ def _corners(grid: Grid, together: Sequence[Sequence[int]], paired: list[Case]) 
     yield from _cover(grid, list(itertools.combinations(switches, 3)), paired)
     plain = [found.choice for found in paired if not found.variant]
     yield from (Case(grid, row, frozenset([name])) for name in variants.CORNERS for row in plain)
+
+
+def _drawing(grid: Grid, done: Iterable[Case]) -> list[Case]:
+    """Every value where the layer draws from a seed: only there does a reload show its loss."""
+    if not (grid.training and grid.random):
+        return []
+    trained = functools.cache(lambda row: Case(grid, row, frozenset(["training"])))
+
+    def draws(row: Row) -> bool:
+        found = trained(row)
+        return found.legal and found.args.get("seed", 0) is not None and found.ask(grid.random)
+
+    widths = [len(values) for values in grid.vary.values()]
+    wanted = combinations(widths, [(column,) for column in range(len(widths))])
+    rows = [found.choice for found in done if found.training and draws(found.choice)]
+    return list(map(trained, cover(widths, wanted, draws, rows)))
 
 
 def _case(grid: Grid, choice: Row, variant: Iterable[str] = ()) -> Case:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..cases.manifest import CaseInfo
 from ..errors import UsageError
 from ..execute import devices, plan, shards
+from ..execute.observation import Observation
 from ..execute.paths import Runner
 from ..execute.provenance import code_digest, difference
 from ..execute.shards import Cell
@@ -157,6 +158,7 @@ def _execute(
     log = terminal.console(stderr=True)
     cases = terminal.count(len({case.id for case, _ in cells}), "case")
     log.print(f"Keras {setup.pool.keras.version}: {cases}, {len(cells)} cells, into {store.folder}")
+    wanted = {(case.id, str(runner)) for case, runner in cells}
     with progress(len(cells)) as count:
 
         def note(result: Result) -> None:
@@ -165,7 +167,10 @@ def _execute(
             if shown.is_new:
                 count("new")
 
-        suite = Suite(setup, store, note, lambda seen: count("ran"))
+        def note_run(seen: Observation) -> None:
+            count("ran" if (seen.case, seen.runner) in wanted else "reference")
+
+        suite = Suite(setup, store, note, note_run)
         results = suite.run(cells)
     if any(result.is_new for result in results) and not args.no_confirm:
         log.print("Confirming new failures in fresh processes")

@@ -99,8 +99,8 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
         yield from [runner] * _takes_op(case, runner, tier)
         return
     limit = reach(tier, cost(runner))
-    # Training is a variant already, so only crossed cases show that a reload keeps the layout too.
-    if case.random and limit == Rank.VARIANTS and "channels_first" in case.variant:
+    # Training is a variant already, so only crossed cases show that a reload keeps the rest too.
+    if case.random and limit == Rank.VARIANTS:
         limit = Rank.CROSSED
     if case.rank <= limit:
         yield runner

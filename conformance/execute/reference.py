@@ -14,12 +14,15 @@ from .outputs import to_specs
 from .specimen import Specimen
 from .spread import MOVES, nudged, with_spread
 
+_OTHER_DRAWS = range(1, 9)  # The largest of a few small integers is often the same by chance.
+
 
 def complete(specimen: Specimen, seen: Observation) -> Observation:
     info = describe(specimen.case)
     inputs = [specimen.data.inputs(call.sizes) for call in seen.calls]
     calls = [_expect(specimen, call, x, info) for call, x in zip(seen.calls, inputs, strict=True)]
-    listens = any(_listens(specimen, call) for call in calls if call.outputs is not None)
+    answered = [call for call in calls if call.outputs is not None]
+    listens = any(_listens(specimen, call, draw) for draw in _OTHER_DRAWS for call in answered)
     if not (info.random or specimen.case.grid.exact):
         calls = _measure(specimen, calls, inputs, info.compute_dtype)
     symbolic = specimen.symbolic_outputs
@@ -54,8 +57,8 @@ def _expect(specimen: Specimen, call: Call, inputs: Any, info: CaseInfo) -> Call
     return call
 
 
-def _listens(specimen: Specimen, call: Call) -> bool:
-    other = attempt("run", lambda: specimen.run(specimen.data.inputs(call.sizes, other=1)))
+def _listens(specimen: Specimen, call: Call, draw: int) -> bool:
+    other = attempt("run", lambda: specimen.run(specimen.data.inputs(call.sizes, draw)))
     return isinstance(other, Failure) or not all(
         np.array_equal(a.values, b.values) for a, b in zip(call.outputs or [], other, strict=False)
     )

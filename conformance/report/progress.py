@@ -9,16 +9,16 @@ from typing import Literal
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from .terminal import console
+from . import terminal
 
 _SECONDS_BETWEEN_LINES = 15
-Event = Literal["ran", "new"]
+Event = Literal["ran", "reference", "new"]
 
 
 @contextlib.contextmanager
 def progress(total: int) -> Iterator[Callable[[Event], None]]:
-    """Yields a function to call when a cell has run, and when one is judged a new failure."""
-    out = console(stderr=True)
+    """Yields a function to call when a cell or a reference has run, and for a new failure."""
+    out = terminal.console(stderr=True)
     columns = (
         TextColumn("{task.description}"),
         BarColumn(),
@@ -28,9 +28,14 @@ def progress(total: int) -> Iterator[Callable[[Event], None]]:
     counts: Counter[Event] = Counter()
     started, ended = time.monotonic(), threading.Event()
 
+    def described() -> str:
+        # References run first, and on JAX they can take minutes.
+        references = terminal.count(counts["reference"], "reference")
+        return f"cells{f' and {references}' if counts['reference'] else ''}, {counts['new']} new"
+
     def say() -> None:
         seconds = time.monotonic() - started
-        out.print(f"{counts['ran']}/{total} cells, {counts['new']} new, {seconds:.0f} s")
+        out.print(f"{counts['ran']}/{total} {described()}, {seconds:.0f} s")
 
     def keep_saying() -> None:  # By the clock, since a whole model's cell can take minutes.
         while not ended.wait(_SECONDS_BETWEEN_LINES):
@@ -41,7 +46,7 @@ def progress(total: int) -> Iterator[Callable[[Event], None]]:
 
         def count(event: Event) -> None:
             counts[event] += 1
-            bar.update(task, completed=counts["ran"], description=f"cells, {counts['new']} new")
+            bar.update(task, completed=counts["ran"], description=described())
 
         if not out.is_terminal:
             threading.Thread(target=keep_saying, daemon=True).start()

@@ -93,7 +93,16 @@ def _several(x: np.ndarray, op: str) -> list[np.ndarray]:
     return np.split(x, [1], -1) if op == "split" else list(np.moveaxis(x, -1, 0))
 
 
-@case(x=STEPS, vary={"op": ["top_k", "split", "unstack", "moments"]}, formula=_several)
+def _apart(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """No two in a row are near, or 16-bit rounding would decide their order."""
+    return rng.random(shape).argsort(-1) - 2 + rng.uniform(0.2, 0.8, shape)
+
+
+@case(
+    x=lambda op: Tensor("batch", "steps", 4, values=_apart) if op == "top_k" else STEPS,
+    vary={"op": ["top_k", "split", "unstack", "moments"]},
+    formula=_several,
+)
 def op_with_several_outputs(x: KerasTensor, op: str) -> Any:
     if op == "top_k":
         largest, places = ops.top_k(x, 2)

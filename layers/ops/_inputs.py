@@ -1,5 +1,6 @@
 """The tensors that ops are given. `input` is their dtype, and is varied like an argument."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +45,13 @@ def _complex(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     return rng.normal(size=shape) + 1j * rng.normal(size=shape) * rng.integers(0, 2, shape)
 
 
+def _dealt(choices: list[float]) -> Domain:
+    """Each choice equally often, so that not even a short row is all zeros by chance."""
+    return lambda rng, shape: rng.permutation(
+        np.resize(rng.permutation(choices), math.prod(shape))
+    ).reshape(shape)
+
+
 def _with_gaps(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     """NaN in every fifth place along each axis, but never all along an axis."""
     places = np.indices(shape)
@@ -62,7 +70,7 @@ halves = Values(
 )  # With ties and zeros.
 special = Values(values.one_of([np.nan, np.inf, -np.inf, 0.0, -1.5, 2.0]))
 with_gaps = Values(_with_gaps, values.integers(-40, 41))
-truths = Values(values.one_of([0, 0, 0, -1.5, 0.25]), values.one_of([0, 0, 0, -2, 1]))
+truths = Values(_dealt([0, 0, -1.5, 0.25]), _dealt([0, 0, -2, 1]))
 
 
 def at_least(size: int, name: str = "steps") -> Dim:

@@ -119,3 +119,17 @@ def test_every_three_switches_are_set_in_every_way():
     ]
     for columns in itertools.combinations(range(6), 3):
         assert len({tuple(row[column] for column in columns) for row in rows}) == 8
+
+
+def test_every_value_is_also_picked_where_the_layer_draws_from_a_seed():
+    vary = {"a": [1, 2, 3], "b": [1, 2, 3], "rate": [0, 0.5], "seed": [None, 7]}
+    grid = case(
+        name="g",
+        x=Tensor("batch", 2),
+        vary=vary,
+        training=True,
+        random=lambda training, rate: training and rate > 0,
+    )(lambda x, **args: x)
+    picked = [found.args for found in pick(grid, Rank.CROSSED) if found.training]
+    drawing = [args for args in picked if args["rate"] and args["seed"]]
+    assert {args["a"] for args in drawing} == {args["b"] for args in drawing} == {1, 2, 3}

@@ -71,3 +71,8 @@ def test_a_layer_is_selected_by_any_of_its_names():
 
 def test_doctor_tries_each_runner():
     assert cli("doctor", "--backend", "numpy").stdout.count(" works") == 4
+
+
+def test_progress_counts_the_references_that_were_not_asked_for(tmp_path):
+    done = cli("run", "core/dense", "--backend=numpy", "--path=shapes", "--out", tmp_path)
+    assert "1/1 cells and 1 reference, 0 new" in done.stderr
