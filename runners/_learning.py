@@ -89,12 +89,16 @@ def slopes(probe: Any, x: Any) -> Any:
         return found
 
     def differences(variable: Any, values: Any, unmoved: Any, direction: Any) -> Any:
-        by_step = {h: loss(variable, values + h * direction) for h in (-4e-3, -1e-3, 1e-3, 4e-3)}
+        found = []
+        for h in (1e-3, 1e-4):  # The short step rounds worse, but may stop short of a kink.
+            at = {n: loss(variable, values + n * h * direction) for n in (-4, -1, 1, 4)}
+            central = np.sum(at[1] - at[-1]) / (2 * h)
+            gap = max(abs(np.sum(at[n] - unmoved) / (n * h) - central) for n in at)
+            found.append((central, gap / 2 + np.linalg.norm(unmoved) * 1e-7 / h))
+            if gap < 0.04 * abs(central):
+                break
         variable.assign(values)
-        sided = [np.sum(moved - unmoved) / h for h, moved in by_step.items()]
-        central = np.sum(by_step[1e-3] - by_step[-1e-3]) / 2e-3
-        rounding = np.linalg.norm(unmoved) * 1e-7 / 1e-3
-        return central, max(abs(each - central) for each in sided) / 2 + rounding
+        return min(found, key=lambda slope: slope[1])
 
     count = len(probe.trainable_weights)
     for index, variable in enumerate(probe.trainable_weights):

@@ -3,12 +3,15 @@
 import numpy as np
 from scipy import special as sp
 
+from conformance import values
+
 from ._inputs import (
     ANY_DTYPE,
     CUBE,
     FLOATS,
     INTEGERS,
     NUMBERS,
+    Values,
     above_one,
     halves,
     nonzero,
@@ -21,6 +24,7 @@ from ._table import op, table
 
 COMPLEX = {"input": ["float32", "complex64", "int32"]}
 DTYPES = {"dtype": ["int32", "float16", "bool", "bfloat16", "float32"]}
+_TO_ROUND = {0: halves, 1: signed, -1: Values(values.normal(0, 40), values.integers(-99, 100))}
 
 
 def _saturated(x: np.ndarray, dtype: str) -> np.ndarray:
@@ -48,7 +52,7 @@ OPS = table(
     op("ceil floor trunc sign signbit", halves(), NUMBERS, exact=True),
     op(
         "round",
-        lambda input, decimals: (signed if decimals else halves).tensor(*CUBE, dtype=input),
+        lambda input, decimals: _TO_ROUND[decimals].tensor(*CUBE, dtype=input),
         NUMBERS | {"decimals": [0, 1, -1]},
         illegal=lambda input, decimals: input == "float16" and decimals != 0,
         exact=True,
