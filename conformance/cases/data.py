@@ -89,6 +89,10 @@ class Data:
     def inputs(self, sizes: Sizes, other: int = 0) -> Any:
         return trees.pack(self.case.structure, [s.values for s in self.samples(sizes, other)])
 
+    def traced(self) -> list[Sample]:
+        """What an exporter is shown. Run on the same values, a baked-in result would pass."""
+        return self.samples(self.case.sizes[0], other=int(self.case.grid.traced_apart))
+
     def _sample(
         self,
         tensor: Tensor,

@@ -50,11 +50,14 @@ class Grid:
     deep: bool = False
     standalone: bool = False
     only_moves: bool | Hook = False
-    # The rest are no options of @case. A table of ops sets two, and `check` the last three.
+    # The rest are no options of @case. A table of ops sets two, and `check` all after `file`.
     op: bool = False  # A function of `keras.ops`: one variant, and few paths.
     exact: bool = False  # It does no rounding, so equal inputs are equal and no spread is measured.
     file: str = ""  # The case file, once it is loaded.
     tolerance: float | None = None
+    precision: str = "float32"  # The narrowest type that its layers compute in.
+    resolution: float = 0.0  # Of outputs from 0 to 1.
+    traced_apart: bool = False  # On other values than it is run on.
     given_weights: bool | Hook = False  # Kept like own weights, but moved to measure the spread.
     only_sizes: Hook | None = None  # In place of the chosen sizes.
 
@@ -75,17 +78,8 @@ class Table:
     grids: Sequence[Grid]
 
 
-_INTERNAL = (
-    "function",
-    "inputs",
-    "op",
-    "exact",
-    "file",
-    "tolerance",
-    "given_weights",
-    "only_sizes",
-)
-_OPTIONS = [name for name in Grid.__dataclass_fields__ if name not in _INTERNAL]
+_FIELDS = list(Grid.__dataclass_fields__)
+_OPTIONS = [name for name in _FIELDS[: _FIELDS.index("op")] if name not in ("function", "inputs")]
 # Released case files may have inputs with these names.
 _LATER_OPTIONS = ("raises", "differentiable", "deep", "standalone", "only_moves")
 

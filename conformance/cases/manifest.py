@@ -29,6 +29,8 @@ class CaseInfo:
     standalone: bool = False
     tolerance: float | None = None  # The user's own, as a share of the outputs' scale.
     op: bool = False
+    precision: str = "float32"
+    resolution: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "args", {n: _tuples(v) for n, v in self.args.items()})
@@ -50,7 +52,7 @@ class CaseInfo:
     def compute_dtype(self) -> str:
         """The narrowest float type that the case computes in."""
         narrow = [dtype for dtype in self.dtypes if dtype in ("bfloat16", "float16")]
-        return min(variants.compute_dtype(self.variant), *narrow, "float32")
+        return min(variants.compute_dtype(self.variant), *narrow, self.precision)
 
 
 def describe(case: Case, rank: Rank = Rank.SMOKE) -> CaseInfo:
@@ -72,6 +74,8 @@ def describe(case: Case, rank: Rank = Rank.SMOKE) -> CaseInfo:
         standalone=case.grid.standalone,
         tolerance=case.grid.tolerance,
         op=case.grid.op,
+        precision=case.grid.precision,
+        resolution=case.grid.resolution,
     )
 
 

@@ -14,6 +14,7 @@ from ..cases.data import case_seed
 from ..cases.loading import load
 from ..execute.failures import attempt
 from ..execute.observation import Failure
+from ..execute.tasks import Bench
 from .grids import PARTS
 
 FILE, MARK = "parts.json", "<tensor {}>"
@@ -81,6 +82,27 @@ class Dissect:
         )
         (folder / FILE).write_bytes(msgspec.json.encode(anatomy))
         return anatomy
+
+
+@dataclass(frozen=True)
+class Reload:
+    """The name and class of the first layer that a save changes."""
+
+    folder: str
+    case: str
+    seed: int
+
+    def perform(self, bench: Bench) -> tuple[str, str] | None:
+        from ..cases import building
+        from ..execute.specimen import Specimen
+        from .reloading import Loss, find_loss
+
+        case = ids.parse(self.case, load([self.folder]))
+        specimen, file = Specimen(case, case_seed(case, self.seed)), f"{bench.scratch}/copy.keras"
+        model, inputs = specimen.model, specimen.data.inputs(case.sizes[0])
+        attempt("export", model.save, file)
+        loss = attempt("load", find_loss, model, file, building.custom_classes(model), inputs)
+        return (loss.name, loss.kind) if isinstance(loss, Loss) else None
 
 
 def _route(steps: list[Any]) -> list[int]:

@@ -25,6 +25,8 @@ def domain(given: Input, example: Any) -> Domain:
     if given.kind == "tokens":
         least = int(given.vocabulary > 2)
         return lambda rng, shape: rng.integers(least, given.vocabulary, shape) * _kept(shape)
+    if given.kind == "adapted":
+        return lambda rng, shape: rng.normal(given.mean, given.deviation, shape)
     if given.kind == "mask":
         return lambda rng, shape: _kept(shape)
     return _FLOATS[given.kind][0]
@@ -33,9 +35,10 @@ def domain(given: Input, example: Any) -> Domain:
 def in_words(given: Input) -> str:
     others = {
         "example": "the example, repeated or cut to each size",
-        "words": "words of its vocabulary",
+        "words": "entries of its vocabulary",
         "tokens": f"token ids below {given.vocabulary}, padded with 0",
         "mask": "a padding mask",
+        "adapted": "values like those that its preprocessing expects",
     }
     return others.get(given.kind) or _FLOATS[given.kind][1]
 

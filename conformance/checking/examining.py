@@ -13,6 +13,7 @@ from ..cases.point import Case
 from ..errors import UsageError
 from ..execute.failures import attempt
 from ..execute.observation import Failure, Output
+from ..execute.spread import change
 from ..judge.headlines import headline
 from . import grids
 from .sizing import Sizer, choose_rows
@@ -33,8 +34,7 @@ class Examine:
     own_weights: bool
 
     def perform(self, bench: object) -> Study | str:
-        from ..cases import building
-        from . import loading, signature
+        from . import guessing, loading, signature
         from .probing import Trial
 
         model = attempt("load", loading.load_model, self.source)
@@ -44,13 +44,15 @@ class Examine:
         example = signature.by_input(model, self.example) if self.example else {}
         if example:
             np.savez(Path(self.folder, EXAMPLE), *example.values())
-        inputs = [signature.plain_guess(model, each) for each in inputs]
+        inputs = [guessing.plain_guess(model, each) for each in inputs]
         trial = Trial(model, structure, inputs, example)
         sizer = Sizer(inputs, trial.runs, self.asked)
         if (start := sizer.start(seen)) is None:
             flag = (
                 "Check the example." if example else "Give --dim NAME=SIZE or --example FILE.npz."
             )
+            if any(each.dtype == "string" for each in inputs) and "Invalid dtype" in trial.error:
+                flag = "Only TensorFlow takes text: add --backend tensorflow."
             shapes = "; ".join(f"{each.name} {each.axes}".replace("'", "") for each in inputs)
             return f"The model ran at no size that was tried, for {shapes}: {trial.error}. {flag}"
         inputs, dims, sizes = sizer.explore(start)
@@ -64,7 +66,7 @@ class Examine:
             row = {dim.name: own[dim.name] for dim in dims}
             rows += [row] if row not in rows and takes(row) else []
         elif not example:
-            inputs = signature.infer_values(model, structure, inputs, rows[0])
+            inputs = guessing.infer_values(model, structure, inputs, rows[0])
         # What was asked for, or seen to run, is legal, whatever rule the probes suggested.
         dims = [
             dim
@@ -72,10 +74,9 @@ class Examine:
             else replace(dim, min=1, max=None, multiple=1)
             for dim in dims
         ]
-        stateful = any(getattr(layer, "stateful", False) for layer in building.all_layers(model))
         weights = ("own",) if self.own_weights else ("seeded",)
-        study = Study(self.source, inputs, repr(structure), dims, rows, weights, stateful=stateful)
-        return self._listen(study, model)
+        study = Study(self.source, inputs, repr(structure), dims, rows, weights)
+        return self._listen(_with_traits(study, model), model)
 
     def _listen(self, study: Study, model: Any) -> Study:
         reason = self._vacuity(study, model, 0)
@@ -105,7 +106,7 @@ class Examine:
             other = trees.map_leaves(lambda values: np.flip(values).copy(), inputs)
         runs = [attempt("run", specimen.run, each) for each in (inputs, inputs, other)]
         first, again, moved = (_raise_if_failed(run) for run in runs)
-        if any(_change(a, b) > _HEARD for a, b in zip(first, again, strict=True)):
+        if any(change(a, b) > _HEARD for a, b in zip(first, again, strict=True)):
             raise UsageError(
                 "The model gives other outputs at each call, so nothing can be compared. Check a"
                 " model without its random step, such as a Dropout that is forced to train."
@@ -113,9 +114,28 @@ class Examine:
         floats = [output.values for output in first if output.values.dtype.kind == "f"]
         if any(np.isnan(values).any() for values in floats):
             return "the outputs are not finite"
-        if max(map(_change, first, moved), default=0) < _HEARD:
+        least = 100 * study.resolution / _HEARD
+        if (
+            max((change(a, b, least) for a, b in zip(first, moved, strict=True)), default=0)
+            < _HEARD
+        ):
             return "the outputs hardly depend on the inputs"
         return None
+
+
+def _with_traits(study: Study, model: Any) -> Study:
+    from ..cases.building import all_layers
+
+    layers = [model, *all_layers(model)]
+    parts = [*layers, *(each for layer in layers for each in getattr(layer, "operations", ()))]
+    dtypes = {getattr(part, "compute_dtype", getattr(part, "dtype", None)) for part in parts}
+    names = {getattr(getattr(part, "activation", type(part)), "__name__", "") for part in parts}
+    return replace(
+        study,
+        stateful=any(getattr(layer, "stateful", False) for layer in layers),
+        precision=next((each for each in ("bfloat16", "float16") if each in dtypes), "float32"),
+        has_sigmoid=not names.isdisjoint(("sigmoid", "Sigmoid")),
+    )
 
 
 def _raise_if_failed(run: list[Output] | Failure) -> list[Output]:
@@ -124,11 +144,3 @@ def _raise_if_failed(run: list[Output] | Failure) -> list[Output]:
             f"The model raises on the inferred inputs: {headline(run.text)}. Give --example."
         )
     return run
-
-
-def _change(first: Output, second: Output) -> float:
-    a, b = first.values, second.values
-    if a.shape != b.shape or a.dtype.kind != "f":
-        return float(not np.array_equal(a, b))
-    finite = np.isfinite(a) & np.isfinite(b)
-    return float(np.abs(a - b)[finite].max(initial=0) / (np.abs(a)[finite].max(initial=0) or 1))

@@ -19,10 +19,10 @@ from ..judge.verdicts import Result
 from ..report.terminal import sizes_text
 from ..suite import Setup, Suite
 from .blame import Culprit, Tried, blame
-from .dissecting import Anatomy, Dissect
+from .dissecting import Anatomy, Dissect, Reload
 from .grids import PARTS
 from .outcome import Blamed, Row
-from .recognising import known_cause, titled
+from .recognising import known_cause
 from .study import Study
 
 
@@ -53,17 +53,22 @@ def find_layers(
         return {}
     parts = replace(setup, folders=(str(Path(folder, PARTS)),))
     culprits = blame(anatomy, failed, functools.partial(_try, parts, study))
-    return {
-        result.runner: _summarise(culprits[result.runner], causes)
-        or [Blamed([anatomy.name], "the model as a whole", False, "", result.case)]
-        for result in failed
-    }
+
+    def unexplained(result: Result) -> Blamed:
+        found = None
+        if result.path == "keras_file":
+            task, backend = Reload(folder, result.case, setup.seed), result.backend
+            (found,) = setup.pool.gather([Job(backend, "questions", task, alone=True)])
+        name, kind = found if isinstance(found, tuple) else (anatomy.name, "the model as a whole")
+        return Blamed([name], kind, False, "", result.case)
+
+    return {r.runner: _summarise(culprits[r.runner], causes) or [unexplained(r)] for r in failed}
 
 
 def _summarise(culprits: list[Culprit], causes: Ledger) -> list[Blamed]:
     groups: dict[tuple[object, ...], Blamed] = {}
     for culprit in culprits:
-        pieces, cause = culprit.stretch.pieces, titled(known_cause(causes, culprit))
+        pieces, cause = culprit.stretch.pieces, known_cause(causes, culprit)
         kind = " + ".join(dict.fromkeys(piece.kind for piece in pieces))
         detail = f"{culprit.finding.verdict}: {culprit.finding.detail}"
         first = Blamed([], kind, len(pieces) > 1, detail, culprit.case.id, cause)

@@ -51,8 +51,6 @@ def whole(found: Study, folder: Path, load: Callable[[], Any] | None = None) -> 
         sizes=found.sizes,
         # An example may be all that the model is fed. `Examine` has heard the model listen.
         vacuous=lambda weights: bool(example) and weights not in found.vacuous,
-        repeat=2 if found.stateful else 1,
-        deep=True,
         given_weights=lambda weights: weights == "own",
-        tolerance=found.tolerance,
+        **found.options,
     )

@@ -16,10 +16,11 @@ from ..execute.store import Store, new_header
 from ..execute.tasks import Observe
 from ..judge import ledger_files
 from ..judge.ledger import Ledger
+from ..judge.runs import judge_cells
 from ..judge.verdicts import WORST_FIRST, Result
 from ..suite import Setup, Suite
 from . import follow_up, preparing
-from .outcome import Outcome, Row, inferred
+from .outcome import Outcome, Row
 from .recognising import entry_for, titled
 from .request import Request
 from .study import WHOLE, Study
@@ -29,24 +30,20 @@ FOLDER = "model"  # Of the study, within the run's.
 
 def check(
     request: Request,
+    study: Study,
     setup: Setup,
     staging: Path,
-    out: Callable[[], Path],
+    out: Path,
     say: Callable[[str], None] = lambda line: None,
-    show: Callable[[str], None] = lambda text: None,
 ) -> Outcome:
-    """`say` gets progress, and `show` what was inferred. Bad input leaves `out` untouched."""
-    say(f"Loading {request.name}, and finding the sizes that it takes")
-    study = preparing.prepare(request, setup, staging)
-    show("\n".join(inferred(request.name, study)))
+    """The `study` was prepared in `staging`. `say` gets progress."""
     header = new_header(setup.pool.keras, setup.seed, setup.pool.device)
     header = replace(header, model=request.name, runners=list(map(str, request.runners())))
-    with contextlib.closing(Store.create(out(), header)) as store:
+    with contextlib.closing(Store.create(out, header)) as store:
         study = preparing.move(study, staging, store.folder.resolve() / FOLDER)
         outcome = _Inquiry(request, study, setup, store, say).conclude()
     if not any(result.judged or result.failed for result in outcome.results):
-        first = outcome.results[0].findings[0].detail if outcome.results else "no path fits it"
-        raise UsageError(f"Nothing was judged: {first}. `doctor` may help.")
+        raise UsageError(f"Nothing was judged.\n{outcome.findings()}")
     return outcome
 
 
@@ -80,9 +77,9 @@ class _Inquiry:
                 worst = rows[result.runner].result
                 results[index] = replace(result, blame=worst.blame, part=worst.part)
         self._store.finish(results)
-        return Outcome(
-            request.name, self._study, [*rows.values()], results, str(self._store.folder)
-        )
+        unfit = [name for name in map(str, request.runners()) if name not in rows]
+        folder = None if request.artifact else str(self._store.folder)
+        return Outcome(request.name, self._study, [*rows.values()], results, folder, unfit)
 
     def _run(self) -> list[Result]:
         cases = follow_up.resolve(self._setup, self._study, list(self._study.cases.values()))
@@ -102,7 +99,13 @@ class _Inquiry:
         suite = Suite(replace(self._setup, adapt=self._adapt), self._store, note, note_reference)
         suite.run(cells)
         suite.confirm(only=lambda result: not result.findings[0].error)
-        return [suite.results[case.id, str(runner)] for case, runner in cells]
+        results = [suite.results[case.id, str(runner)] for case, runner in cells]
+        # A pass that copies a wrong reference is no pass, so the reference's failure is shown.
+        copied = {(r.case, r.copies) for r in results if r.copies} - set(suite.results)
+        for name, runner in sorted(copied):
+            self._store.plan([cases[name]], [(name, runner)])
+            results += judge_cells(self._store, cases[name], [runner], self._setup.ledger)
+        return results
 
     def _adapt(self, task: Observe) -> Observe:
         if not path_named(task.runner.path).export or task.case != WHOLE:
@@ -128,6 +131,8 @@ class _Inquiry:
         # With vacuous weights only a failure says anything.
         heard = [*telling, *(result for result in results if result.failed)] or results
         worst = min(heard, key=lambda r: (not r.is_new, WORST_FIRST.index(r.verdict)))
+        if self._request.artifact:  # It may simply be of another model.
+            worst = replace(worst, findings=[replace(f, note="") for f in worst.findings])
         safe = bool(telling) and worst.verdict == "pass" and not worst.copies
         folder, entry = self._kept(worst.runner), None
         if not safe:

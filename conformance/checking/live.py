@@ -13,17 +13,20 @@ from typing import Any
 
 import numpy as np
 
+from ..cases.data import Data, case_seed
+from ..cases.point import Case
 from ..errors import UsageError
 from ..execute import environment
 from ..execute.pool import Limits, Pool, default_jobs
 from ..execute.store import Store
 from ..judge import ledger_files
 from ..judge.headlines import headline
+from ..judge.verdicts import Finding, Result
 from ..suite import Setup
-from . import files, inquiry
-from .outcome import Outcome
+from . import files, grids, inquiry, preparing
+from .outcome import Blamed, Outcome, Row
 from .request import Request
-from .study import Source
+from .study import Source, Study
 
 # pytest and unittest leave these frames out of a failure's traceback.
 __tracebackhide__ = __unittest = True
@@ -55,10 +58,11 @@ def check(
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="conformance-")))
         (staging := scratch / "model").mkdir()
         is_file = isinstance(model, str | os.PathLike)
+        objects = {} if is_file else _own_objects(model, custom_objects or {})
         request = Request(
             files.find_source(os.fspath(model), _listed(imports), False, limits.gigabytes)
             if is_file
-            else _carry(model, custom_objects or {}, staging),
+            else _carry(model, objects, staging),
             os.fspath(model) if is_file else model.name,
             _listed(backends),
             _listed(paths),
@@ -76,7 +80,10 @@ def check(
         ledger = ledger_files.load([*ledgers, *ledger_files.BUILT_IN])
         pool = stack.enter_context(Pool(keras, limits))
         setup = Setup(pool, (), ledger.for_versions(environment.versions(keras)), seed)
-        outcome = inquiry.check(request, setup, staging, lambda: folder)
+        study = preparing.prepare(request, setup, staging)
+        if not is_file and (lost := _lost_in_saving(model, objects, study, staging, seed)):
+            return Outcome(request.name, study, [lost], [lost.result], None)
+        outcome = inquiry.check(request, study, setup, staging, folder)
     return outcome if out else replace(outcome, folder=None)
 
 
@@ -111,10 +118,8 @@ def _arrays(example: Any, gigabytes: float) -> dict[str, np.ndarray]:
     }
 
 
-def _carry(model: Any, given: Mapping[str, Any], folder: Path) -> Source:
-    """Workers get the model as a file, and the classes that they could not import, by value."""
-    import cloudpickle
-
+def _own_objects(model: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The classes and functions that a load must be told of."""
     keras = sys.modules.get("keras")
     if keras is None or not isinstance(model, keras.Model):
         raise UsageError(f"Give a keras.Model or the name of a file, not {type(model).__name__}.")
@@ -132,9 +137,14 @@ def _carry(model: Any, given: Mapping[str, Any], folder: Path) -> Source:
         if not each.__module__.startswith("keras.") and each.__name__.isidentifier()
     }
     registered = keras.saving.get_custom_objects()
-    objects |= {name: each for name, each in registered.items() if each in objects.values()} | dict(
-        given
-    )
+    objects |= {name: each for name, each in registered.items() if each in objects.values()}
+    return objects | dict(given)
+
+
+def _carry(model: Any, objects: Mapping[str, Any], folder: Path) -> Source:
+    """Workers get the model as a file, and the classes that they could not import, by value."""
+    import cloudpickle
+
     local = {
         m for each in objects.values() if (m := sys.modules.get(each.__module__)) and _is_local(m)
     }
@@ -158,6 +168,29 @@ def _carry(model: Any, given: Mapping[str, Any], folder: Path) -> Source:
     return Source(
         str(folder / "model.keras"), None, (), search, True, str(folder / "classes.pickle")
     )
+
+
+def _lost_in_saving(
+    model: Any, objects: dict[str, Any], study: Study, folder: Path, seed: int
+) -> Row | None:
+    """Workers have only the copy. If that is another model, their verdicts would mean nothing."""
+    from .reloading import find_loss
+
+    case = Case(grids.whole(study, folder), (0,))
+    inputs = Data(case, case_seed(case, seed), []).inputs(case.sizes[0])
+    if (loss := find_loss(model, study.source.file, objects, inputs)) is None:
+        return None
+    backend = sys.modules["keras"].config.backend()
+    findings = [Finding("wrong_value", loss.detail, case.sizes[0], "the live model")]
+    result = Result(
+        case.id, (), f"{backend}/keras_file", backend, "keras_file", "wrong_value", None, findings
+    )
+    cause = (
+        "The model changes when it is saved and loaded, so nothing else was checked."
+        " Its get_config may leave out an argument."
+    )
+    blamed = [Blamed([loss.name], loss.kind, False, loss.detail, case.id)]
+    return Row(replace(result, blame=(loss.name,)), False, True, blamed, cause)
 
 
 def _is_local(module: Any) -> bool:

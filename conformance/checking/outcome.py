@@ -57,7 +57,8 @@ class Outcome:
     study: Study
     rows: list[Row]
     results: list[Result]
-    folder: str | None  # Of the run, if it was kept.
+    folder: str | None  # Of the run, if `repro` can use it.
+    unfit: list[str] = field(default_factory=list)  # Runners that cannot take such a model.
 
     @property
     def ok(self) -> bool:
@@ -116,7 +117,7 @@ class Outcome:
             yield _line("why", f"it agrees with {result.copies}, which is wrong")
             return
         finding = result.findings[0]
-        where = sizes_text(finding.sizes) if finding.sizes else f"stage {finding.stage}"
+        where = f"stage {finding.stage}" if finding.sizes is None else sizes_text(finding.sizes)
         if row.state == "broken":
             yield _line("why", f"it fails for every model, not only for yours: {finding.detail}")
         elif result.failed:
@@ -158,6 +159,10 @@ class Outcome:
             yield "With vacuous weights a pass proves nothing. Real inputs may help: --example."
         for result in absent:
             yield f"Not tried: {result.runner}, since {result.findings[0].detail}."
+        for runner in self.unfit:
+            yield f"Not tried: {runner}, which needs a free batch axis that all inputs share."
+        for each in (each for each in self.study.inputs if each.kind == "bits"):
+            yield f"'{each.name}' was fed only zeros and ones. For real values, give --example."
         for row in (row for row in exports if row.kept):
             yield f"Kept: {row.kept}"
         by_sizes = defaultdict(list)
@@ -166,7 +171,11 @@ class Outcome:
         for sizes, runners in by_sizes.items():
             yield f"Safe to ship: {', '.join(runners)}"
             yield f"    tried at  {sizes}"
-        unsafe = [r.result.runner for r in exports if not r.safe and r.state != "unavailable"]
+        unproven = [r.result.runner for r in exports if r.state == "inconclusive"]
+        if unproven:
+            yield f"Not proven:   {', '.join(unproven)}. Real inputs may help: --example."
+        untried = ("unavailable", "inconclusive")
+        unsafe = [r.result.runner for r in exports if not r.safe and r.state not in untried]
         if unsafe:
             yield f"Do not ship:  {', '.join(unsafe)}" + (
                 "" if by_sizes else ". No export is safe."
@@ -189,6 +198,10 @@ def inferred(name: str, study: Study) -> list[str]:
         tied = f"; tied across {', '.join(users)}" if len(users) > 1 else ""
         lines.append(_line(dim.name, limits_in_words(dim) + tied))
     lines.append(_line("sizes", "; ".join(map(sizes_text, study.sizes))))
+    if study.precision != "float32":
+        lines.append(
+            _line("precision", f"{study.precision} in some layers, which sets the tolerance")
+        )
     if study.weights == ("seeded",):
         lines.append(_line("weights", "seeded, since the model comes from a function"))
     for weights, reason in study.vacuous.items():

@@ -75,11 +75,9 @@ def grid(study: Study, folder: Path) -> Grid:
         {"at": list(count), "more": list(count), "data": ["recorded", "seeded"]},
         illegal=lambda at, more: at + more >= len(count),
         vacuous=True,  # Only its failures are read.
-        repeat=2 if study.stateful else 1,
-        deep=True,
         given_weights=lambda data: data == "recorded",
         only_sizes=lambda at, more: stretch(at, more).sizes,
-        tolerance=study.tolerance,
+        **study.options,
     )
 
 

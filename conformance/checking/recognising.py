@@ -22,7 +22,7 @@ def _grids() -> dict[str, str]:
     }
 
 
-def known_cause(ledger: Ledger, culprit: Culprit) -> Entry | None:
+def known_cause(ledger: Ledger, culprit: Culprit) -> str | None:
     """The ledger speaks of the suite's cases, so the layer is put to it as one of those."""
     case = culprit.case
     named = {axis for axes in case.axes for axis in axes if isinstance(axis, str)}
@@ -34,8 +34,9 @@ def known_cause(ledger: Ledger, culprit: Culprit) -> Entry | None:
         name = _grids().get(piece.kind.lower(), case.id)
         like = replace(case, id=name, args=config, variant=tuple(marks))
         if entry := entry_for(ledger, like, culprit.result.runner, culprit.finding):
-            return entry
-    return _by_error_alone(ledger, culprit.result.runner, culprit.finding)
+            return titled(entry)
+    entry = _by_error_alone(ledger, culprit.result.runner, culprit.finding)
+    return f"not known; another layer has the same error: {titled(entry)}" if entry else None
 
 
 def _by_error_alone(ledger: Ledger, runner: str, finding: Finding) -> Entry | None:

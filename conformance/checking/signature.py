@@ -1,20 +1,15 @@
-"""A user's model's inputs: their shapes, and what they hold. Workers only."""
+"""A user's model's inputs: their names, shapes and dtypes. Workers only."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import keras
 import numpy as np
 
 from .. import trees
-from ..cases.building import all_layers, feed, graph_of
-from ..cases.data import as_dtype
+from ..cases.building import graph_of
 from ..errors import UsageError
-from ..execute.failures import attempt
-from ..execute.observation import Failure
 from .study import Input
-from .tracing import is_tensor, trace
 
 Example = Mapping[str, np.ndarray]
 _NAMES = {2: ["steps"], 3: ["steps"], 4: ["height", "width"], 5: ["depth", "height", "width"]}
@@ -128,63 +123,3 @@ def _match(inputs: list[Input], places: list[str], example: Example) -> list[np.
         if array.dtype.kind in "US" and each.dtype != "string" and each.axes[-1:] != ("steps",):
             raise UsageError(f"--example: '{key}' holds text, and the model takes {each.dtype}.")
     return [example[key] for key in chosen]
-
-
-def plain_guess(model: Any, given: Input) -> Input:
-    """Values that any model runs on, for as long as only sizes are in question."""
-    if given.kind == "example":
-        return given
-    if given.dtype != "string":
-        return replace(given, kind="bits")
-    lookups = [layer for layer in all_layers(model) if hasattr(layer, "get_vocabulary")]
-    words = [str(word) for layer in lookups[:1] for word in layer.get_vocabulary()[:50] if word]
-    if not words:
-        raise UsageError(f"The text of '{given.name}' cannot be inferred. Give --example FILE.npz.")
-    return replace(given, kind="words", words=tuple(words))
-
-
-def infer_values(
-    model: Any, structure: Any, inputs: list[Input], sizes: dict[str, int]
-) -> list[Input]:
-    """From the layers that each input reaches unchanged, and from its name and shape."""
-    rng = np.random.default_rng(0)
-    shapes = [each.shape(sizes) for each in inputs]
-    fed = [
-        as_dtype(
-            rng.choice(each.words, shape) if each.words else rng.integers(0, 2, shape), each.dtype
-        )
-        for each, shape in zip(inputs, shapes, strict=True)
-    ]
-    steps = attempt("run", trace, model, feed(trees.pack(structure, fed)))
-    takers: list[list[tuple[Any, str]]] = [[] for _ in inputs]
-    for step in [] if isinstance(steps, Failure) else steps:
-        for place, tensor in trees.walk(step.arguments) if not step.children else ():
-            for index, array in enumerate(fed):
-                fits = is_tensor(tensor) and tuple(tensor.shape) == array.shape
-                if fits and np.array_equal(keras.ops.convert_to_numpy(tensor), array):
-                    takers[index].append((step.operation, place))
-    declared = graph_of(model) is not None
-    return [_by_use(each, found, declared) for each, found in zip(inputs, takers, strict=True)]
-
-
-def _by_use(given: Input, takers: list[tuple[Any, str]], declared: bool) -> Input:
-    if given.kind == "words":
-        return given
-    limits = [
-        limit
-        for layer, _ in takers
-        if (limit := getattr(layer, "input_dim", None) or getattr(layer, "num_tokens", None))
-    ]
-    if limits:
-        dtype = given.dtype if declared else "int32"
-        return replace(given, kind="tokens", vocabulary=min(limits), dtype=dtype)
-    is_mask = "mask" in given.name.lower() or any("mask" in place for _, place in takers)
-    if is_mask or given.dtype == "bool":
-        return replace(given, kind="mask")
-    is_image = len(given.axes) == 4 and not {given.axes[1], given.axes[3]}.isdisjoint((1, 3, 4))
-    scales = [layer.scale for layer, _ in takers if isinstance(layer, keras.layers.Rescaling)]
-    if given.dtype == "uint8" or (is_image and scales and np.max(np.abs(scales[0])) < 0.1):
-        return replace(given, kind="pixels")
-    if "float" not in given.dtype:
-        return given
-    return replace(given, kind="fractions" if is_image else "normal")

@@ -15,7 +15,16 @@ FORMAT = 1
 FILE, EXAMPLE = "study.json", "example.npz"
 WHOLE, SEEDED = "model/whole", "model/whole[weights=seeded]"
 Kind = Literal[
-    "normal", "positive", "pixels", "fractions", "tokens", "mask", "bits", "words", "example"
+    "normal",
+    "positive",
+    "pixels",
+    "fractions",
+    "tokens",
+    "mask",
+    "bits",
+    "words",
+    "adapted",
+    "example",
 ]
 
 
@@ -39,6 +48,8 @@ class Input:
     kind: Kind = "normal"
     vocabulary: int = 0
     words: tuple[str, ...] = ()
+    mean: Any = 0  # With `deviation`, nested lists that broadcast to the input's shape.
+    deviation: Any = 1
 
     def shape(self, sizes: dict[str, int]) -> tuple[int, ...]:
         return tuple(sizes[axis] if isinstance(axis, str) else axis for axis in self.axes)
@@ -57,7 +68,27 @@ class Study:
     tolerance: float | None = None
     backend: str = ""  # On which the model is known to run.
     fixed: dict[str, int] = field(default_factory=dict)  # By a given artifact.
+    precision: str = "float32"  # The narrowest type that a layer computes in.
+    has_sigmoid: bool = False
     format: int = FORMAT
+
+    @property
+    def resolution(self) -> float:
+        """Runtimes compute a sigmoid to about 1e-7, however near to 0 it is."""
+        return 2.0**-21 * self.has_sigmoid
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those that the grids of the whole model and of its parts share."""
+        return {
+            # A trace can bake in the state after one call, which is right for the second.
+            "repeat": 3 if self.stateful else 1,
+            "deep": True,
+            "tolerance": self.tolerance,
+            "precision": self.precision,
+            "resolution": self.resolution,
+            "traced_apart": True,
+        }
 
     def pack(self, leaves: list[Any]) -> Any:
         return trees.pack(ast.literal_eval(self.layout), leaves)

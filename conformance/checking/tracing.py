@@ -1,7 +1,7 @@
-"""Notes the layers and ops that one call of a model goes through. Workers only.
+"""Notes the layers and ops that one call of a model goes through. It imports Keras.
 
 A subclassed model has no graph to walk, so the call itself is watched, through a profile hook.
-Nothing is patched, and no verdict comes from a watched call.
+Nothing is patched, and no cell is judged on a watched call.
 """
 
 import inspect
@@ -53,11 +53,12 @@ def steps_of(call: Callable[[], object]) -> list[Step]:
             if parent:
                 parent.children.append(step)
 
+    before = sys.getprofile()
     sys.setprofile(watch)
     try:
         call()
     finally:
-        sys.setprofile(None)
+        sys.setprofile(before if callable(before) else None)
     return steps
 
 

@@ -1,7 +1,6 @@
 """`check`: where a user's own model breaks, and which layer is to blame."""
 
 import argparse
-import functools
 import re
 import sys
 import tempfile
@@ -9,7 +8,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..checking import files, inquiry
+from ..checking import files, inquiry, preparing
+from ..checking.outcome import inferred
 from ..checking.request import Request
 from ..errors import UsageError
 from ..execute.store import Store
@@ -76,13 +76,12 @@ def handle(args: argparse.Namespace) -> int:
     def say(line: str) -> None:
         print(printable(f"[{time.monotonic() - started:3.0f} s] {line}"), file=sys.stderr)
 
-    def out() -> Path:
-        return args.out or options.new_run_folder()
-
     with options.workers(args) as setup, tempfile.TemporaryDirectory() as staging:
-        outcome = inquiry.check(
-            request, setup, Path(staging), out, say, functools.partial(print, flush=True)
-        )
+        say(f"Loading {request.name}, and finding the sizes that it takes")
+        study = preparing.prepare(request, setup, Path(staging))
+        print(*inferred(request.name, study), sep="\n", flush=True)
+        out = args.out or options.new_run_folder()  # Only now, so that bad input leaves none.
+        outcome = inquiry.check(request, study, setup, Path(staging), out, say)
     print("\n" + outcome.findings())
     fixed = fixed_entries(ledger_files.load(args.known), outcome.results)
     for entry in fixed:

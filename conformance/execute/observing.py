@@ -69,7 +69,7 @@ def make_subject(specimen: Specimen, runner: Runner, folder: pathlib.Path) -> Su
     return Subject(
         **vars(scene(case, specimen.model, runner)),
         model=specimen.model,
-        example=specimen.data.inputs(case.sizes[0]),
+        example=trees.pack(case.structure, [each.values for each in specimen.data.traced()]),
         folder=folder,
         classes=building.custom_classes(specimen.model),
         outputs=specimen.structure,

@@ -48,3 +48,13 @@ def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         gap = np.abs(first.astype(np.result_type(first, "float64")) - second)
     same = (first == second) | (np.isnan(first) & np.isnan(second))
     return np.where(same, 0.0, np.where(np.isfinite(gap), gap, np.inf))
+
+
+def change(first: Output, second: Output, least: float = 0.0) -> float:
+    """The largest finite difference, as a share of the first's scale or of `least`."""
+    a, b = first.values, second.values
+    if a.shape != b.shape or a.dtype.kind != "f":
+        return float(not np.array_equal(a, b))
+    finite = np.isfinite(a) & np.isfinite(b)
+    scale = np.abs(a)[finite].max(initial=least)
+    return float(np.abs(a - b)[finite].max(initial=0) / (scale or 1))

@@ -89,7 +89,7 @@ class Draft:
             ],
             finalize=model is not None and bool(building.caching_layers(model)),
             inputs=list(map(_input_source, case.tensors, data.samples(self.sizes))),
-            example=[_input_source(None, sample) for sample in data.samples(case.sizes[0])],
+            example=[_input_source(None, sample) for sample in data.traced()],
             check=check,
             returns_model=recording.returns_model,
         )

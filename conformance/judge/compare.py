@@ -31,15 +31,20 @@ class Reference:
     """One source's outputs at every size: the formula's, or a backend's."""
 
     def __init__(
-        self, name: str, rows: Sequence[list[Output] | None], dtype: str, floor: float | None = None
+        self,
+        name: str,
+        rows: Sequence[list[Output] | None],
+        dtype: str,
+        floor: float | None = None,
+        resolution: float = 0.0,
     ) -> None:
-        self.name, self.rows, self.dtype, self._floor = name, rows, dtype, floor
+        self.name, self.rows, self.dtype = name, rows, dtype
+        self._floor, self._resolution = floor, resolution
         self.yardstick = functools.cache(self._yardstick)
 
     def _yardstick(self, index: int, dtype: str) -> Yardstick:
-        return measure(
-            [row[index] for row in self.rows if row and index < len(row)], dtype, self._floor
-        )
+        outputs = [row[index] for row in self.rows if row and index < len(row)]
+        return measure(outputs, dtype, self._floor, self._resolution)
 
     def yardstick_for(self, index: int, actual: Output) -> Yardstick:
         narrow = actual.dtype if actual.dtype in ("bfloat16", "float16") else "float32"

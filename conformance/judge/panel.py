@@ -32,7 +32,9 @@ class Panel:
         self.case, self.eager, self._ledger = case, eager, ledger
         self.layers = max((seen.layers for seen in eager.values()), key=len, default=())
         self.backends = {
-            backend: Reference(seen.runner, self._rows(seen), case.compute_dtype, case.tolerance)
+            backend: Reference(
+                seen.runner, self._rows(seen), case.compute_dtype, case.tolerance, case.resolution
+            )
             for backend, seen in sorted(eager.items())
         }
         written = [[call.formula for call in seen.calls] for seen in eager.values()]

@@ -47,13 +47,18 @@ class Yardstick:
         return np.asarray(np.maximum(relative, rule.quantum))
 
 
-def measure(references: Sequence[Output], dtype: str, floor: float | None = None) -> Yardstick:
-    """A `floor` is the user's own tolerance, which stands in place of the measured one."""
+def measure(
+    references: Sequence[Output], dtype: str, floor: float | None = None, resolution: float = 0.0
+) -> Yardstick:
+    """A `floor` is the user's own tolerance, which stands in place of the measured one. No error
+    below `resolution` counts in an output that lies between 0 and 1."""
     precision = PRECISIONS[dtype]
     if floor is not None:
         precision = replace(
             precision, floor=floor, spreads=_NO_SPREAD, cap=max(floor, precision.cap)
         )
+    elif resolution and all(map(_is_probability, references)):
+        precision = replace(precision, quantum=max(precision.quantum, resolution))
     sizes = np.concatenate([_magnitudes(output).ravel() for output in references])
     spreads = np.concatenate([_spreads(output).ravel() for output in references])
     scale = float(sizes.max(initial=0))
@@ -63,6 +68,11 @@ def measure(references: Sequence[Output], dtype: str, floor: float | None = None
     spread = float(spreads[~ties & (sizes <= scale)].max(initial=0))
     allowed = max(_TIE_SHARE * sizes.size, min(2, sizes.size // 4))
     return Yardstick(precision, scale, spread, steady=bool(ties.sum() <= allowed))
+
+
+def _is_probability(output: Output) -> bool:
+    values = output.values
+    return values.dtype.kind == "f" and bool(((values >= 0) & (values <= 1)).all())
 
 
 def _ties(sizes: np.ndarray, spreads: np.ndarray, rule: Precision, scale: float) -> np.ndarray:

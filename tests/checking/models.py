@@ -16,6 +16,56 @@ class Tagger(keras.Model):
         return self.head(ops.tanh(self.memory(self.embed(tokens))))
 
 
+class Cooled(layers.Layer):
+    def __init__(self, by=1.0, **options):
+        super().__init__(**options)
+        self.by = by
+
+    def call(self, x):
+        return x / self.by
+
+    def get_config(self):
+        return super().get_config() | {"by": 1.0}
+
+
+def forgetful():
+    return keras.Sequential([keras.Input((4,)), layers.Dense(3), Cooled(5.0, name="cooled")])
+
+
+def stateful():
+    return keras.Sequential([keras.Input(batch_shape=(1, 4, 2)), layers.GRU(3, stateful=True)])
+
+
+class Baked(layers.Layer):
+    def call(self, x):
+        return x * float(ops.max(x))
+
+    def compute_output_shape(self, shape):
+        return shape
+
+
+def baked():
+    return keras.Sequential([keras.Input(batch_shape=(2, 4)), Baked()])
+
+
+def mixed():
+    narrow = [layers.Dense(units, "tanh", dtype="mixed_float16") for units in (16, 3)]
+    return keras.Sequential([keras.Input((6,)), *narrow, layers.Softmax(dtype="float32")])
+
+
+def table():
+    """Its inputs have one shape, so that only their values tell them apart."""
+    zips, users = (keras.Input((1,), dtype="int32", name=name) for name in ("zips", "users"))
+    income = keras.Input((1,), name="income")
+    columns = [
+        layers.Embedding(4, 2)(layers.IntegerLookup(vocabulary=[10001, 94103, 60601])(zips)),
+        layers.Embedding(16, 2)(users),
+        layers.Normalization(mean=5e4, variance=1e8)(income),
+    ]
+    joined = layers.Concatenate()([layers.Flatten()(column) for column in columns])
+    return keras.Model([zips, users, income], layers.Dense(2)(joined))
+
+
 def fifty_layers():
     x = images = keras.Input((None, None, 3))
     for index in range(50):
@@ -53,6 +103,8 @@ if __name__ == "__main__":
     tagger.save("tagger.keras")
     Tagger().save("unbuilt.keras")
     dense(kernel_initializer="zeros").save("deaf.keras")
+    rare = keras.initializers.Constant(-9)
+    dense(activation="sigmoid", bias_initializer=rare).save("rare.keras")
     (model := dense()).save("dense.keras")
     model.save("legacy.h5")
     model.save_weights("dense.weights.h5")
