@@ -35,11 +35,11 @@ def is_one_window(
     return any(fits(top, left) for top, left in np.ndindex(tops, lefts))
 
 
-# Within every image, and beyond every image.
+# Within every image; beyond every image; within, with the other parity on each axis.
 @augmentation(
-    {"size": [(3, 4), (16, 20)]},
+    {"size": [(3, 4), (16, 20), (2, 3)]},
     _largest_window,
-    random=lambda size, **_: size == (3, 4),
+    random=lambda size, **_: size != (16, 20),
     in_inference=_largest_window,
     forms=["single", "xyxy"],
     properties=[is_one_window],

@@ -4,6 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+# The last two crop and pad each axis to an odd size within an even one. Dividing by a power of two,
+# 3 or 5 and multiplying back is exact, so rounding cannot decide which pixel is the nearest.
+TARGETS = [(4, 8), (16, 4), (3, 5), (5, 4)]
+
 
 def _kernel(gap: np.ndarray, interpolation: str) -> np.ndarray:
     if interpolation == "bilinear":

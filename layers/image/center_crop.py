@@ -34,9 +34,10 @@ def crops_annotations(
 @case(
     x=pixels,
     properties=[crops_annotations],
-    # Within every image; as large as the smallest; beyond every image; beyond on one axis.
+    # Within every image; as large as the smallest; beyond every image; beyond in width;
+    # within, with the other parity on each axis; beyond in height.
     vary={
-        "size": [(3, 4), (4, 6), (16, 20), (2, 16)],
+        "size": [(3, 4), (4, 6), (16, 20), (2, 16), (2, 3), (13, 5)],
         "form": ["batch", "single", "labelled", "rel_xywh"],
     },
     illegal=lambda size, form: form == "labelled" and size != (3, 4),

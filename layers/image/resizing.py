@@ -9,7 +9,7 @@ from conformance import case
 
 from ._images import in_any_form, moved_with_masks, near, pixels
 from ._nested import apply_nesting_boxes
-from ._resampling import crop_to_ratio, pad_to_ratio, resize
+from ._resampling import TARGETS, crop_to_ratio, pad_to_ratio, resize
 
 
 def _resized(
@@ -51,8 +51,7 @@ def resizes_annotations(
     x=pixels,
     properties=[resizes_annotations],
     vary={
-        # Powers of two, so that rounding cannot decide which pixel is the nearest.
-        "size": [(4, 8), (16, 4)],
+        "size": TARGETS,
         "interpolation": ["bilinear", "nearest", "bicubic", "lanczos3", "lanczos5"],
         "antialias": [False, True],
         "crop_to_aspect_ratio": [False, True],

@@ -28,6 +28,7 @@ from ._table import op, table
 _SHAPES = {"same": CUBE, "row": (4,), "column": ("steps", 1), "wider": (3, 1, 1, 1), "int32": CUBE}
 TENSORS = {"other": ["same", "row", "column", "wider"]}
 OTHERS = {"other": [*_SHAPES, "scalar", "scalar_first"]}
+NANS: dict[str, list[Any]] = {"form": ["numbers", "nans"], "equal_nan": [False, True]}
 small = Values(values.uniform(-2, 2), values.integers(0, 4))
 
 
@@ -61,6 +62,22 @@ def _shifts(input: str, other: str) -> list[Tensor]:
     ]
 
 
+def _with_nans(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    return np.where(np.indices(shape).sum(0) % 2, np.nan, rng.integers(-1, 2, shape) / 2)
+
+
+def _compared(input: str, other: str, form: str) -> list[Tensor]:
+    drawn = halves if form == "numbers" else Values(_with_nans, halves.integers)
+    return pair(drawn)(input, other)
+
+
+def _all_compared(form: str) -> list[Tensor]:
+    """With NaNs, nothing else keeps the two apart."""
+    if form == "numbers":
+        return several(halves(), halves(4))()
+    return [Tensor(*CUBE, values=_with_nans)] * 2
+
+
 def _next_float(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.nextafter(x.astype("float32"), y.astype("float32"))
 
@@ -83,14 +100,16 @@ OPS = table(
     binary("right_shift bitwise_right_shift", _shifts, INTEGERS | TENSORS, np.right_shift),
     binary(
         "isclose",
-        pair(halves),
-        NUMBERS | TENSORS | {"rtol": [1e-5, 0.3], "atol": [1e-8, 0.625]},
+        _compared,
+        NUMBERS | TENSORS | {"rtol": [1e-5, 0.3], "atol": [1e-8, 0.625]} | NANS,
+        together=[tuple(NANS)],
         exact=True,
     ),
     op(
         "allclose",
-        several(halves(), halves(4)),
-        {"atol": [3.25, 1e-8], "rtol": [1e-5, 0.7]},
+        _all_compared,
+        {"atol": [3.25, 1e-8], "rtol": [1e-5, 0.7]} | NANS,
+        together=[tuple(NANS)],
         vacuous=True,  # One truth value.
         exact=True,
     ),

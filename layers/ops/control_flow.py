@@ -16,12 +16,26 @@ rows = signed("steps", 4)
 FLAG = Tensor("batch", dtype="int32", values=lambda rng, shape: np.full(shape, shape[0] % 2))
 
 
-def _scan(f: Function, carry: Any, xs: np.ndarray, reverse: bool, unroll: Any) -> Any:
+def _scan(f: Function, carry: Any, xs: Any, length: Any, reverse: bool, unroll: Any) -> Any:
     order, ys = slice(None, None, -1 if reverse else 1), []
-    for x in xs[order]:
+    for x in [None] * length if xs is None else xs[order]:
         carry, y = f(carry, x)
         ys.append(y)
     return carry, np.stack(ys[order])
+
+
+def _scanning(f: Function, x: Any, length: int | None, **args: Any) -> Any:
+    if length:
+        return f(lambda c, _: (c * 0.5 + 1, c), x[0], None, length, **args)
+    return f(lambda c, v: (c * 0.5 + v, c - v), x[0], x, length, **args)
+
+
+def _vectorizing(f: Function, x: Any, form: str) -> Any:
+    if form == "signature":
+        return f(lambda v: v[0] - v, signature="(n)->(n)")(x)
+    if form == "excluded":
+        return f(lambda v, line: v * line[0] + line[1], excluded={1})(x, (3, -1))
+    return f(lambda v: v * 2 + 1)(x)
 
 
 def _accumulated(f: Function, x: np.ndarray, reverse: bool, axis: int) -> np.ndarray:
@@ -83,9 +97,9 @@ OPS = table(
     op(
         "scan",
         rows,
-        REVERSE | {"unroll": [1, 2]},
+        REVERSE | {"unroll": [1, 2], "length": [None, 3]},
         _scan,
-        lambda f, x, **args: f(lambda c, v: (c * 0.5 + v, c - v), x[0], x, **args),
+        _scanning,
         inside=True,
     ),
     op(
@@ -103,6 +117,12 @@ OPS = table(
         lambda f, x: f(lambda v: v[0] - v, x),
         inside=True,
     ),
-    op("vectorize", rows, how=lambda f, x: f(lambda v: v * 2 + 1)(x), inside=True),
+    op(
+        "vectorize",
+        rows,
+        {"form": ["scalars", "signature", "excluded"]},
+        how=_vectorizing,
+        inside=True,
+    ),
     op("custom_gradient", rows, twin=_with_slope, how=lambda f, x: f(_doubled)(x), inside=True),
 )

@@ -10,7 +10,7 @@ from scipy import ndimage, signal
 from conformance import Tensor, values
 
 from .._windows import convolve, image
-from ..image._resampling import crop_to_ratio, pad_to_ratio, resize
+from ..image._resampling import TARGETS, crop_to_ratio, pad_to_ratio, resize
 from ._layouts import LAYOUTS, in_layout, laid_out
 from ._table import Function, op, table
 
@@ -45,8 +45,14 @@ def _resized(x: np.ndarray, size: Any, interpolation: str, antialias: bool, **ar
     if interpolation == "bicubic" and not antialias:
         return None  # Keras does not say which cubic it means.
     x = crop_to_ratio(x, size) if args["crop_to_aspect_ratio"] else x
-    x = pad_to_ratio(x, size, 0) if args["pad_to_aspect_ratio"] else x
+    x = pad_to_ratio(x, size, args["fill_value"]) if args["pad_to_aspect_ratio"] else x
     return resize(x, size, interpolation, antialias)
+
+
+def _cannot_resize(
+    crop_to_aspect_ratio: bool, pad_to_aspect_ratio: bool, fill_value: float
+) -> bool:
+    return crop_to_aspect_ratio if pad_to_aspect_ratio else fill_value != 0
 
 
 def _by_pixel(convert: Function) -> Function:
@@ -89,14 +95,31 @@ def _blurred(x: np.ndarray, kernel_size: Any, sigma: Any) -> np.ndarray:
     return _filtered(x, np.outer(*map(_bell, kernel_size, sigma)), "same")
 
 
-def _similarity(x: Any, y: Any, max_val: float, filter_size: int, filter_sigma: float) -> Any:
-    def mean(each: np.ndarray) -> np.ndarray:
-        return _filtered(each, np.outer(*[_bell(filter_size, filter_sigma)] * 2), "valid")
+def _similarity(x: Any, y: Any, max_val: float, k1: float, k2: float, **args: Any) -> Any:
+    bell = _bell(args["filter_size"], args["filter_sigma"])
 
-    first, second, c1, c2 = mean(x), mean(y), (0.01 * max_val) ** 2, (0.03 * max_val) ** 2
+    def mean(each: np.ndarray) -> np.ndarray:
+        blur = in_layout(_filtered, rank=3)
+        return blur(each, np.outer(bell, bell), padding="valid", data_format=args["data_format"])
+
+    first, second, c1, c2 = mean(x), mean(y), (k1 * max_val) ** 2, (k2 * max_val) ** 2
     brightness = (2 * first * second + c1) / (first**2 + second**2 + c1)
     together, apart = mean(x * y) - first * second, mean(x**2 + y**2) - first**2 - second**2
-    return (brightness * (2 * together + c2) / (apart + c2)).mean((1, 2, 3))
+    return (brightness * (2 * together + c2) / (apart + c2)).mean((-3, -2, -1))
+
+
+def moves_pixels(x: Any, output: np.ndarray, alpha: float, **args: Any) -> bool | None:
+    """Wherever they come from, they are pixels or the fill, and only `bilinear` blends them."""
+    if not alpha:
+        return None
+    known = np.append(x[0], [args["fill_value"]] * (args["fill_mode"] == "constant"))
+    if output.min() < known.min() - 1e-5 or output.max() > known.max() + 1e-5:
+        return False
+    copied = np.isin(output.astype("float32"), known.astype("float32")).all()
+    if x[0].size < 100:  # In a small picture, every pixel may come from one side of the rim.
+        return bool(copied) or args["interpolation"] == "bilinear"
+    filled = output.max() > 1  # No pixel is.
+    return copied == (args["interpolation"] == "nearest") and filled == (args["fill_value"] > 1)
 
 
 def _margins(x: np.ndarray, *given: int | None, sign: int) -> np.ndarray:
@@ -129,19 +152,21 @@ def _margin_op(name: str, target: tuple[int, int], sign: int) -> Any:
 
 
 OPS = table(
-    on_pictures(
+    op(
         "resize",
+        pictures(),
         {
-            "size": [(4, 8), (16, 4)],  # Powers of two: rounding cannot choose the nearest pixel.
-            "interpolation": ["bilinear", "nearest", "bicubic"],
+            "size": TARGETS,
+            "interpolation": ["bilinear", "nearest", "bicubic", "lanczos3", "lanczos5"],
             "antialias": [False, True],
             "crop_to_aspect_ratio": [False, True],
             "pad_to_aspect_ratio": [False, True],
+            **FORMS,
+            "fill_value": [0.0, 0.7],
         },
-        _resized,
-        illegal=lambda crop_to_aspect_ratio, pad_to_aspect_ratio: (
-            crop_to_aspect_ratio and pad_to_aspect_ratio
-        ),
+        in_layout(_resized, rank=3),
+        illegal=_cannot_resize,
+        together=[("size", *FORMS, "fill_value")],  # Each form pads each axis with its own code.
     ),
     on_pictures("rgb_to_grayscale", {}, lambda x: x @ [[0.2989], [0.587], [0.114]]),
     on_pictures("rgb_to_hsv", {}, _by_pixel(colorsys.rgb_to_hsv)),
@@ -179,21 +204,36 @@ OPS = table(
     op(
         "scale_and_translate",
         Tensor("height", "width", 3),
-        {"method": ["linear", "cubic", "lanczos3"], "antialias": [True, False]},
-        how=lambda f, x, **args: f(x, (5, 4, 3), [1.3, 0.6], [0.4, -0.3], (0, 1), **args),
+        {
+            "method": ["linear", "cubic", "lanczos3", "lanczos5"],
+            "antialias": [True, False],
+            "output_shape": [(5, 4, 3), (2, 7, 3)],
+            "scale": [[1.3, 0.6], [0.71, 2.13]],
+            "translation": [[0.4, -0.3], [-0.23, 0.87]],
+            "spatial_dims": [(0, 1), (1, 0)],
+        },
         voted=True,
     ),
     op("sobel_edges", pictures(3), LAYOUTS, voted=True),
     op(
         "ssim",
         pictures(5, count=2),
-        {"max_val": [1.0, 2.0], "filter_size": [3, 5], "filter_sigma": [1.5, 0.8]},
+        {"max_val": [1.0, 2.0], "filter_size": [3, 5], "filter_sigma": [1.5, 0.8]}
+        | {"k1": [0.01, 0.4], "k2": [0.03, 0.2]}
+        | FORMS,
         _similarity,
     ),
     op(
         "elastic_transform",
         pictures(3),
-        {"alpha": [0.0], "sigma": [1.0], "seed": [7]} | FORMS,  # Without strength it moves nothing.
-        lambda x, **_: x,
+        {"alpha": [0.0, 6.0], "sigma": [1.0, 0.6], "seed": [7]}
+        | FORMS
+        | {"interpolation": ["bilinear", "nearest"]}
+        | {"fill_mode": ["reflect", "constant", "nearest", "wrap"], "fill_value": [0.0, 9.0]},
+        lambda x, alpha, **_: None if alpha else x,  # Without strength it moves nothing.
+        illegal=_fills_nothing,
+        random=lambda alpha: alpha != 0,
+        properties=[moves_pixels],
+        together=[("alpha", "interpolation", "fill_mode")],
     ),
 )

@@ -13,6 +13,7 @@ from ._table import op, table
 RANKS = {"rank": [3, 2]}
 UPPER = {"upper": [False, True]}
 FORMS = {"form": ["tall", "wide", "square"]}
+RCOND = {"rcond": [None, 0.1]}
 NORMS = {
     "ord": [None, 1, 2, np.inf, -np.inf, 0, -1, 3, "fro", "nuc"],
     "axis": [-1, 0, (1, 2), (-1, 0), None],
@@ -34,6 +35,13 @@ def _deficient(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     return _general(rng, shape) * (np.arange(shape[-1]) != 1)
 
 
+def _nearly_singular(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """The least singular value is far below the cut of `RCOND`, and the others are far above."""
+    u, s, vh = np.linalg.svd(_general(rng, shape), full_matrices=False)
+    s[..., -1] = 0.02 * s[..., 0]
+    return 20 * (u * s[..., None, :]) @ vh  # Large, so that a cut that is not relative misses it.
+
+
 def matrices(draw: Draw) -> Callable[..., Tensor]:
     def tensor(rank: int = 3, form: str = "square") -> Tensor:
         size = at_least(2, "size")
@@ -53,6 +61,14 @@ def _system(rank: int, other: str, form: str = "square", lower: bool | None = No
 
     a = matrices(_general if lower is None else triangle)(rank, form)
     return [a, signed.tensor(*a.axes[:-1], *[2] * (other == "matrix"))]
+
+
+def _to_cut(rank: int, form: str, rcond: float | None) -> Tensor:
+    return matrices(_nearly_singular if rcond else _general)(rank, form)
+
+
+def _fitting(rank: int, other: str, form: str, rcond: float | None) -> list[Tensor]:
+    return [_to_cut(rank, form, rcond), _system(rank, other, form)[1]]
 
 
 def _factor(upper: bool) -> Tensor:
@@ -122,7 +138,7 @@ OPS = table(
     op("slogdet", general, RANKS, lambda x: tuple(np.linalg.slogdet(x))),
     op("logdet", definite, {"rank": [2, 3]}, lambda x: np.linalg.slogdet(x)[1]),
     op("inv", general, RANKS, np.linalg.inv),
-    op("pinv", general, RANKS | FORMS, np.linalg.pinv),
+    op("pinv", _to_cut, RANKS | FORMS | RCOND, np.linalg.pinv),
     op("matrix_power", general, RANKS | {"n": [2, 3, 1, -2]}, np.linalg.matrix_power),
     op(
         "matrix_rank",
@@ -140,7 +156,12 @@ OPS = table(
     ),
     op("solve", _system, SYSTEMS, _solved),
     op("solve_triangular", _system, SYSTEMS | {"lower": [False, True]}, _solved),
-    op("lstsq", _system, SYSTEMS | {"rank": [2]} | FORMS, lambda a, b: np.linalg.lstsq(a, b)[0]),
+    op(
+        "lstsq",
+        _fitting,
+        SYSTEMS | {"rank": [2]} | FORMS | RCOND,
+        lambda a, b, rcond: np.linalg.lstsq(a, b, rcond)[0],
+    ),
     op(
         "norm",
         lambda axis: signed.tensor(*("batch", "steps", 4)[axis is None :]),

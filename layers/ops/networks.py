@@ -138,8 +138,10 @@ OPS = table(
     op(
         "multi_hot",
         lambda rank: indices(*("batch", "steps")[-rank:], below=5),
-        {"rank": [2, 1], "num_classes": [5, 7], "dtype": [None, "int32"]},
-        lambda x, num_classes, dtype: _one_hot(x, num_classes, -1).max(-2),
+        {"rank": [2, 1], "num_classes": [5, 7], "dtype": [None, "int32"], "axis": [-1, 0]},
+        lambda x, num_classes, dtype, axis: np.moveaxis(
+            _one_hot(x, num_classes, -1).max(-2), -1, axis
+        ),
     ),
     op(
         "binary_crossentropy",
@@ -195,6 +197,8 @@ OPS = table(
             "strategy": ["greedy", "beam_search"],
             "merge_repeated": [True, False],
             "mask_index": [0, 3],
+            "beam_width": [100, 3],
+            "top_paths": [1, 2],
         },
         illegal=lambda strategy, merge_repeated: strategy != "greedy" and not merge_repeated,
         voted=True,

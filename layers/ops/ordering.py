@@ -58,7 +58,15 @@ def parts_its_input(x: np.ndarray, output: np.ndarray, kth: int, axis: int | Non
     return bool((taken[:kth] <= taken[kth]).all() and (taken[kth:] >= taken[kth]).all())
 
 
-def _top(x: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def are_the_largest(x: np.ndarray, output: Any, k: int, sorted: bool) -> bool:
+    found, places = output
+    falling = found if sorted else -np.sort(-found)
+    if not np.array_equal(falling, _top(x, k)[0]) or not np.diff(np.sort(places)).all():
+        return False
+    return np.array_equal(np.take_along_axis(x, places, -1), found)
+
+
+def _top(x: np.ndarray, k: int, **_: bool) -> tuple[np.ndarray, np.ndarray]:
     places = np.argsort(-x, kind="stable")[..., :k]
     return np.take_along_axis(x, places, -1), places
 
@@ -88,9 +96,11 @@ def _counted(rank: int, other: str) -> list[Tensor]:
     return [indices(*axes, below=5), positive.tensor(*axes)][: 1 + (other == "weights")]
 
 
-def _unique(x: np.ndarray, size: int | None, **args: Any) -> Any:
+def _unique(x: np.ndarray, size: int | None, fill_value: int | None, **args: Any) -> Any:
     found = np.unique(x, **args)
-    return found if size is None else np.pad(found, (0, size))[:size]
+    return (
+        found if size is None else np.pad(found, (0, size), constant_values=fill_value or 0)[:size]
+    )
 
 
 OPS = table(
@@ -104,7 +114,15 @@ OPS = table(
     ),
     op("argmax argmin", Values(_tied, _tied)(), NUMBERS | AXIS | KEEPDIMS, exact=True),
     op("nanargmax nanargmin", with_gaps(), FLOATS | AXIS | KEEPDIMS, exact=True),
-    op("top_k", halves(), NUMBERS | {"k": [2, 1, 4]}, _top, exact=True),
+    op(
+        "top_k",
+        halves(),
+        NUMBERS | {"k": [2, 1, 4], "sorted": [True, False], "is_stable": [True, False]},
+        _top,
+        exact=True,
+        properties=[are_the_largest],
+        random=lambda sorted, is_stable: not (sorted and is_stable),  # Many orders are right.
+    ),
     op(
         "in_top_k",
         [indices(at_least(4, "rows"), below=6), signed.tensor(at_least(4, "rows"), 6)],
@@ -125,9 +143,13 @@ OPS = table(
     op(
         "unique",
         halves("batch", 2),
-        {"input": ["float32", "int32"], "axis": [None, 0], "size": [None, 3, 12]} | FLAGS,
+        {"input": ["float32", "int32"], "axis": [None, 0], "size": [None, 3, 12]}
+        | FLAGS
+        | {"fill_value": [None, 9]},
         _unique,
-        illegal=lambda input, size, axis, **flags: size and (axis == 0 or any(flags.values())),
+        illegal=lambda input, size, axis, fill_value, **flags: (
+            (axis == 0 or any(flags.values())) if size else fill_value
+        ),
         exact=True,
     ),
     op(

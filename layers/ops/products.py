@@ -41,6 +41,14 @@ def _contracted(input: str, axes: Any) -> list[Tensor]:
     return [signed.tensor(*CUBE, dtype=input), signed.tensor(*second, dtype=input)]
 
 
+def _crossed(input: str, axis: int | None, axisa: int, axisb: int) -> list[Tensor]:
+    """Without the axis of their vectors, they are (3, steps) and (3, 1)."""
+    return [
+        signed.tensor(*((3, 3, other) if axis is None and own == 0 else (3, other, 3)), dtype=input)
+        for own, other in ((axisa, "steps"), (axisb, 1))
+    ]
+
+
 def _distances(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.linalg.norm(x[..., :, None, :] - y[..., None, :, :], axis=-1)
 
@@ -59,8 +67,8 @@ OPS = table(
     op("vdot", several(signed(), signed()), NUMBERS | {"rank": [1, 3]}),
     op(
         "cross",
-        several(signed(3, "steps", 3), signed(3, 1, 3)),
-        NUMBERS | {"axis": [None, 0, -1], "axisc": [-1, 1]},
+        _crossed,
+        NUMBERS | {"axis": [None, 0, -1], "axisc": [-1, 1], "axisa": [-1, 0], "axisb": [-1, 0]},
     ),
     op(
         "correlate",

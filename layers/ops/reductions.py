@@ -45,6 +45,13 @@ def _weighted(input: str, axis: int | None, other: str) -> Any:
     return several(signed(), positive(*shape))(input)[: 1 if other == "none" else 2]
 
 
+def _samples(input: str, axis: int, other: str) -> Any:
+    """The heights, and the points that they are at."""
+    axes = (at_least(2, "rows"), at_least(2), 4)
+    points = signed(*axes) if other == "same" else signed(axes[axis])
+    return several(signed(*axes), points)(input)[: 1 if other == "none" else 2]
+
+
 OPS = table(
     op("sum mean", signed(), {"input": [*ANY_DTYPE["input"], "uint8", "bfloat16"]} | REDUCING),
     op("std var median", signed(), NUMBERS | REDUCING),
@@ -74,8 +81,8 @@ OPS = table(
     op("diff", long, ANY_DTYPE | {"n": [1, 2, 0], "axis": [-1, 1, -2]}),
     op(
         "trapezoid",
-        signed(at_least(2, "rows"), at_least(2), 4),
-        NUMBERS | {"dx": [1.0, 0.3]} | ONE_AXIS,
+        _samples,
+        NUMBERS | {"dx": [1.0, 0.3]} | ONE_AXIS | {"other": ["none", "same", "row"]},
     ),
     op("cov", signed(at_least(2, "rows"), at_least(3)), NUMBERS),
     op("corrcoef", signed(at_least(2, "rows"), at_least(6)), FLOATS),

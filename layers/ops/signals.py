@@ -49,17 +49,23 @@ def _stft(x: np.ndarray, fft_length: int, window: str | None, center: bool, **ar
     return _parts(np.fft.rfft(frames * _window(window, args["sequence_length"], fft_length)))
 
 
+def _spectra(fft_length: int) -> Any:
+    return [signed.tensor("batch", at_least(5, "frames"), fft_length // 2 + 1)] * 2
+
+
 def _istft(x: Any, fft_length: int, window: str | None, length: int | None, **args: int) -> Any:
-    """Overlap and add, weighted so that it undoes `stft`."""
+    """Overlap and add. With a window it is weighted so that it undoes `stft`."""
     frames, stride = np.fft.irfft(x[0] + 1j * x[1], fft_length), args["sequence_stride"]
-    taper = _window(window, args["sequence_length"], fft_length)
+    taper = _window(window, args["sequence_length"] if window else fft_length, fft_length)
     total = np.zeros((len(frames), fft_length + stride * (frames.shape[1] - 1)))
     weight = np.zeros(total.shape[1])
     for index in range(frames.shape[1]):
         total[:, index * stride : index * stride + fft_length] += frames[:, index] * taper
         weight[index * stride : index * stride + fft_length] += taper**2
-    start = fft_length // 2
-    return (total / weight)[:, start : start + length if length else -start]
+    if window:
+        total /= np.where(weight > 1e-10, weight, 1)  # What no window reaches is zero.
+    start = fft_length // 2 if args["center"] else 0
+    return total[:, start : start + length if length else total.shape[1] - start]
 
 
 OPS = table(
@@ -88,16 +94,18 @@ OPS = table(
     op("stft", signed("batch", at_least(13)), FRAMES, _stft),
     op(
         "istft",
-        several(*[signed("batch", at_least(5, "frames"), 5)] * 2),
+        _spectra,
         {
-            "sequence_length": [8],
+            "sequence_length": [8, 5],
             "sequence_stride": [2, 4],
-            "fft_length": [8],
-            "window": ["hann", "hamming"],
+            "fft_length": [8, 12, 9],
+            "window": ["hann", "hamming", None],
             "length": [None, 7],
+            "center": [True, False],
         },
         _istft,
         paired,
+        together=[("sequence_length", "fft_length", "center")],
     ),
     op("view_as_complex", signed("batch", "steps", 2), twin=lambda x: x[..., 0] + 1j * x[..., 1]),
     op("view_as_real", signed(), {"input": ["complex64"]}, lambda x: np.stack(_parts(x), -1)),

@@ -8,6 +8,7 @@ import numpy as np
 from conformance import Dim, Tensor
 
 from .._windows import convolve, image, per_axis, pool, pool_adaptively, taps, transpose_convolve
+from ..image._resampling import centre
 from ._inputs import signed
 from ._layouts import LAYOUTS, in_layout, laid_out
 from ._table import Function, op, table
@@ -53,13 +54,30 @@ def _patches(x: np.ndarray, size: Any, strides: Any, padding: str, dilation_rate
     return np.concatenate([elements for _, elements in met], axis=-1)
 
 
-def _reconstructed(x: np.ndarray, size: Any, strides: Any, reduction: str) -> np.ndarray:
+def _patch_grid(
+    size: Any, strides: Any, output_size: Any, padding: str, data_format: str
+) -> Tensor:
+    if output_size is None:
+        return laid_out(image(2, 12), data_format)
+    grid = _patches(np.zeros((1, *output_size, 1)), size, strides, padding).shape[1:3]
+    return laid_out(Tensor("batch", *grid, 12), data_format)
+
+
+def _not_the_covered_size(size: Any, strides: Any, output_size: Any, padding: str) -> bool:
+    if output_size is None:
+        return padding == "same"
+    return padding == "valid" and bool((np.subtract(output_size, size) % (strides or size)).any())
+
+
+def _reconstructed(x: np.ndarray, size: Any, strides: Any, reduction: str, **args: Any) -> Any:
+    size = per_axis(size, 2)
     count = size[0] * size[1]
     spread = np.eye(x.shape[-1]).reshape(*size, -1, x.shape[-1])
     total, cover = (
         transpose_convolve(each, spread, strides or size, "valid", 1, 0) for each in (x, x * 0 + 1)
     )
-    return total / np.clip(cover, 1, count) if reduction == "mean" else total
+    whole = total / np.clip(cover, 1, count) if reduction == "mean" else total
+    return centre(whole, args["output_size"]) if args["padding"] == "same" else whole
 
 
 def _to_space(x: np.ndarray, block_size: int) -> np.ndarray:
@@ -145,9 +163,13 @@ OPS = table(
     ),
     op(
         "reconstruct_patches",
-        lambda data_format: laid_out(image(2, 12), data_format),
-        {"size": [(3, 2)], "strides": [None, 1, (2, 3)], "reduction": ["mean", "sum"]} | LAYOUTS,
+        _patch_grid,
+        {"size": [(3, 2), 2], "strides": [None, 1, (2, 3)], "reduction": ["mean", "sum"]}
+        | LAYOUTS
+        | {"output_size": [None, (9, 8), (7, 5)]}
+        | PADDING,
         in_layout(_reconstructed),
+        illegal=_not_the_covered_size,
     ),
     op(
         "depth_to_space",
