@@ -73,7 +73,7 @@ def catch(fault: dict[str, str], out: Path) -> Result | None:
     return None
 
 
-def planted(out: Path, lists: Sequence[str] = ("open", "held_back")) -> None:
+def planted(out: Path, lists: Sequence[str] = ("open", "held_back", "second")) -> None:
     for name in lists:
         faults = tomllib.loads((HERE / f"planted_{name}.toml").read_text())["fault"]
         caught = 0

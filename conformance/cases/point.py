@@ -82,7 +82,11 @@ class Case:
 
     def _changes_something(self, name: str) -> bool:
         tensors = self.declared_tensors
-        if self.grid.op or name == "in_layer":  # The only variant of ops, and theirs alone.
+        if name == "first_int32":  # This and `in_layer` are the variants of ops, and theirs alone.
+            takes_both = self.grid.op and "int32" in self.grid.vary.get("input", ())
+            floats = [tensor.dtype == "float32" for tensor in tensors]
+            return takes_both and floats[0] and any(floats[1:])
+        if self.grid.op or name == "in_layer":
             return self.grid.op and name == "in_layer"
         if name == "int32":
             return bool(self.ask(self.grid.only_moves))
@@ -153,7 +157,11 @@ class Case:
                 return Tensor(*axes, dtype="int32", values=integers(-99, 100))
             return tensor.with_axes(axes)
 
-        return {name: trees.map_leaves(adapt, tree) for name, tree in self.declared.items()}
+        adapted = {name: trees.map_leaves(adapt, tree) for name, tree in self.declared.items()}
+        if "first_int32" in self.variant:
+            whole = call_by_name(self.grid.inputs["x"], self.args | {"input": "int32"}, {})
+            return {"x": [adapt(whole[0]), *adapted["x"][1:]]}
+        return adapted
 
     @property
     def structure(self) -> Any:

@@ -87,7 +87,7 @@ def _recognise(
         return Call(functions[code], _arguments(frame), functions[code], False)
     if code.co_name not in _WATCHED or not code.co_argcount:
         return None
-    instance = frame.f_locals.get(code.co_varnames[0])
+    instance: Any = frame.f_locals.get(code.co_varnames[0])
     if code.co_name in _METHODS:
         method = getattr(type(instance), code.co_name, None)
         if not isinstance(instance, keras.layers.Layer) or method is None:

@@ -15,10 +15,11 @@ AXES: dict[str, tuple[str, ...]] = {
     "mode": ("training",),
     "policy": POLICIES,
     "scale": tuple(SCALES),
-    "input": ("int32",),
+    "input": ("int32", "first_int32"),
     "call": ("in_layer",),
 }
-CORNERS = ("first_static", "int32", "in_layer")  # Only `shapes` and `eager` are given these.
+# Only `shapes` and `eager` are given these.
+CORNERS = ("first_static", "int32", "in_layer", "first_int32")
 NAMES = tuple(name for names in AXES.values() for name in names)
 
 

@@ -61,6 +61,11 @@ def _chosen(input: str, other: str) -> list[Tensor]:
     return [where, signed()(input), *second]
 
 
+def _floats_into_integers(variant: frozenset[str]) -> bool:
+    """An update keeps the dtype of its first tensor, which could not hold them."""
+    return "first_int32" in variant
+
+
 OPS = table(
     op(
         "get_item",
@@ -99,6 +104,7 @@ OPS = table(
         NUMBERS | {"start_indices": [(0, 1, 2), (2, 0, 3)]},
         _written,
         lambda f, x, new, start_indices: f(x, start_indices, new),
+        illegal=_floats_into_integers,
     ),
     op(
         "scatter",
@@ -111,6 +117,7 @@ OPS = table(
         _updates,
         NUMBERS | {"rank": [3, 2], "reduction": [None, *REDUCTIONS]},
         _updated,
+        illegal=_floats_into_integers,
     ),
     op(
         "unravel_index",

@@ -2,6 +2,8 @@
 
 from driving import cli, results
 
+from conformance.execute.store import Store
+
 DROPPED = "ops/quantile[method=higher]"
 
 
@@ -24,3 +26,11 @@ def test_an_op_is_selected_by_any_of_its_names():
     for name in ("ops.swish", "ops.nn.silu"):
         listed = cli("list", "ops/si*", "--layer", name).stdout.split()
         assert {c.split("[")[0].split("@")[0] for c in listed if "/" in c} == {"ops/silu"}
+
+
+def test_an_op_of_two_tensors_also_gets_integers_first_and_floats_second(tmp_path):
+    mixed = "ops/outer@first_int32"
+    assert mixed in cli("list", "ops/outer*").stdout.split()
+    cli("run", mixed, "--backend", "numpy", "--path", "eager", "--out", tmp_path)
+    assert Store.open(tmp_path).cases()[mixed].dtypes == ["int32", "float32"]
+    assert results(tmp_path)[mixed, "numpy/eager"]["verdict"] == "pass"
