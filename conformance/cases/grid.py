@@ -50,12 +50,12 @@ class Grid:
     deep: bool = False
     standalone: bool = False
     only_moves: bool | Hook = False
-    # The rest are no options of @case. A table of ops sets two, and `check` all after `file`.
+    # The rest are no options of @case. Tables of ops and `check` set them.
     op: bool = False  # A function of `keras.ops`: one variant, and few paths.
     exact: bool = False  # It does no rounding, so equal inputs are equal and no spread is measured.
     file: str = ""  # The case file, once it is loaded.
     tolerance: float | None = None
-    precision: str = "float32"  # The narrowest type that its layers compute in.
+    precision: str | Hook = "float32"  # The narrowest type that it computes in.
     resolution: float = 0.0  # Of outputs from 0 to 1.
     traced_apart: bool = False  # On other values than it is run on.
     given_weights: bool | Hook = False  # Kept like own weights, but moved to measure the spread.

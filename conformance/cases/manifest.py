@@ -74,7 +74,7 @@ def describe(case: Case, rank: Rank = Rank.SMOKE) -> CaseInfo:
         standalone=case.grid.standalone,
         tolerance=case.grid.tolerance,
         op=case.grid.op,
-        precision=case.grid.precision,
+        precision=case.ask(case.grid.precision),
         resolution=case.grid.resolution,
     )
 

@@ -56,7 +56,13 @@ OPS = table(
     op("full_like", signed(), NUMBERS | {"fill_value": [3, -2]} | DTYPES, vacuous=True),
     op("linspace", ends, SPACING | DTYPES | {"retstep": [False, True]}),
     op("geomspace", ends, SPACING | DTYPES),
-    op("logspace", ends, SPACING | {"base": [10, 2.0]} | DTYPES),
+    op(
+        "logspace",
+        ends,
+        SPACING | {"base": [10, 2.0]} | DTYPES,
+        # The exponents are rounded to `dtype` too, and the power magnifies that.
+        precision=lambda dtype: "float16" if dtype == "float16" else "float32",
+    ),
     op("vander", signed(at_least(2)), NUMBERS | {"N": [3, None], "increasing": [False, True]}),
     op("size ndim", indices("batch", "steps", below=5), how=lambda f, x: x + f(x), inside=True),
     op("shape", indices("batch", "steps", below=5), how=lambda f, x: x + f(x)[1], inside=True),
