@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 import pytest
 
-from conformance.cases import building, ids
-from conformance.cases.data import case_seed
-from conformance.cases.loading import installed_folders, load
-from conformance.execute import formulas, observing
-from conformance.execute.outputs import to_specs
-from conformance.execute.paths import Runner, path_named
-from conformance.execute.specimen import Specimen
+from conformance.cases import ids
+from conformance.cases.case_files import installed_folders, load
+from conformance.cases.weights_and_inputs import case_seed
+from conformance.paths import Runner, path_named
+from conformance.worker import build, formulas, observe
+from conformance.worker.seeded_model import Specimen
+from conformance.worker.to_numpy import to_specs
 
 CELLS = json.loads(pathlib.Path(os.environ["BENCHMARK_CELLS"]).read_text())
 GRIDS = load(list(map(str, installed_folders())))
@@ -27,7 +27,7 @@ GRIDS = load(list(map(str, installed_folders())))
 @pytest.mark.parametrize(("name", "runner"), CELLS)
 def test_cell(name: str, runner: str, tmp_path: pathlib.Path) -> None:
     case, path = ids.parse(name, GRIDS), path_named(Runner.parse(runner).path)
-    with building.settings(case):
+    with build.settings(case):
         specimen = Specimen(case, case_seed(case, 0))
         inputs = list(map(specimen.data.inputs, case.sizes))
         eager = list(map(specimen.run, inputs))
@@ -39,7 +39,7 @@ def test_cell(name: str, runner: str, tmp_path: pathlib.Path) -> None:
         if path.name == "eager":
             others = [formulas.formula(case, x, specimen.weight_values()) for x in inputs]
         else:
-            subject = observing.make_subject(specimen, Runner.parse(runner), tmp_path)
+            subject = observe.make_subject(specimen, Runner.parse(runner), tmp_path)
             if path.export:
                 path.export(subject)
             loaded = path.load(subject)

@@ -13,15 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from conformance.cases.manifest import CaseInfo
-from conformance.execute import environment
-from conformance.execute.observation import Call, Expectation, Observation, Output
-from conformance.execute.paths import Runner
+from conformance import environment
+from conformance.cases.case_info import CaseInfo
 from conformance.execute.pool import Job, Limits, Pool
-from conformance.execute.store import Store, new_header
+from conformance.execute.suite import Setup, Suite
 from conformance.judge import ledger_files
 from conformance.judge.causes import group
-from conformance.suite import Setup, Suite
+from conformance.paths import Runner
+from conformance.records.observation import Call, Expectation, Observation, Output
+from conformance.records.run_folder import Store, new_header
 
 SIZES = [{"batch": size} for size in (2, 1, 3, 5)]
 RUNNERS = [Runner("numpy", path) for path in ("eager", "predict", "keras_file")]

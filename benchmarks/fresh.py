@@ -11,14 +11,14 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from conformance.cases.loading import installed_folders
-from conformance.execute import environment
-from conformance.execute.paths import Runner
+from conformance import environment
+from conformance.cases.case_files import installed_folders
 from conformance.execute.pool import Job, Limits, Pool, default_jobs
-from conformance.execute.store import Store, new_header
+from conformance.execute.suite import Setup, Suite
 from conformance.judge import ledger_files
-from conformance.judge.verdicts import Result
-from conformance.suite import Setup, Suite
+from conformance.paths import Runner
+from conformance.records.run_folder import Store, new_header
+from conformance.records.verdicts import Result
 
 
 class Unshared(Pool):

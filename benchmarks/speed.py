@@ -14,7 +14,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from conformance.execute import environment
+from conformance import environment
 
 # A shard is a fair sample of the standard tier. Each of these takes a minute or two.
 SHARDS = {"torch": 12, "tensorflow": 24, "jax": 48}

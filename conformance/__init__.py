@@ -10,18 +10,18 @@ if TYPE_CHECKING:
     from .cases import values
     from .cases.grid import Lazy, case
     from .cases.tensors import Dim, Tensor
-    from .checking.live import assert_conforms, check
-    from .execute.observation import Spec
-    from .execute.paths import Cost, Loaded, Path, Scene, Script, Subject
+    from .paths import Cost, Loaded, Path, Scene, Script, Subject
+    from .records.observation import Spec
+    from .user_model.api import assert_conforms, check
 
 # pytest imports this package in every project, for the plug-in, so each name loads when it is used.
 _HOMES = {
     "cases.values": ("values",),
     "cases.grid": ("Lazy", "case"),
     "cases.tensors": ("Dim", "Tensor"),
-    "checking.live": ("assert_conforms", "check"),
-    "execute.observation": ("Spec",),
-    "execute.paths": ("Cost", "Loaded", "Path", "Scene", "Script", "Subject"),
+    "user_model.api": ("assert_conforms", "check"),
+    "records.observation": ("Spec",),
+    "paths": ("Cost", "Loaded", "Path", "Scene", "Script", "Subject"),
 }
 
 __all__ = [

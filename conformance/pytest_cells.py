@@ -8,19 +8,20 @@ from typing import Any
 
 import pytest
 
-from .cases.loading import case_files, installed_folders
-from .cases.manifest import CaseInfo
-from .cases.selecting import Select
+from . import environment
+from .cases.case_files import case_files, installed_folders
+from .cases.case_info import CaseInfo
 from .errors import UsageError
-from .execute import environment, plan
-from .execute.paths import Runner
+from .execute import plan
 from .execute.pool import Limits, Pool, default_jobs
-from .explain.trials import scratch_store
+from .execute.single_cells import scratch_store
+from .execute.suite import Setup, Suite
 from .judge import ledger_files
 from .judge.causes import group
-from .judge.verdicts import Result
+from .paths import Runner
+from .records.verdicts import Result
 from .report.terminal import cause_text
-from .suite import Setup, Suite
+from .worker.select import Select
 
 
 class Cells:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from conformance import Loaded, Scene, Script, Spec, Subject, Tensor, trees
-from conformance.execute.observation import Extras
-from conformance.execute.outputs import to_outputs
+from conformance.records.observation import Extras
+from conformance.worker.to_numpy import to_outputs
 
-from ._onnx_graph import audit, open_up
+from ._onnx_audit import audit, open_up
 from ._source import source_of
 
 FILE = "model.onnx"

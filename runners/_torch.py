@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from conformance import Dim, Scene, Subject, Tensor, trees
-from conformance.execute.observation import Extras
+from conformance.records.observation import Extras
 
 from ._source import Source, each_array, per_input
 

@@ -2,7 +2,7 @@
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
 
-from . import _programs, _torch
+from . import _exported_program, _torch
 from ._model_export import at_traced_sizes, export_model, export_source
 from ._source import Source
 
@@ -10,18 +10,20 @@ from ._source import Source
 def export(subject: Subject) -> None:
     # Keras would trace every `None` as 2, which is below the minimum of many models.
     shapes = _torch.dynamic_shapes(subject)
-    export_model(at_traced_sizes(subject), _programs.FILE, "torch", dynamic_shapes=shapes)
+    export_model(at_traced_sizes(subject), _exported_program.FILE, "torch", dynamic_shapes=shapes)
 
 
 def load(subject: Subject) -> Loaded:
-    return _programs.load(subject, subject.model)
+    return _exported_program.load(subject, subject.model)
 
 
 def script(scene: Scene) -> Script:
     fixed = at_traced_sizes(scene)
-    lines = export_source(fixed, _programs.FILE, "torch", dynamic_shapes=Source("shapes"))
-    return _programs.script(scene, [_torch.dynamic_shapes_source(scene), *lines], "model")
+    lines = export_source(fixed, _exported_program.FILE, "torch", dynamic_shapes=Source("shapes"))
+    return _exported_program.script(scene, [_torch.dynamic_shapes_source(scene), *lines], "model")
 
 
 COSTS = {"torch": Cost.SLOW_SIDE_EXPORT}
-PATH = Path("pt2", COSTS, load, script, export, standalone=True, shipped=True, file=_programs.FILE)
+PATH = Path(
+    "pt2", COSTS, load, script, export, standalone=True, shipped=True, file=_exported_program.FILE
+)

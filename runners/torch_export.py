@@ -2,7 +2,7 @@
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
 
-from . import _programs, _torch
+from . import _exported_program, _torch
 
 
 def export(subject: Subject) -> None:
@@ -13,11 +13,11 @@ def export(subject: Subject) -> None:
         (_torch.tensors(subject.example),),
         dynamic_shapes=_torch.dynamic_shapes(subject),
     )
-    torch.export.save(program, subject.folder / _programs.FILE)
+    torch.export.save(program, subject.folder / _exported_program.FILE)
 
 
 def load(subject: Subject) -> Loaded:
-    return _programs.load(subject, _torch.module(subject))
+    return _exported_program.load(subject, _torch.module(subject))
 
 
 def script(scene: Scene) -> Script:
@@ -25,9 +25,9 @@ def script(scene: Scene) -> Script:
         *_torch.module_source(scene),
         _torch.dynamic_shapes_source(scene),
         "program = torch.export.export(module, args, dynamic_shapes=shapes)",
-        f'torch.export.save(program, "{_programs.FILE}")',
+        f'torch.export.save(program, "{_exported_program.FILE}")',
     ]
-    return _programs.script(scene, lines, "module")
+    return _exported_program.script(scene, lines, "module")
 
 
 PATH = Path(
@@ -37,5 +37,5 @@ PATH = Path(
     script,
     export,
     standalone=True,
-    file=_programs.FILE,
+    file=_exported_program.FILE,
 )

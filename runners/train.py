@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject, trees
-from conformance.execute.failures import attempt
-from conformance.execute.observation import Extras, Failure, Output, Pair
-from conformance.execute.outputs import to_outputs
-from conformance.execute.paths import path_named
-from conformance.execute.spread import MOVES, nudged, with_spread
 from conformance.judge.compare import Reference
+from conformance.paths import path_named
+from conformance.records.observation import Extras, Failure, Output, Pair
+from conformance.records.spread import MOVES, nudged, with_spread
+from conformance.worker.attempt import attempt
+from conformance.worker.to_numpy import to_outputs
 
-from ._learning import fit_briefly, make_probe, pattern, slopes, step
+from ._gradients import fit_briefly, make_probe, pattern, slopes, step
 from ._source import source_of
 
 _DIFFERENCES, _TRAINED = "finite differences", "the trained model, against its {}"

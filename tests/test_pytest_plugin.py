@@ -2,7 +2,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
-from driving import case_folder
+from command_line import case_folder
 
 CASES = """
 @case(x=Tensor("batch", 3), vary={"factor": [2, 3, 4, 5]}, formula=lambda x: x * 2)

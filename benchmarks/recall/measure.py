@@ -20,11 +20,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from conformance.cases.ids import grid_name
-from conformance.execute.environment import PINNED_KERAS
-from conformance.execute.store import Store, is_run
-from conformance.explain.diff import compare_runs
+from conformance.environment import PINNED_KERAS
 from conformance.judge.causes import group
-from conformance.judge.verdicts import SILENT, Result
+from conformance.judge.diff import compare_runs
+from conformance.records.run_folder import Store, is_run
+from conformance.records.verdicts import SILENT, Result
 
 HERE = Path(__file__).parent
 RELEASES = ("3.10.0", "3.12.0", "3.14.0", "3.15.0")

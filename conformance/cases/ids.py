@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 
 from ..errors import UsageError, suggest
 from . import variants
+from .case import Case
 from .grid import Grid
-from .point import Case
 
 _ID = re.compile(r"(?P<grid>[^\[@]+)(?:\[(?P<args>.*)\])?(?:@(?P<variant>[^\]]*))?")
 _SETTINGS = re.compile(r",(?=\w+=)")

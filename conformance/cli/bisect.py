@@ -5,9 +5,9 @@ import argparse
 from packaging.version import InvalidVersion, Version
 
 from ..errors import UsageError
-from ..execute.paths import Runner
+from ..execute.single_cells import Trial, try_cell
 from ..explain.bisect import first_changed, releases
-from ..explain.trials import Trial, try_cell
+from ..paths import Runner
 from ..report.terminal import printable
 from . import options
 

@@ -8,14 +8,14 @@ import time
 from pathlib import Path
 from typing import Any
 
-from ..checking import files, inquiry, preparing
-from ..checking.outcome import inferred
-from ..checking.request import Request
 from ..errors import UsageError
-from ..execute.store import Store
 from ..judge import ledger_files
-from ..judge.runs import fixed_entries
+from ..judge.stored_runs import fixed_entries
+from ..records.run_folder import Store
 from ..report.terminal import printable
+from ..user_model import input_files, prepare, run_check
+from ..user_model.report import inferred
+from ..user_model.request import Request
 from . import options
 
 
@@ -53,12 +53,12 @@ def _dim(text: str) -> tuple[str, list[int]]:
 
 def handle(args: argparse.Namespace) -> int:
     request = Request(
-        files.find_source(args.model, args.imports, args.unsafe, args.memory),
+        input_files.find_source(args.model, args.imports, args.unsafe, args.memory),
         args.model,
         args.backend,
         args.path,
         dict(args.dim),
-        files.read_example(args.example, args.memory) if args.example else {},
+        input_files.read_example(args.example, args.memory) if args.example else {},
         args.opset,
         args.tolerance,
         args.artifact,
@@ -78,10 +78,10 @@ def handle(args: argparse.Namespace) -> int:
 
     with options.workers(args) as setup, tempfile.TemporaryDirectory() as staging:
         say(f"Loading {request.name}, and finding the sizes that it takes")
-        study = preparing.prepare(request, setup, Path(staging))
+        study = prepare.prepare(request, setup, Path(staging))
         print(*inferred(request.name, study), sep="\n", flush=True)
         out = args.out or options.new_run_folder()  # Only now, so that bad input leaves none.
-        outcome = inquiry.check(request, study, setup, Path(staging), out, say)
+        outcome = run_check.check(request, study, setup, Path(staging), out, say)
     print("\n" + outcome.findings())
     fixed = fixed_entries(ledger_files.load(args.known), outcome.results)
     for entry in fixed:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from ..cases.census import Offered, OfferedOps, Used
-from ..cases.picking import Rank
-from ..cases.selecting import Select
-from ..execute import environment
-from ..execute.paths import all_paths
-from ..execute.store import Store
-from ..judge.verdicts import Result
-from ..report.coverage import measure, read_reasons
+from .. import environment
+from ..cases.ranks import Rank
+from ..paths import all_paths
+from ..records.run_folder import Store
+from ..records.verdicts import Result
+from ..report.api_coverage import measure, read_reasons
+from ..worker.api_census import Offered, OfferedOps, Used
+from ..worker.select import Select
 from . import options
 
 

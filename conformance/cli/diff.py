@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from ..execute.store import Store
-from ..explain.diff import compare_runs
-from ..report.changes import print_changes
+from ..judge.diff import compare_runs
+from ..records.run_folder import Store
+from ..report.diff_terminal import print_changes
 from ..report.terminal import console
 from . import options
 

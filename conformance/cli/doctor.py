@@ -4,15 +4,16 @@ import argparse
 import platform
 from collections import defaultdict
 
-from ..cases.probes import PROBES
-from ..execute import environment, plan
-from ..execute.observation import Failure, Observation
-from ..execute.paths import Runner, all_paths
+from .. import environment
+from ..execute import plan
 from ..execute.pool import Job
-from ..execute.tasks import Observe
-from ..judge.headlines import headline
+from ..execute.suite import broken_by
+from ..paths import Runner, all_paths
+from ..records.error_text import headline
+from ..records.observation import Failure, Observation
 from ..report.terminal import printable
-from ..suite import broken_by
+from ..tasks import Observe
+from ..worker.trivial_models import PROBES
 from . import options
 
 

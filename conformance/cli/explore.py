@@ -9,9 +9,9 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..execute import plan
-from ..execute.paths import Cost, Runner, path_named
-from ..exploring.case_files import FAMILY
-from ..exploring.search import BATCH, Discovery, Search
+from ..explore.search import BATCH, Discovery, Search
+from ..explore.write_case_file import FAMILY
+from ..paths import Cost, Runner, path_named
 from ..report.terminal import console, count, printable, sizes_text
 from . import options
 

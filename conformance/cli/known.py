@@ -6,23 +6,24 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from .. import environment
+from ..cases.case_info import CaseInfo
 from ..cases.ids import matches
-from ..cases.manifest import CaseInfo
-from ..cases.selecting import Select
 from ..errors import UsageError, suggest
-from ..execute import environment, plan
-from ..execute.store import Store
-from ..explain import verify
-from ..explain.trials import scratch_store
+from ..execute import plan
+from ..execute.single_cells import scratch_store
+from ..execute.suite import Setup, Suite
+from ..explain import verify_ledger
 from ..judge import ledger_files
 from ..judge.causes import group
 from ..judge.ledger import Entry
-from ..judge.proposals import propose
-from ..judge.runs import judge_again
-from ..judge.verdicts import Result
-from ..report.catalogue import catalogue
+from ..judge.ledger_proposals import propose
+from ..judge.stored_runs import judge_again
+from ..records.run_folder import Store
+from ..records.verdicts import Result
+from ..report.known_causes_page import catalogue
 from ..report.terminal import printable
-from ..suite import Setup, Suite
+from ..worker.select import Select
 from . import options
 
 
@@ -75,19 +76,19 @@ def handle_verify(args: argparse.Namespace) -> int:
         except OSError as error:
             raise UsageError(f"Cannot create {folder}: {error.strerror}. Change --out.") from None
         versions = environment.versions(setup.pool.keras)
-        obstacles = {entry.id: verify.obstacle(entry, versions) for entry in entries}
+        obstacles = {entry.id: verify_ledger.obstacle(entry, versions) for entry in entries}
         able = [entry for entry in entries if not obstacles[entry.id]]
         if not able:
             raise UsageError(
                 f"No entry can be verified here. {entries[0].id}: {obstacles[entries[0].id]}."
             )
         print(f"Reproducing {len(able)} of {len(entries)} entries", file=sys.stderr)
-        problems = verify.reproduce(setup, able, folder)
+        problems = verify_ledger.reproduce(setup, able, folder)
         sound = [entry for entry in able if not problems[entry.id]]
         results, cases = (
             (store.read_results(Result), store.cases()) if store else _claimed(setup, sound)
         )
-    widths = {entry.id: verify.too_wide(entry, results, cases) for entry in sound}
+    widths = {entry.id: verify_ledger.too_wide(entry, results, cases) for entry in sound}
     for entry in entries:
         notes = {"not run": obstacles, "FAILED": problems, "WIDE": widths}
         state, note = next(
@@ -120,7 +121,7 @@ def _chosen(args: argparse.Namespace) -> list[Entry]:
 def _claimed(setup: Setup, entries: Sequence[Entry]) -> tuple[list[Result], Mapping[str, CaseInfo]]:
     cases = setup.pool.ask("numpy", Select(setup.folders))
     runners = [runner for runner in plan.choose_runners([], []) if not plan.missing_modules(runner)]
-    cells = verify.claimed_cells(entries, cases, runners)
+    cells = verify_ledger.claimed_cells(entries, cases, runners)
     print(f"Running the {len(cells)} cells in which they claim a silent failure", file=sys.stderr)
     with scratch_store(setup) as store:
         return Suite(setup, store).run(cells), {case.id: case for case, _ in cells}

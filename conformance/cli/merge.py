@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from ..errors import UsageError
-from ..execute.store import Store
-from ..judge.merging import merge
-from ..judge.runs import fixed_entries
-from ..judge.verdicts import Result
+from ..judge.merge import merge
+from ..judge.stored_runs import fixed_entries
+from ..records.run_folder import Store
+from ..records.verdicts import Result
 from ..report import terminal
 from . import options
 

@@ -10,18 +10,19 @@ from pathlib import Path
 
 import msgspec
 
+from .. import environment
 from ..errors import UsageError
-from ..execute import environment, plan
-from ..execute.paths import path_named
-from ..execute.store import Store, is_run
-from ..explain.diff import compare_runs
+from ..execute import plan
 from ..judge.causes import Cause
-from ..judge.merging import merge
-from ..report.changes import print_changes
-from ..report.digest import Digest, Tally, digest
-from ..report.markdown import text
-from ..report.publishing import publish
+from ..judge.diff import compare_runs
+from ..judge.merge import merge
+from ..paths import path_named
+from ..records.run_folder import Store, is_run
+from ..report.diff_terminal import print_changes
+from ..report.markdown_escape import text
+from ..report.run_overview import Digest, Tally, digest
 from ..report.terminal import console, printable
+from ..report.write_site import publish
 from . import options
 
 _STATE, _FORMAT = "night.json", 1

@@ -9,19 +9,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from ..cases.loading import case_files, installed_folders
-from ..cases.manifest import CaseInfo
-from ..cases.selecting import Select
-from ..checking.study import FILE as STUDY
+from .. import environment
+from ..cases.case_files import case_files, installed_folders
+from ..cases.case_info import CaseInfo
 from ..errors import UsageError
-from ..execute import devices, environment, plan
-from ..execute.paths import Runner, check_runner
+from ..execute import devices, plan
 from ..execute.pool import Limits, Pool, default_jobs
-from ..execute.provenance import code_digest
-from ..execute.store import is_run
+from ..execute.suite import Setup
 from ..judge import ledger_files
 from ..judge.ledger import Ledger
-from ..suite import Setup
+from ..paths import Runner, check_runner
+from ..records.provenance import code_digest
+from ..records.run_folder import is_run
+from ..user_model.profile import FILE as STUDY
+from ..worker.select import Select
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 RUNS = Path("conformance-runs")

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
-from ..execute.store import Store
-from ..report.digest import digest
-from ..report.publishing import FILES, publish
+from ..records.run_folder import Store
+from ..report.run_overview import digest
+from ..report.write_site import FILES, publish
 from . import options
 
 

@@ -5,20 +5,20 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..checking import inquiry
-from ..checking.grids import PARTS
-from ..checking.preparing import ARTIFACT
-from ..checking.stretches import PART
 from ..errors import UsageError
 from ..execute import plan
-from ..execute.paths import Runner
-from ..execute.store import Store
-from ..explain import filing
+from ..execute.single_cells import Trial, try_cell, try_cells
+from ..execute.suite import Setup
+from ..explain import repro_files
 from ..explain.shrink import Exhibit, Shrinker
-from ..explain.trials import Trial, try_cell, try_cells
-from ..judge.verdicts import Result
+from ..paths import Runner
+from ..records.run_folder import Store
+from ..records.verdicts import Result
 from ..report.terminal import printable, sizes_text
-from ..suite import Setup
+from ..user_model import run_check
+from ..user_model.as_case import PARTS
+from ..user_model.blame.subgraph import PART
+from ..user_model.prepare import ARTIFACT
 from . import options
 
 
@@ -26,7 +26,13 @@ def register(commands: options.Commands) -> None:
     parser = commands.add_parser("repro", help="shrink a failing cell into a script and a report")
     options.add_cell(parser)
     add = parser.add_argument
-    add("--out", type=Path, required=True, metavar="DIR", help=f"gets {', '.join(filing.FILES)}")
+    add(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help=f"gets {', '.join(repro_files.FILES)}",
+    )
     add("--run", type=Path, metavar="RUN", help="take the seed, cases and Keras from this run")
     add(
         "--shrink",
@@ -69,7 +75,7 @@ def handle(args: argparse.Namespace) -> int:
             r for r in earlier if r.case in (trial.case.id, args.case) and r.runner != str(runner)
         ]
         others = [trial.result, *(others or _neighbours(setup, trial))]
-        shrunk, problem = filing.file(setup, shrunk, original, others, args.out)
+        shrunk, problem = repro_files.file(setup, shrunk, original, others, args.out)
     if problem:
         print(f"Do not file this: {printable(problem)}", file=sys.stderr)
         print(
@@ -80,13 +86,13 @@ def handle(args: argparse.Namespace) -> int:
         f"{shrunk.finding.verdict} at {sizes_text(shrunk.sizes)}:", printable(shrunk.finding.detail)
     )
     print("A clean process shows the same fault. Wrote:")
-    print(*(f"  {args.out / name}" for name in filing.FILES), sep="\n")
+    print(*(f"  {args.out / name}" for name in repro_files.FILES), sep="\n")
     return 0
 
 
 def _from_check(args: argparse.Namespace, store: Store, results: Sequence[Result]) -> list[str]:
     """The blamed layer with nothing of the user's in it; then with its weights; then the model."""
-    folder = store.folder / inquiry.FOLDER
+    folder = store.folder / run_check.FOLDER
     if (folder / ARTIFACT).exists():
         raise UsageError("This run checked a given artifact, which a script could not make again.")
     args.cases = [str(each) for each in (folder, folder / PARTS) if each.exists()]

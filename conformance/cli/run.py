@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..cases.manifest import CaseInfo
+from ..cases.case_info import CaseInfo
 from ..errors import UsageError
 from ..execute import devices, plan, shards
-from ..execute.observation import Observation
-from ..execute.paths import Runner
-from ..execute.provenance import code_digest, difference
 from ..execute.shards import Cell
-from ..execute.store import Header, Store, new_header
-from ..explain.blueprint import Resolve
-from ..judge.judging import forget_causes
-from ..judge.runs import fixed_entries
-from ..judge.verdicts import Result
+from ..execute.suite import Setup, Suite
+from ..explain.repro_parts import Resolve
+from ..judge.judge import forget_causes
+from ..judge.stored_runs import fixed_entries
+from ..paths import Runner
+from ..records.observation import Observation
+from ..records.provenance import code_digest, difference
+from ..records.run_folder import Header, Store, new_header
+from ..records.verdicts import Result
 from ..report import terminal
 from ..report.progress import progress
-from ..suite import Setup, Suite
 from . import options
 
 

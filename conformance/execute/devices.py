@@ -7,8 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ..environment import GPU_BACKENDS
 from ..errors import UsageError
-from .environment import GPU_BACKENDS
 
 if TYPE_CHECKING:
     from .pool import Pool

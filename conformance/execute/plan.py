@@ -3,11 +3,11 @@
 import zlib
 from collections.abc import Iterator, Sequence
 
-from ..cases.manifest import CaseInfo
-from ..cases.picking import Rank
+from .. import environment
+from ..cases.case_info import CaseInfo
+from ..cases.ranks import Rank
 from ..errors import UsageError
-from . import environment
-from .paths import BARE, Cost, Runner, all_paths, check_runner, path_named
+from ..paths import BARE, Cost, Runner, all_paths, check_runner, path_named
 
 TIERS = ("smoke", "standard", "full")
 _REACH: dict[Cost, tuple[Rank | None, Rank | None, Rank]] = {

@@ -12,11 +12,11 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+from ..environment import Keras
 from ..errors import UsageError
-from .environment import Keras
-from .observation import Failure, FailureKind, Observation, Stage
+from ..records.observation import Failure, FailureKind, Observation, Stage
+from ..tasks import Task
 from .processes import Nursery, Worker, describe_exit
-from .tasks import Task
 
 _GIGABYTE = 2**30
 _GROWTH = _GIGABYTE // 2  # Compilers cache without end, so a worker that grew this much retires.

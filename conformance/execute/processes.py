@@ -15,10 +15,11 @@ from pathlib import Path
 
 import psutil
 
+from .. import environment
+from ..environment import Keras
 from ..errors import UsageError
-from . import environment, worker
-from .environment import Keras
-from .observation import Failure
+from ..records.observation import Failure
+from ..worker import main
 
 
 def start_method(device: str) -> str:
@@ -42,7 +43,7 @@ class Nursery:
         variables = environment.variables(backend, keras, self.scratch, device)
         with self._log.open("wb") as log, theirs:
             self._process = subprocess.Popen(
-                worker.command(start_method(device), theirs.fileno(), lifeline, self.scratch),
+                main.command(start_method(device), theirs.fileno(), lifeline, self.scratch),
                 env=variables | {"TMPDIR": self.scratch},
                 stdin=subprocess.DEVNULL,
                 stdout=log,

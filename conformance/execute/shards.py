@@ -5,9 +5,9 @@ import heapq
 from collections import Counter
 from collections.abc import Sequence
 
-from ..cases.manifest import CaseInfo
+from ..cases.case_info import CaseInfo
+from ..paths import Runner
 from . import plan
-from .paths import Runner
 
 Cell = tuple[CaseInfo, Runner]
 _DEEP = 20  # A whole model costs about as much as this many layers.

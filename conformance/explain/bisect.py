@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 from packaging.version import Version
 
+from .. import environment
 from ..errors import UsageError
-from ..execute import environment
 
 
 def releases() -> list[Version]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..judge.ledger import Entry
-from ..judge.verdicts import Result
-from ..report.markdown import code, fenced, text
+from ..records.verdicts import Result
+from ..report.markdown_escape import code, fenced, text
 from ..report.terminal import sizes_text
-from .proving import Outcome
+from .run_repro import Outcome
 from .shrink import Exhibit
 
 _TRACKERS = {

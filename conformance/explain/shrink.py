@@ -4,16 +4,16 @@ import time
 from dataclasses import dataclass, replace
 
 from ..cases import ids
+from ..cases.case_info import CaseInfo
 from ..cases.edits import Edit
-from ..cases.manifest import CaseInfo
 from ..cases.tensors import BATCH, merge_dims
-from ..checking.stretches import PART
 from ..execute import plan
-from ..judge.verdicts import Finding
-from ..suite import Setup
-from .blueprint import Blueprint, Draft, Resolve
-from .sketch import Sketch
-from .trials import Trial, try_cells
+from ..execute.single_cells import Trial, try_cells
+from ..execute.suite import Setup
+from ..records.verdicts import Finding
+from ..user_model.blame.subgraph import PART
+from .program import Sketch
+from .repro_parts import Blueprint, Draft, Resolve
 
 
 @dataclass(frozen=True)

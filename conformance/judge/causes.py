@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..cases.case_info import CaseInfo
 from ..cases.ids import grid_name
-from ..cases.manifest import CaseInfo
-from . import conditions
+from ..records.error_text import signature
+from ..records.verdicts import SILENT, WORST_FIRST, Finding, Result
+from . import failure_conditions
 from .checks import GRAPH, WEIGHTS
-from .headlines import signature
-from .verdicts import SILENT, WORST_FIRST, Finding, Result
 
 Member = tuple[Result, Finding]
 # One fault in shared Keras code shows on these paths under every backend.
@@ -52,21 +52,21 @@ class Cause:
         return sorted({result.runner for result, _ in self.own})
 
     @functools.cached_property
-    def condition(self) -> conditions.Condition:
+    def condition(self) -> failure_conditions.Condition:
         """Whole models are left out, since they do not vary their layers' arguments."""
         varied = [member for member in self.own if self.cases[member[0].case].args] or self.own
         return self.condition_of(varied)
 
-    def condition_of(self, members: Sequence[Member]) -> conditions.Condition:
+    def condition_of(self, members: Sequence[Member]) -> failure_conditions.Condition:
         failing = [(self.cases[result.case], finding.sizes) for result, finding in members]
         places = {(grid_name(result.case), result.runner) for result, _ in members}
-        passing: list[conditions.Trial] = [
+        passing: list[failure_conditions.Trial] = [
             (self.cases[result.case], sizes)
             for place in sorted(places)
             for result in self.by_grid[place]
             for sizes in result.passes
         ]
-        return conditions.learn(failing, passing)
+        return failure_conditions.learn(failing, passing)
 
 
 def key(result: Result, finding: Finding) -> tuple[str, ...]:

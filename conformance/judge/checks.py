@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from ..execute.observation import Call, Observation, Output
+from ..records.observation import Call, Observation, Output
 from .compare import Comparison, Reference, compare_declared, compare_dtypes, same_dtype
-from .panel import Panel, Ruling
+from .vote import Panel, Ruling
 
 _NO_WITNESS = Comparison("inconclusive", "there is no formula, and no other backend has a vote")
 GRAPH, WEIGHTS, REJECTION = "the artifact's graph", "the model's weights", "the case's `raises`"

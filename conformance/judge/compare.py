@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..execute.observation import Output, Spec
-from ..execute.spread import distance
+from ..records.observation import Output, Spec
+from ..records.spread import distance
+from ..records.verdicts import FAILURES, WORST_FIRST, Verdict
 from .tolerance import Yardstick, measure
-from .verdicts import FAILURES, WORST_FIRST, Verdict
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ import msgspec
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
+from ..cases.case_info import CaseInfo
 from ..cases.ids import matches, may_match_grid
-from ..cases.manifest import CaseInfo
 from ..errors import UsageError
-from ..execute.observation import Stage
-from . import when
-from .verdicts import FailureVerdict, Finding
+from ..records.observation import Stage
+from ..records.verdicts import FailureVerdict, Finding
+from . import ledger_when
 
 
 class Cover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -33,8 +33,8 @@ class Cover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         if not any(names_case(pattern, case) for pattern in self.cases):
             return False
         try:
-            return self.when is None or when.holds(self.when, case, sizes)
-        except (TypeError, LookupError, ValueError, ArithmeticError, when.Refused) as error:
+            return self.when is None or ledger_when.holds(self.when, case, sizes)
+        except (TypeError, LookupError, ValueError, ArithmeticError, ledger_when.Refused) as error:
             raise UsageError(
                 f"The ledger's `when = {self.when!r}` fails on {case.id}: {error}"
             ) from None

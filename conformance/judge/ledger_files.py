@@ -10,12 +10,12 @@ import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from ..cases.ids import grid_name
+from ..environment import PACKAGES
 from ..errors import UsageError, suggest
-from ..execute.environment import PACKAGES
-from ..execute.paths import Runner
-from . import when
+from ..paths import Runner
+from ..records.verdicts import SILENT, WORST_FIRST
+from . import ledger_when
 from .ledger import Cover, Entry, Ledger, Refusal
-from .verdicts import SILENT, WORST_FIRST
 
 FORMAT = 1
 BUILT_IN = sorted((Path(__file__).parent / "known").glob("*.toml"))
@@ -133,7 +133,7 @@ def _cover_problem(cover: Cover) -> str | None:
         return "cases and runners each need at least one pattern"
     if cover.when is not None:
         try:
-            when.parse(cover.when)
+            ledger_when.parse(cover.when)
         except SyntaxError as error:
             return f"`when` is not a valid expression: {error.msg}"
     if cover.verdict in ("error", "frozen_dim") and not (cover.error or "").strip("* "):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..execute.observation import Output
-from ..execute.spread import EPSILONS
+from ..records.observation import Output
+from ..records.spread import EPSILONS
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..execute.observation import Observation
+from ..records.observation import Observation
 
 
 def vacuity(eager: Observation) -> str | None:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from xml.etree import ElementTree
 
 from ..cases.ids import grid_name
-from ..judge.verdicts import Result
-from .digest import Digest
+from ..records.verdicts import Result
+from .run_overview import Digest
 from .terminal import sizes_text
 
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

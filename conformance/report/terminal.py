@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..cases.manifest import CaseInfo
+from ..cases.case_info import CaseInfo
 from ..judge.causes import Cause, group
 from ..judge.ledger import Entry
-from ..judge.verdicts import WORST_FIRST, Finding, Result
+from ..records.verdicts import WORST_FIRST, Finding, Result
 
 _MOST_SHOWN = 5
 

@@ -11,15 +11,15 @@ from typing import Any
 
 import msgspec
 
-from ..cases.manifest import CaseInfo
+from ..cases.case_info import CaseInfo
 from ..cases.tensors import BATCH
-from ..execute.paths import all_paths
 from ..judge.causes import Cause
 from ..judge.ledger import Ledger
-from ..judge.runs import judge_for
-from ..judge.verdicts import WORST_FIRST, Finding, Result
-from .digest import Digest
-from .pictures import picture
+from ..judge.stored_runs import judge_for
+from ..paths import all_paths
+from ..records.verdicts import WORST_FIRST, Finding, Result
+from .error_map import picture
+from .run_overview import Digest
 from .terminal import sizes_text
 
 _PARTS = Path(__file__).with_name("page")

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from conformance import Tensor, case
-from conformance.cases.data import Data
-from conformance.cases.point import Case
+from conformance.cases.case import Case
+from conformance.cases.weights_and_inputs import Data
 
 GRID = case(x=Tensor("batch", "steps", 4), masking=True, spatial=1, name="g")(lambda x: x)
 SIZES = {"batch": 4, "steps": 7}

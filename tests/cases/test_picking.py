@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from conformance import Lazy, Tensor, case
 from conformance.cases import ids, variants
-from conformance.cases.picking import Rank, pick
+from conformance.cases.ranks import Rank, pick
 from conformance.errors import UsageError
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 RECORD = Path(__file__).with_name("released_ids.jsonl")
 _PRINT_LABELS = """
 import json
-from conformance.cases.loading import installed_folders, load
+from conformance.cases.case_files import installed_folders, load
 grids = load(list(map(str, installed_folders())))
 print(json.dumps({name: grid.labels for name, grid in grids.items()}))
 """

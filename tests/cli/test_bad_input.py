@@ -1,5 +1,5 @@
 import pytest
-from driving import case_folder, refused
+from command_line import case_folder, refused
 
 
 @pytest.mark.parametrize(

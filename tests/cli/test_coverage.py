@@ -1,6 +1,6 @@
 import re
 
-from driving import case_folder, cli
+from command_line import case_folder, cli
 
 
 def test_every_layer_argument_and_op_has_a_case_or_a_written_reason():

@@ -7,7 +7,7 @@ import subprocess
 import time
 
 import pytest
-from driving import COMMAND, case_folder, cli, refused, results
+from command_line import COMMAND, case_folder, cli, refused, results
 
 CASES = """
 import time

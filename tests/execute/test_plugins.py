@@ -1,6 +1,6 @@
 import os
 
-from driving import cli, results
+from command_line import cli, results
 
 PLUGIN = """
 import os

@@ -6,9 +6,9 @@ import time
 
 import psutil
 import pytest
-from driving import COMMAND, case_folder, cli, results
+from command_line import COMMAND, case_folder, cli, results
 
-from conformance.execute.store import Store
+from conformance.records.run_folder import Store
 
 UNRULY = """
 import ctypes, os, time
@@ -89,7 +89,7 @@ def test_workers_also_start_without_forking_a_framework(tmp_path):
 
 def test_the_controller_imports_no_framework():
     code = (
-        "import sys, conformance.cli.main, conformance.execute.paths as p; p.all_paths();"
+        "import sys, conformance.cli.main, conformance.paths as p; p.all_paths();"
         "print(sorted({'keras', 'jax', 'torch', 'tensorflow', 'onnx'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == "[]"

@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from driving import cli, refused
+from command_line import cli, refused
 from packaging.version import Version
 
 from conformance.explain.bisect import first_changed

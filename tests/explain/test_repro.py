@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 import pytest
-from driving import case_folder, cli, refused
+from command_line import case_folder, cli, refused
 
 CHAIN = """
 @case(x=Tensor("batch", Dim("height", min=2), Dim("width", min=2), 3))

@@ -1,11 +1,11 @@
 import itertools
 
-from making import info, judge, raises, right, seen, wrong
+from fake_observations import info, judge, raises, right, seen, wrong
 
 from conformance.judge import ledger_files
 from conformance.judge.causes import group
-from conformance.judge.headlines import headline, signature
-from conformance.judge.proposals import propose
+from conformance.judge.ledger_proposals import propose
+from conformance.records.error_text import headline, signature
 
 
 def run(ledger=None):

@@ -2,12 +2,23 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from making import SIZES, entry, info, judge, outputs, raises, right, seen, verdicts, wrong
+from fake_observations import (
+    SIZES,
+    entry,
+    info,
+    judge,
+    outputs,
+    raises,
+    right,
+    seen,
+    verdicts,
+    wrong,
+)
 
-from conformance.execute.observation import Call, Expectation, Observation, Spec
-from conformance.judge.judging import Judge
+from conformance.judge.judge import Judge
 from conformance.judge.ledger import Ledger, Refusal
-from conformance.judge.runs import fixed_entries
+from conformance.judge.stored_runs import fixed_entries
+from conformance.records.observation import Call, Expectation, Observation, Spec
 
 EAGER = seen("torch/eager", formula=right)
 

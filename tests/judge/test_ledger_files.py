@@ -1,13 +1,13 @@
 import os
 
 import pytest
-from driving import ROOT, cli
+from command_line import ROOT, cli
 
+from conformance.environment import PINNED_KERAS
 from conformance.errors import UsageError
-from conformance.execute.environment import PINNED_KERAS
 from conformance.judge import ledger_files
-from conformance.judge.verdicts import SILENT
-from conformance.report.catalogue import catalogue, worst
+from conformance.records.verdicts import SILENT
+from conformance.report.known_causes_page import catalogue, worst
 
 GOOD = """\
 format = 1

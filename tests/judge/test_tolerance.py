@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from fake_observations import outputs
 from hypothesis import given
 from hypothesis import strategies as st
-from making import outputs
 
-from conformance.execute.observation import Output
 from conformance.judge.compare import Reference
+from conformance.records.observation import Output
 
 VALUES = np.random.default_rng(0).normal(size=200).astype("float32")
 

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from conformance.report.markdown import code, fenced, text
+from conformance.report.markdown_escape import code, fenced, text
 
 HOSTILE = st.lists(
     st.sampled_from(["`", "```", "<b>", "*", "_", "[a](b)", "|", "&amp;", "\\", "a"]), min_size=1

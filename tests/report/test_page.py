@@ -6,13 +6,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from driving import cli
-from making import info, raises, right, seen
+from command_line import cli
+from fake_observations import info, raises, right, seen
 from playwright.sync_api import expect, sync_playwright
 
-from conformance.execute.store import Header, Store
 from conformance.judge.ledger import Ledger
-from conformance.judge.runs import judge_again
+from conformance.judge.stored_runs import judge_again
+from conformance.records.run_folder import Header, Store
 
 NASTY = "</script><img src=x onerror=alert(1)> | `a` {{script}} \x1b"
 CONV, ODD = "convolution/conv2d", "mine/odd[text=</script>&]"

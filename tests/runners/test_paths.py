@@ -3,8 +3,8 @@
 import numpy as np
 import onnx
 import pytest
-from conformance.runners._onnx_graph import audit, open_up
-from driving import case_folder, cli, refused, results
+from command_line import case_folder, cli, refused, results
+from conformance.runners._onnx_audit import audit, open_up
 from onnx import TensorProto, helper
 
 LAYERS = """

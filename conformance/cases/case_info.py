@@ -1,0 +1,86 @@
+"""Cases as plain data, which the controller and the judge use in place of the case files."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import variants
+from .case import Case
+from .ids import grid_name
+from .ranks import Rank
+from .tensors import Dim
+
+
+@dataclass(frozen=True)
+class CaseInfo:
+    id: str
+    args: dict[str, Any]  # Sequences are tuples and objects are labels.
+    variant: tuple[str, ...]
+    sizes: list[dict[str, int]]  # The first is traced.
+    axes: list[tuple[int | str, ...]]  # For each input: a number, or the name of a `None`.
+    dtypes: list[str]
+    rank: Rank = Rank.SMOKE
+    batched: bool = True
+    random: bool = False
+    vacuous: bool = False
+    repeat: int = 1
+    raising: list[dict[str, int]] = field(default_factory=list)  # Sizes that must be rejected.
+    differentiable: bool = True
+    deep: bool = False
+    standalone: bool = False
+    tolerance: float | None = None  # The user's own, as a share of the outputs' scale.
+    op: bool = False
+    precision: str = "float32"
+    resolution: float = 0.0
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "args", {n: _tuples(v) for n, v in self.args.items()})
+
+    @property
+    def grid(self) -> str:
+        return grid_name(self.id)
+
+    @property
+    def training(self) -> bool:
+        return "training" in self.variant
+
+    @property
+    def seeded(self) -> bool:
+        """A random case that does not vary `seed` has fixed one."""
+        return self.args.get("seed", 0) is not None
+
+    @property
+    def compute_dtype(self) -> str:
+        """The narrowest float type that the case computes in."""
+        narrow = [dtype for dtype in self.dtypes if dtype in ("bfloat16", "float16")]
+        return min(variants.compute_dtype(self.variant), *narrow, self.precision)
+
+
+def describe(case: Case, rank: Rank = Rank.SMOKE) -> CaseInfo:
+    return CaseInfo(
+        id=case.id,
+        args=case.args,
+        variant=variants.in_order(case.variant),
+        sizes=case.sizes,
+        axes=[tuple(a.name if isinstance(a, Dim) else a for a in t.axes) for t in case.tensors],
+        dtypes=[tensor.dtype for tensor in case.tensors],
+        rank=rank,
+        batched=case.batched,
+        random=bool(case.ask(case.grid.random)),
+        vacuous=bool(case.ask(case.grid.vacuous)),
+        repeat=case.ask(case.grid.repeat),
+        raising=[sizes for sizes in case.sizes if case.must_raise(sizes)],
+        differentiable=bool(case.ask(case.grid.differentiable)),
+        deep=case.grid.deep,
+        standalone=case.grid.standalone,
+        tolerance=case.grid.tolerance,
+        op=case.grid.op,
+        precision=case.ask(case.grid.precision),
+        resolution=case.grid.resolution,
+    )
+
+
+def _tuples(value: Any) -> Any:
+    """JSON has no tuples, and a stored run must be judged as a live one is."""
+    if isinstance(value, list | tuple):
+        return tuple(map(_tuples, value))
+    return getattr(value, "label", value)

@@ -1,0 +1,146 @@
+"""Which cases of a grid the suite runs, and how central each is."""
+
+import enum
+import functools
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from ..errors import UsageError
+from . import variants
+from .case import Case, first_case
+from .covering_arrays import Row, combinations, cover
+from .grid import Grid
+
+
+class Rank(enum.IntEnum):
+    """A tier runs a path on the cases up to some rank: the costlier the path, the lower."""
+
+    SMOKE = 0  # The first values of a grid that says `smoke=True`.
+    FIRST = 1  # The first values.
+    MAIN = 2  # Many arguments changed at once; and that with only the batch left `None`.
+    VALUES = 3  # Every value of every argument; the variants that change the graph.
+    PAIRS = 4  # Every pair of values, and every combination of a `together` group.
+    VARIANTS = 5  # Every other variant, alone.
+    CROSSED = 6  # Layout, mask and training with every value; `_corners` and `_drawing`.
+    ALL = 7  # The other variants with every value.
+
+
+_GRAPH_VARIANTS = ("channels_first", "masked", "mask_consumed", "training")
+_SWITCH = {"True", "False"}
+# Crossed apart, so that 16-bit tolerance and 16-bit errors cannot hide a fault of layout or mask.
+_CROSSINGS = {Rank.CROSSED: ("layout", "mask", "mode"), Rank.ALL: ("dims", "policy", "scale")}
+
+
+def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
+    first = first_case(grid)
+    if not first.legal:
+        raise UsageError(f"{grid.origin}: the first values of {grid.name} must be legal together.")
+    if grid.deep:  # Only the full tier has time for these, with one argument changed at a time.
+        rows = [
+            (*first.choice[:column], index, *first.choice[column + 1 :])
+            for column, values in enumerate(grid.vary.values())
+            for index in range(1, len(values))
+        ]
+        each = [first, *(Case(grid, row) for row in rows)] if up_to >= Rank.ALL else []
+        return {found: Rank.FIRST for found in each if found.legal}
+    picked = {first: Rank.SMOKE if grid.smoke else Rank.FIRST}
+
+    def add(cases: Iterable[Case | None], rank: Rank) -> None:
+        for found in cases:
+            if found is not None and found.legal and rank <= up_to:
+                picked.setdefault(found, rank)
+
+    if up_to <= Rank.FIRST:
+        return picked
+    columns = range(len(grid.vary))
+    each_value = _cover(grid, [(column,) for column in columns], picked)
+    main = max(each_value, key=lambda found: sum(map(bool, found.choice)), default=first)
+    add([main, _case(grid, main.choice, ["batch_only"])], Rank.MAIN)
+    add(each_value, Rank.VALUES)
+    together = [[list(grid.vary).index(name) for name in group] for group in grid.together]
+    add(_cover(grid, [*itertools.combinations(columns, 2), *together], picked), Rank.PAIRS)
+    for name in (name for name in variants.NAMES if name not in variants.CORNERS):
+        # The smoke grids are also the sample in which every variant reaches the exports.
+        central = name in _GRAPH_VARIANTS or grid.smoke
+        candidates = (_case(grid, found.choice, [name]) for found in list(picked))
+        alone = next((found for found in candidates if found.legal), None)
+        add([alone], Rank.VALUES if central else Rank.VARIANTS)
+    for rank, axes in _CROSSINGS.items():
+        if up_to >= rank and not grid.op:
+            add(_cross(grid, axes, picked), rank)
+    if up_to >= Rank.CROSSED:
+        add(_corners(grid, together, [c for c in picked if picked[c] <= Rank.PAIRS]), Rank.CROSSED)
+        add(_drawing(grid, list(picked)), Rank.CROSSED)
+    return picked
+
+
+def _corners(grid: Grid, together: Sequence[Sequence[int]], paired: list[Case]) -> Iterator[Case]:
+    """Where pairs are not enough."""
+    # A shortcut for some arguments is often taken only while the others are left alone.
+    for group in together:
+        for values in itertools.product(*(range(len([*grid.vary.values()][c])) for c in group)):
+            chosen = dict(zip(group, values, strict=True))
+            yield _case(grid, tuple(chosen.get(column, 0) for column in range(len(grid.vary))))
+    # Switches nest, so every three of them are set in every way.
+    switches = [c for c, labels in enumerate(grid.labels.values()) if {*labels} == _SWITCH]
+    yield from _cover(grid, list(itertools.combinations(switches, 3)), paired)
+    plain = [found.choice for found in paired if not found.variant]
+    yield from (Case(grid, row, frozenset([name])) for name in variants.CORNERS for row in plain)
+
+
+def _drawing(grid: Grid, done: Iterable[Case]) -> list[Case]:
+    """Every value where the layer draws from a seed: only there does a reload show its loss."""
+    if not (grid.training and grid.random):
+        return []
+    trained = functools.cache(lambda row: Case(grid, row, frozenset(["training"])))
+
+    def draws(row: Row) -> bool:
+        found = trained(row)
+        return found.legal and found.args.get("seed", 0) is not None and found.ask(grid.random)
+
+    widths = [len(values) for values in grid.vary.values()]
+    wanted = combinations(widths, [(column,) for column in range(len(widths))])
+    rows = [found.choice for found in done if found.training and draws(found.choice)]
+    return list(map(trained, cover(widths, wanted, draws, rows)))
+
+
+def _case(grid: Grid, choice: Row, variant: Iterable[str] = ()) -> Case:
+    """The arguments of a random layer mean something only in training, so they are picked there."""
+    found = Case(grid, choice, frozenset(variant))
+    if grid.training and not found.legal:
+        return Case(grid, choice, found.variant | {"training"})
+    return found
+
+
+def _cover(grid: Grid, groups: Sequence[Sequence[int]], done: Iterable[Case]) -> list[Case]:
+    widths = [len(values) for values in grid.vary.values()]
+    legal = functools.cache(lambda row: _case(grid, row).legal)
+    rows = [found.choice for found in done if found.variant <= {"training"}]
+    return [_case(grid, row) for row in cover(widths, combinations(widths, groups), legal, rows)]
+
+
+def _cross(grid: Grid, axes: Sequence[str], done: Iterable[Case]) -> list[Case]:
+    done = list(done)
+    possible = {name for found in done for name in found.variant}
+    names = [[None, *(name for name in variants.AXES[axis] if name in possible)] for axis in axes]
+    count = len(grid.vary)
+    widths = [*map(len, grid.vary.values()), *map(len, names)]
+
+    def to_case(row: Row) -> Case:
+        chosen = (options[index] for options, index in zip(names, row[count:], strict=True))
+        return _case(grid, row[:count], filter(None, chosen))
+
+    def to_row(found: Case) -> Row:
+        chosen = (variants.on_axis(found.variant, axis) for axis in axes)
+        return (*found.choice, *(n.index(name) for n, name in zip(names, chosen, strict=True)))
+
+    groups = list(itertools.product(range(count), range(count, len(widths))))
+    if "scale" in axes:
+        groups.append((count + axes.index("policy"), count + axes.index("scale")))
+    wanted = {
+        combination
+        for combination in combinations(widths, groups)
+        if all(value for column, value in combination if column >= count)
+    }
+    legal = functools.cache(lambda row: to_case(row).legal)
+    return [to_case(row) for row in cover(widths, wanted, legal, map(to_row, done))]

@@ -1,0 +1,141 @@
+"""Checks ledger entries: each must have a repro that fails as it says, and cover no more."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from .. import environment
+from ..cases.case_info import CaseInfo
+from ..execute import plan
+from ..execute.pool import Job
+from ..execute.single_cells import Trial, try_cells
+from ..execute.suite import KNOWN_HANG_SECONDS, Setup
+from ..judge.ledger import Cover, Entry, Ledger, names_case, names_runner
+from ..paths import Runner, all_paths
+from ..records.observation import Failure
+from ..records.verdicts import Result
+from . import repro_script
+from .repro_parts import Blueprint, Resolve
+from .run_repro import Outcome, RunScript, clean, doubt
+from .shrink import Exhibit
+
+
+def obstacle(entry: Entry, versions: Mapping[str, str]) -> str | None:
+    """Why an entry cannot be verified in this environment."""
+    runner = Runner.parse(entry.runner)
+    module = environment.BACKENDS.get(runner.backend)
+    missing = [module] if module and not environment.is_installed(module) else []
+    if missing := missing or (plan.missing_modules(runner) if runner.path in all_paths() else []):
+        return f"{missing[0]} is not installed"
+    return None if entry.applies_to(versions) else "it is for other versions"
+
+
+def reproduce(setup: Setup, entries: Sequence[Entry], folder: Path) -> dict[str, str | None]:
+    """For each entry, what is wrong with it. Scripts and their output are left in `folder`."""
+    pool, problems = setup.pool, dict[str, str | None]()
+    runners = {entry.id: Runner.parse(entry.runner) for entry in entries}
+    jobs = [Job("numpy", "questions", Resolve(setup.folders, e.example)) for e in entries]
+    cases = dict(zip(runners, pool.gather(jobs), strict=True))
+    for name, case in cases.items():
+        runner = runners[name]
+        if not isinstance(case, CaseInfo):
+            problems[name] = f"its example is no case: {case}"
+        elif runner.path not in all_paths() or not all_paths()[runner.path].cost(runner.backend):
+            problems[name] = f"{runner} is no runner"
+    entries = [entry for entry in entries if entry.id not in problems]
+    cells = {(cases[e.id].id, e.runner): (cases[e.id], runners[e.id]) for e in entries}
+    trials = dict(zip(cells, try_cells(setup, list(cells.values())), strict=True))
+    exhibits = {}
+    for entry in entries:
+        found = _exhibit(entry, trials[cases[entry.id].id, entry.runner])
+        if isinstance(found, Exhibit):
+            exhibits[entry.id] = found
+        else:
+            problems[entry.id] = found
+    problems |= _prove(setup, exhibits, folder, history=False)
+    again = {n: e for n, e in exhibits.items() if problems[n] and repro_script.has_history(e)}
+    return problems | _prove(setup, again, folder, history=True)
+
+
+def _exhibit(entry: Entry, trial: Trial) -> Exhibit | str:
+    result, alone = trial.result, Ledger([entry])
+    covered = [f for f in result.failures if alone.explain(trial.case, result.runner, f)]
+    if covered:
+        return Exhibit(trial, covered[0])
+    if not result.failed:
+        return f"its example does not fail: it is `{result.verdict}`"
+    return f"its example fails in another way: {result.verdict}, {result.findings[0].detail}"
+
+
+def _prove(
+    setup: Setup, exhibits: Mapping[str, Exhibit], folder: Path, *, history: bool
+) -> dict[str, str | None]:
+    pool, problems, repros = setup.pool, dict[str, str | None](), {}
+    jobs = [Job(e.trial.runner.backend, "questions", e.draft(setup)) for e in exhibits.values()]
+    for name, blueprint in zip(exhibits, pool.gather(jobs), strict=True):
+        if not isinstance(blueprint, Blueprint):
+            problems[name] = blueprint.text if isinstance(blueprint, Failure) else blueprint
+            continue
+        repros[name] = repro_script.write(
+            exhibits[name],
+            blueprint,
+            min(pool.limits.seconds, KNOWN_HANG_SECONDS) / 2,
+            history=history,
+        )
+        (folder / f"{name}.py").write_text(repros[name].script(), encoding="utf-8")
+        (folder / f"{name}.log").unlink(missing_ok=True)
+    jobs = [
+        Job(
+            r.backend,
+            "scripts",
+            RunScript(str(folder / f"{n}.py")),
+            alone=True,
+            log=folder / f"{n}.log",
+        )
+        for n, r in repros.items()
+    ]
+    for name, code in zip(repros, pool.gather(jobs), strict=True):
+        log = folder / f"{name}.log"
+        output = clean(log.read_text(errors="replace")) if log.exists() else ""
+        outcome = Outcome(1 if isinstance(code, Failure) else code, output)
+        problems[name] = doubt(repros[name], exhibits[name].finding, outcome)
+    return problems
+
+
+def claimed_cells(
+    entries: Sequence[Entry], cases: Sequence[CaseInfo], runners: Sequence[Runner]
+) -> list[tuple[CaseInfo, Runner]]:
+    """The standard tier's cells that an entry without an error text says will fail."""
+    covers = [cover for entry in entries for cover in entry.covers if cover.error is None]
+    return [
+        (case, runner)
+        for case, runner in plan.cells(cases, runners, "standard")
+        if any(cover.selects(case, str(runner), sizes) for cover in covers for sizes in case.sizes)
+    ]
+
+
+def too_wide(entry: Entry, results: Sequence[Result], cases: Mapping[str, CaseInfo]) -> str | None:
+    return next(filter(None, (_excess(cover, results, cases) for cover in entry.covers)), None)
+
+
+def _excess(cover: Cover, results: Sequence[Result], cases: Mapping[str, CaseInfo]) -> str | None:
+    """Without an error text, any pass that it covers is one too many. With one, the text narrows
+    it, and it is too wide only where it names cases that never give that error."""
+    near = [
+        r for r in results if r.judged and any(names_runner(p, r.runner) for p in cover.runners)
+    ]
+    if cover.error is None:
+        wrongly = [
+            r for r in near if any(cover.selects(cases[r.case], r.runner, s) for s in r.passes)
+        ]
+        if wrongly:
+            example = f"{wrongly[0].runner} {wrongly[0].case}"
+            return f"it covers sizes that pass in {len(wrongly)} cells, such as {example}"
+        return None
+    for pattern in cover.cases:
+        named = [r for r in near if names_case(pattern, cases[r.case])]
+        named = [r for r in named if cover.selects(cases[r.case], r.runner, None)]
+        if named and not any(
+            cover.covers(cases[r.case], r.runner, f) for r in named for f in r.failures
+        ):
+            return f"no cell of {pattern} gives the error '{cover.error}'"
+    return None

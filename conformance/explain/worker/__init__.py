@@ -1,0 +1,1 @@
+"""The parts of writing and running a repro that need Keras."""

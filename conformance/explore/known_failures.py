@@ -1,0 +1,37 @@
+"""What the ledger already says about the layers of a generated model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ..cases.case_info import CaseInfo
+from ..judge.ledger import Cover, Ledger, names_case
+from ..records.verdicts import Finding
+
+
+def is_foretold(ledger: Ledger, links: Sequence[CaseInfo], runner: str) -> bool:
+    """Whether a layer is known to fail here with no error to know it by. Such a cell is not run."""
+    backend = runner.partition("/")[0]
+    # In a model, whatever comes next consumes a layer's mask.
+    consumed = [replace(link, variant=("mask_consumed",)) for link in links if link.variant]
+    return any(
+        cover.selects(link, name, sizes)
+        for cover in _covers(ledger)
+        if cover.stage is None or cover.error is None
+        for link in [*links, *consumed]
+        for name in (runner, f"{backend}/eager")
+        for sizes in link.sizes
+    )
+
+
+def is_explained(ledger: Ledger, links: Sequence[CaseInfo], runner: str, finding: Finding) -> bool:
+    """Whether one of its layers is known to give this error, at whatever arguments and sizes."""
+    return any(
+        cover.error is not None
+        and cover.has_symptom(finding.follows or runner, finding)
+        and any(names_case(pattern, link) for pattern in cover.cases for link in links)
+        for cover in _covers(ledger)
+    )
+
+
+def _covers(ledger: Ledger) -> list[Cover]:
+    return [cover for entry in ledger.entries for cover in entry.covers]

@@ -1,0 +1,67 @@
+"""A generated model, and the case file that holds it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..cases.case_info import CaseInfo
+from ..cases.tensors import Dim, Tensor
+from ..cases.values import Draw, normal
+from ..explain.program import Sketch
+
+FAMILY = "explored"  # Case files take it from the name of their folder.
+
+
+@dataclass(frozen=True)
+class Shell:
+    """All of a case but its function."""
+
+    name: str
+    x: Tensor
+    masked: bool
+    mixes_rows: bool
+
+    @property
+    def id(self) -> str:
+        return f"{FAMILY}/{self.name}" + "@masked" * self.masked
+
+
+@dataclass(frozen=True)
+class Generated:
+    shell: Shell
+    sketch: Sketch
+    links: list[CaseInfo]  # The catalogue's cases that it is made of.
+
+
+def source(shell: Shell, sketch: Sketch, sizes: Mapping[str, int] | None = None) -> str:
+    lines, outputs = sketch.lines(["x"])
+    body = "".join(f"    {line}\n" for line in [*lines, f"return {outputs}"])
+    options = [f"x={_tensor(shell.x)}", *([f"sizes=[{dict(sizes)}]"] if sizes else [])]
+    options += ["masking=True"] * shell.masked + ["mixes_rows=True"] * shell.mixes_rows
+    code = "\n\n\n".join(
+        [*sketch.definitions, f"@case({', '.join(options)})\ndef {shell.name}(x):\n{body}"]
+    )
+
+    def used(*names: str) -> list[str]:
+        return [name for name in names if re.search(rf"(?<![\w.]){name}[.(]", code)]
+
+    head = ["import keras"] * bool(used("keras")) + ["import numpy as np"] * bool(used("np"))
+    head += [*sketch.imports, *(f"from keras import {name}" for name in used("layers", "ops"))]
+    head += ["", f"from conformance import {', '.join(used('Dim', 'Tensor', 'case', 'values'))}"]
+    return "\n".join(head) + f"\n\n\n{code}"
+
+
+def _tensor(x: Tensor) -> str:
+    arguments = list(map(_axis, x.axes))
+    arguments += [f'dtype="{x.dtype}"'] * (x.dtype != "float32")
+    if isinstance(draw := x.values, Draw) and draw != normal():
+        arguments.append(f"values=values.{draw.method}({draw.first}, {draw.second})")
+    return f"Tensor({', '.join(arguments)})"
+
+
+def _axis(axis: int | Dim) -> str:
+    if isinstance(axis, int):
+        return str(axis)
+    plain = vars(Dim(axis.name))
+    limits = [f", {name}={value}" for name, value in vars(axis).items() if value != plain[name]]
+    return f'Dim("{axis.name}"{"".join(limits)})' if limits else f'"{axis.name}"'

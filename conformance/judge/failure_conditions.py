@@ -1,0 +1,159 @@
+"""Works out which arguments and sizes matter to a failure, from the cells that pass and fail."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..cases import variants
+from ..cases.case_info import CaseInfo
+from . import ledger_when
+
+Trial = tuple[CaseInfo, dict[str, int] | None]  # No sizes: it failed before any call.
+_MOST_TERMS = 6
+
+
+@dataclass(frozen=True)
+class Test:
+    expression: str  # For a ledger's `when`.
+    words: str
+    on_sizes: bool = False
+
+
+@dataclass(frozen=True)
+class Condition:
+    needed: list[Test]  # True of every failure.
+    alternatives: list[list[Test]]  # One of them is true too, when `needed` lets passes through.
+    exact: bool  # No pass meets it.
+
+    @property
+    def words(self) -> str:
+        on_args = " and ".join(test.words for test in self.needed if not test.on_sizes)
+        on_sizes = " and ".join(test.words for test in self.needed if test.on_sizes)
+        return ", ".join(filter(None, [on_args and f"when {on_args}", on_sizes]))
+
+    @property
+    def expression(self) -> str:
+        parts = [test.expression for test in self.needed]
+        either = " or ".join(" and ".join(t.expression for t in term) for term in self.alternatives)
+        return " and ".join([*parts, f"({either})"] if either and parts else parts or [either])
+
+
+def learn(failing: Sequence[Trial], passing: Sequence[Trial]) -> Condition:
+    """Greedy: take the test that rules out the most passes, until none is left."""
+    rows = [ledger_when.names(case, sizes) for case, sizes in [*failing, *passing]]
+    truth = {
+        test: sum(1 << index for index, row in enumerate(rows) if holds(row))
+        for test, holds in _tests(failing, rows)
+    }
+    failures = (1 << len(failing)) - 1
+    passes = (1 << len(rows)) - 1 - failures
+    needed, passes = _conjunction(
+        {t: b for t, b in truth.items() if not failures & ~b}, passes, failures
+    )
+    alternatives: list[list[Test]] = []
+    while passes and failures and len(alternatives) < _MOST_TERMS:
+        seed = failures & -failures
+        term, left = _conjunction({t: b for t, b in truth.items() if b & seed}, passes, failures)
+        if left:
+            break
+        alternatives.append(term)
+        failures &= ~functools.reduce(int.__and__, (truth[test] for test in term))
+    exact = not passes or not failures
+    return Condition(needed, alternatives if exact else [], exact)
+
+
+def _conjunction(truth: Mapping[Test, int], passes: int, failures: int) -> tuple[list[Test], int]:
+    chosen: list[Test] = []
+    start = passes
+    while useful := [test for test in truth if passes & ~truth[test]]:
+        gains = {
+            test: (failures & truth[test]).bit_count() * (passes & ~truth[test]).bit_count()
+            for test in useful
+        }
+        chosen.append(best := max(useful, key=gains.__getitem__))
+        passes, failures = passes & truth[best], failures & truth[best]
+    for test in list(chosen):  # A later test may have made an earlier one needless.
+        others = (truth[other] for other in chosen if other is not test)
+        if functools.reduce(int.__and__, others, start) == passes:
+            chosen.remove(test)
+    return chosen, passes
+
+
+def _tests(
+    failing: Sequence[Trial], rows: Sequence[dict[str, Any]]
+) -> Iterator[tuple[Test, Callable[[dict[str, Any]], bool]]]:
+    """The plainest first, since the first of equals wins."""
+
+    def of(name: str, check: Callable[[Any], bool]) -> Callable[[dict[str, Any]], bool]:
+        return lambda row: check(row.get(name))
+
+    for name in dict.fromkeys(name for case, _ in failing for name in case.args):
+        values = list({repr(row.get(name)): row.get(name) for row in rows}.values())
+        for test, check in _argument_tests(name, values):
+            yield test, of(name, check)
+    groups = {name: (name,) for name in variants.NAMES} | {
+        "float16 or mixed_float16": ("float16", "mixed_float16"),
+        "bfloat16 or mixed_bfloat16": ("bfloat16", "mixed_bfloat16"),
+        "a 16-bit policy": variants.POLICIES,
+        "channels first": variants.AXES["layout"],
+        "a mask": variants.AXES["mask"],
+        "static sizes": variants.AXES["dims"],
+    }
+    for words, names in groups.items():
+        has = (
+            f"{names[0]!r} in variant" if len(names) == 1 else f"any(v in {names} for v in variant)"
+        )
+        yield (
+            Test(has, f"the variant has {words}"),
+            of("variant", functools.partial(_shares, names, True)),
+        )
+        yield (
+            Test(f"not {has}", f"the variant lacks {words}"),
+            of("variant", functools.partial(_shares, names, False)),
+        )
+    if all(sizes for _, sizes in failing):
+        yield from _SIZE_TESTS
+
+
+def _shares(names: tuple[str, ...], wanted: bool, variant: tuple[str, ...]) -> bool:
+    return any(name in names for name in variant) == wanted
+
+
+def _argument_tests(name: str, values: list[Any]) -> Iterator[tuple[Test, Callable[[Any], bool]]]:
+    largest, smallest = ledger_when.FUNCTIONS["largest"], ledger_when.FUNCTIONS["smallest"]
+    if any(map(ledger_when.numbers, values)) and len(values) > 2:
+        yield Test(f"largest({name}) > 1", f"{name} > 1"), lambda value: largest(value) > 1
+        yield Test(f"smallest({name}) < 0", f"{name} is negative"), lambda v: smallest(v) < 0
+    for value in values:
+        yield (
+            Test(f"{name} == {value!r}", f"{name} is {value}"),
+            functools.partial(_equal, value, True),
+        )
+    for value in values:
+        yield (
+            Test(f"{name} != {value!r}", f"{name} is not {value}"),
+            functools.partial(_equal, value, False),
+        )
+
+
+def _equal(value: Any, wanted: bool, other: Any) -> bool:
+    return bool(value == other) == wanted
+
+
+_SIZE_TESTS: list[tuple[Test, Callable[[dict[str, Any]], bool]]] = [
+    (
+        Test("any(s % 2 == 0 for s in sizes)", "at even sizes", True),
+        lambda row: any(s % 2 == 0 for s in row["sizes"]),
+    ),
+    (
+        Test("any(s % 2 == 1 for s in sizes)", "at odd sizes", True),
+        lambda row: any(s % 2 for s in row["sizes"]),
+    ),
+    (Test("not traced", "away from the traced sizes", True), lambda row: not row["traced"]),
+    (Test("1 in sizes", "at size 1", True), lambda row: 1 in row["sizes"]),
+    (Test("1 not in sizes", "at sizes above 1", True), lambda row: 1 not in row["sizes"]),
+    (Test("batch == 1", "at the smallest sizes", True), lambda row: row.get("batch") == 1),
+    (Test("batch != 1", "above the smallest sizes", True), lambda row: row.get("batch") != 1),
+    (Test("(batch or 0) > 2", "at batches above 2", True), lambda row: row.get("batch", 0) > 2),
+]

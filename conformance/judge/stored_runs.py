@@ -1,0 +1,57 @@
+"""Judges what a run folder holds."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from ..cases.case_info import CaseInfo
+from ..records.observation import Observation
+from ..records.run_folder import Store
+from ..records.verdicts import Result
+from .judge import Judge
+from .ledger import Entry, Ledger
+
+
+def judge_for(store: Store, case: CaseInfo, ledger: Ledger) -> Judge:
+    observed = store.observed(case.id)
+
+    def on(path: str) -> dict[str, Observation]:
+        runners = [runner for runner in observed if runner.endswith(f"/{path}")]
+        return {r.partition("/")[0]: seen for r in runners if (seen := store.get(case.id, r))}
+
+    return Judge(case, on("eager"), ledger, store.header.versions, on("train"))
+
+
+def judge_cells(
+    store: Store, case: CaseInfo, runners: Iterable[str], ledger: Ledger
+) -> list[Result]:
+    """Those of the cells that have been observed, as has their backend's eager."""
+    judge = judge_for(store, case, ledger)
+    return [
+        judge.judge(seen, store.get(case.id, runner, attempt=1))
+        for runner in runners
+        if (seen := store.get(case.id, runner))
+        and (seen.failure or runner.partition("/")[0] in judge.panel.eager)
+    ]
+
+
+def judge_again(store: Store, ledger: Ledger, *, failures_only: bool = False) -> list[Result]:
+    """With today's ledger. `failures_only` keeps stored results that no ledger can change."""
+    ledger = ledger.for_versions(store.header.versions)
+    stored, runners = defaultdict(list), defaultdict(list)
+    for result in store.read_results(Result) if failures_only else []:
+        stored[result.case].append(result)
+    for case_id, runner in store.cells():
+        runners[case_id].append(runner)
+    results = []
+    for case in store.cases().values():
+        kept = stored[case.id]
+        voted = any(result.voters not in ((), ("formula",)) for result in kept)
+        settled = kept and not voted and not any(result.findings for result in kept)
+        results += kept if settled else judge_cells(store, case, runners[case.id], ledger)
+    return results
+
+
+def fixed_entries(ledger: Ledger, results: Sequence[Result]) -> list[Entry]:
+    passing = {(result.case, result.runner) for result in results if result.verdict == "pass"}
+    failing = {finding.known for result in results for finding in result.findings}
+    return [e for e in ledger.entries if (e.example, e.runner) in passing and e.id not in failing]

@@ -1,0 +1,193 @@
+"""What a path is, how paths are discovered, and how runners are named."""
+
+import enum
+import functools
+import importlib
+import importlib.metadata
+import pathlib
+import pkgutil
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from . import trees
+from .cases.tensors import Tensor
+from .errors import UsageError, suggest
+from .records.observation import Extras, Spec
+
+BARE = ("keras", "absent")  # The option that loads an artifact in a process without Keras.
+
+
+class Cost(enum.Enum):
+    """How dear a cell is, in rough CPU seconds. It decides how many cases a tier gives a path."""
+
+    REFERENCE = 0.1  # What other paths are judged against: every case.
+    CHEAP = 0.11
+    QUICK_EXPORT = 0.12
+    QUICK_SIDE_EXPORT = 0.13  # Much like another, so its pairs wait for the full tier.
+    SIDE_EXPORT = 0.3  # Quick, but less used than those that the standard tier has time for.
+    EXPORT = 0.5
+    SLOW_EXPORT = 2.0
+    SLOW_SIDE_EXPORT = 2.1
+    COMPILER = 20.0
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a path knows about a model without having it: enough to write a script."""
+
+    backend: str
+    inputs: Any  # The model's argument, with a `Tensor` for each leaf.
+    names: Sequence[str]  # Of the inputs, in flat order.
+    options: Mapping[str, str]
+    training: bool
+    custom_objects: Sequence[str]
+    trains_by_default: bool  # A bare `model(x)` leaves layers such as RandomFlip in training mode.
+    traced: Mapping[str, int]  # The sizes to trace on.
+    functional: bool  # The model itself declares `inputs`. Otherwise exporters must be told.
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        return trees.flatten(self.inputs)
+
+
+@dataclass(frozen=True)
+class Subject(Scene):
+    """A built model with its weights, which has been called once."""
+
+    model: Any
+    example: Any  # NumPy inputs at the sizes to trace on.
+    folder: pathlib.Path  # Empty, and removed after the cell.
+    classes: Mapping[str, Any]  # The custom objects, by name.
+    outputs: Any  # The structure of the model's outputs.
+    rebuild: Callable[[], Any]  # Gives another model with the same weights.
+
+    def pack(self, outputs: Sequence[Any]) -> Any:
+        """Flat outputs in the model's structure. A wrong count stays flat, for the judge to see."""
+        like = self.outputs
+        return trees.pack(like, outputs) if len(outputs) == len(trees.flatten(like)) else outputs
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """An artifact, ready to be called with NumPy inputs in the model's structure."""
+
+    call: Callable[[Any], Any]
+    inputs: Sequence[Spec | None] | None = None  # What it declares; `None` for a dropped input.
+    outputs: Sequence[Spec] | None = None
+    via: str = ""
+    examine: Callable[[Any], Extras] | None = None  # Gets the inputs, after each call.
+    graph: Callable[[], str] | None = None  # For people to read.
+
+
+@dataclass(frozen=True)
+class Script:
+    """A path as a user would write it: from `model` and `x` to `actual`."""
+
+    prepare: Sequence[str]  # May use `example`, the inputs at the traced sizes.
+    run: str  # An expression.
+    imports: Sequence[str] = ()
+    declared: str = ""  # An expression: for each output, its declared shape.
+    definitions: Sequence[str] = ()  # The source of functions that the others call.
+    audit: str = ""  # An expression: the false claims, or the lost weights.
+    pairs: Mapping[str, str] = field(default_factory=dict)  # Lines to `actual` and `expected`.
+    examine: str = ""  # A statement that raises where `Loaded.examine` did.
+    backend: str = ""  # An expression for KERAS_BACKEND, when it is not just the runner's.
+
+
+@dataclass(frozen=True)
+class Path:
+    """A way to execute a model. The controller imports these, so import frameworks inside."""
+
+    name: str
+    costs: Mapping[str, Cost]  # By backend; `*` is any other.
+    load: Callable[[Subject], Loaded]
+    script: Callable[[Scene], Script]
+    export: Callable[[Subject], None] | None = None
+    requires: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Modules, by backend.
+    options: Mapping[str, Sequence[str]] = field(default_factory=dict)  # The legal values.
+    is_keras: bool = False  # What runs is a Keras model, and not a traced graph.
+    needs_batch: bool = False
+    can_train: bool = False
+    # By backend: options such as `opset=17`, which the full tier shares out among the layers.
+    variations: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    static_on: Sequence[str] = ()  # Backends whose artifact is documented to have one size.
+    apart_on: Sequence[str] = ()  # Backends on which it needs an environment of its own.
+    ops_on: Sequence[str] = ()  # Backends on which the full tier gives it the main cases of ops.
+    standalone: bool = False  # Its artifact promises to run without Keras.
+    learns: bool = False  # It gives gradients, which are judged against other backends' own.
+    file: str = ""  # The artifact, within the subject's folder.
+    shipped: bool = False  # `check` tries it by default.
+    alternatives: Sequence[str] = ()  # Other paths to the same format, for `check` to try instead.
+
+    def cost(self, backend: str) -> Cost | None:
+        return self.costs.get(backend, self.costs.get("*"))
+
+    def modules(self, backend: str) -> list[str]:
+        return [*self.requires.get("*", ()), *self.requires.get(backend, ())]
+
+
+@dataclass(frozen=True, order=True)
+class Runner:
+    backend: str
+    path: str
+    options: tuple[tuple[str, str], ...] = ()
+
+    def __str__(self) -> str:
+        listed = ",".join(f"{name}={value}" for name, value in self.options)
+        return f"{self.backend}/{self.path}" + (f"[{listed}]" if listed else "")
+
+    @property
+    def origin(self) -> str | None:
+        """The other backend that writes the artifact."""
+        return dict(self.options).get("from")
+
+    @property
+    def is_bare(self) -> bool:
+        return BARE in self.options
+
+    @staticmethod
+    @functools.cache
+    def parse(text: str) -> "Runner":
+        parts = re.fullmatch(r"([\w-]+)/(\w+)(?:\[(\w+=[^,\]]+(?:,\w+=[^,\]]+)*)\])?", text)
+        if parts is None:
+            raise UsageError(f"'{text}' is not a runner. Write backend/path, as in torch/onnx.")
+        options = re.findall(r"(\w+)=([^,]+)", parts[3] or "")
+        return Runner(parts[1], parts[2], tuple(sorted(options)))
+
+
+@functools.cache
+def all_paths() -> dict[str, Path]:
+    """Every `Path` in the modules and packages that `conformance.runners` entry points name."""
+    points = importlib.metadata.entry_points(group="conformance.runners")
+    modules = [importlib.import_module(name) for name in sorted({p.module for p in points})]
+    for package in list(modules):
+        found = pkgutil.iter_modules(getattr(package, "__path__", []))
+        names = [f"{package.__name__}.{info.name}" for info in found if info.name[0] != "_"]
+        modules += map(importlib.import_module, names)
+    paths = [item for module in modules for item in vars(module).values() if isinstance(item, Path)]
+    if not paths:
+        raise UsageError("No path is registered. Install the package: `pip install -e .`")
+    paths.sort(key=lambda p: (not p.is_keras, min(c.value for c in p.costs.values()), p.name))
+    return {path.name: path for path in paths}
+
+
+def path_named(name: str) -> Path:
+    if name not in all_paths():
+        raise UsageError(f"No path is called '{name}'.{suggest(name, all_paths())}")
+    return all_paths()[name]
+
+
+def check_runner(runner: Runner) -> None:
+    path = path_named(runner.path)
+    if path.cost(runner.backend) is None:
+        offered = ", ".join(path.costs)
+        raise UsageError(f"{runner.backend} has no path '{path.name}'. It exists on: {offered}.")
+    for name, value in runner.options:
+        if (name, value) == BARE and path.standalone:
+            continue
+        if name not in path.options:
+            raise UsageError(f"{path.name} has no option '{name}'.{suggest(name, path.options)}")
+        if value not in path.options[name]:
+            raise UsageError(f"{path.name}: {name} must be one of {', '.join(path.options[name])}.")

@@ -1,0 +1,1 @@
+"""What is written down: observations, verdicts and the run folder."""

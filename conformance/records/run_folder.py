@@ -1,0 +1,266 @@
+"""A run folder: `run.json`, the observations, `results.jsonl` and the logs."""
+
+import contextlib
+import datetime
+import functools
+import hashlib
+import io
+import math
+import platform
+import re
+import shutil
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from .. import environment
+from ..cases.case_info import CaseInfo
+from ..errors import UsageError
+from .folder_lock import Claim
+from .observation import Observation
+
+FORMAT = 1
+T = TypeVar("T")
+_TOOL = "keras-conformance"
+_OURS = (
+    "results.jsonl",
+    "observations.sqlite",
+    "observations.sqlite-journal",
+    "logs",
+    "model",
+    "artifacts",
+)
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS cases (id TEXT PRIMARY KEY, info BLOB);
+CREATE TABLE IF NOT EXISTS cells (id TEXT, runner TEXT, PRIMARY KEY (id, runner));
+CREATE TABLE IF NOT EXISTS observations (
+    id TEXT, runner TEXT, attempt INTEGER, body BLOB, PRIMARY KEY (id, runner, attempt));
+CREATE TABLE IF NOT EXISTS arrays (digest TEXT PRIMARY KEY, npy BLOB);
+"""
+
+
+@dataclass(frozen=True)
+class Header:
+    """The contents of `run.json`."""
+
+    seed: int
+    versions: dict[str, str]
+    platform: str
+    started: str
+    tier: str = "standard"
+    runners: list[str] = field(default_factory=list)
+    patterns: list[str] = field(default_factory=list)
+    layers: list[str] = field(default_factory=list)
+    case_folders: list[str] = field(default_factory=list)  # The user's own.
+    keras: str | None = None  # The value of `--keras`.
+    device: str = "cpu"
+    model: str | None = None  # From `check`.
+    paths: list[str] = field(default_factory=list)  # The values of `--path`.
+    shard: tuple[int, int] | None = None
+    plan: str = ""  # A digest of the cells of all shards.
+    code: str = ""
+    missing: list[str] = field(default_factory=list)  # What a merged run lacks.
+    complete: bool = False
+    format: int = FORMAT
+    tool: str = _TOOL
+
+
+def new_header(keras: environment.Keras, seed: int, device: str = "cpu") -> Header:
+    return Header(
+        seed=seed,
+        versions=environment.versions(keras),
+        platform=f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
+        started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+        keras=keras.given,
+        device=device,
+    )
+
+
+class Store:
+    """Each observation is committed as it comes, so a killed run can be read."""
+
+    def __init__(self, folder: Path, header: Header, *, writable: bool) -> None:
+        self.folder, self.header = folder, header
+        self._claim: Claim | None = None
+        address = (folder / "observations.sqlite").resolve().as_uri()
+        self._database = sqlite3.connect(f"{address}?mode={'rwc' if writable else 'rw'}", uri=True)
+        self._database.execute("PRAGMA synchronous = OFF")
+        if writable:
+            self._database.executescript(_SCHEMA)
+
+    @staticmethod
+    def check_target(folder: Path) -> None:
+        """Only an empty folder or an earlier run may be written over."""
+        if folder.exists() and not (
+            folder.is_dir() and (is_run(folder) or not any(folder.iterdir()))
+        ):
+            raise UsageError(f"{folder} exists and is not a run folder. Give --out a new folder.")
+
+    @classmethod
+    def create(cls, folder: Path, header: Header) -> "Store":
+        cls.check_target(folder)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            claim = Claim(folder)
+            # Only `check` makes the last two, so in any other folder they are the user's.
+            ours = _OURS if is_run(folder) and _stated(folder).get("model") else _OURS[:-2]
+            write_header(folder, header)
+            for old in (folder / name for name in ours):
+                shutil.rmtree(old) if old.is_dir() else old.unlink(missing_ok=True)
+            (folder / "results.jsonl").touch()
+        except OSError as error:
+            raise UsageError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
+        store = cls(folder, header, writable=True)
+        store._claim = claim
+        return store
+
+    @classmethod
+    def open(cls, folder: Path) -> "Store":
+        if not is_run(folder):
+            raise UsageError(f"{folder} is not a run folder: it has no readable run.json of ours.")
+        text = (folder / "run.json").read_bytes()
+        if (version := msgspec.json.decode(text).get("format")) != FORMAT:
+            raise UsageError(
+                f"{folder} has run format {version}, and this release reads format {FORMAT}."
+                " Upgrade keras-conformance."
+            )
+        try:
+            store = cls(folder, msgspec.json.decode(text, type=Header), writable=False)
+            store._database.execute("SELECT count(*) FROM observations").fetchone()
+        except (msgspec.DecodeError, sqlite3.DatabaseError) as error:
+            raise UsageError(f"{folder} is damaged or cut short ({error}). Run it again.") from None
+        return store
+
+    def restart(self) -> None:
+        """Keeps the observations, which are all judged again."""
+        self._claim = self._claim or Claim(self.folder)
+        self.header = replace(self.header, complete=False)
+        write_header(self.folder, self.header)
+        self.write_results([])
+
+    def absorb(self, other: "Store", *, only_asked: bool) -> None:
+        """What is already here stays."""
+        database = self._database
+        database.execute("ATTACH ? AS other", (str(other.folder / "observations.sqlite"),))
+        asked = " WHERE (id, runner) IN (SELECT id, runner FROM other.cells)" * only_asked
+        with database:
+            for table in ("cases", "cells", "arrays") if only_asked else ():
+                database.execute(f"INSERT OR IGNORE INTO {table} SELECT * FROM other.{table}")
+            copy = "INSERT OR IGNORE INTO observations SELECT * FROM other.observations"
+            database.execute(copy + asked)
+        database.execute("DETACH other")
+
+    def close(self) -> None:
+        self._database.close()
+        if self._claim:
+            self._claim.release()
+
+    def plan(self, cases: Iterable[CaseInfo], cells: Iterable[tuple[str, str]]) -> None:
+        with self._database:
+            rows = [(case.id, msgspec.json.encode(case)) for case in cases]
+            self._database.executemany("INSERT OR REPLACE INTO cases VALUES (?, ?)", rows)
+            self._database.executemany("INSERT OR REPLACE INTO cells VALUES (?, ?)", cells)
+
+    def cases(self) -> dict[str, CaseInfo]:
+        rows = self._database.execute("SELECT id, info FROM cases ORDER BY rowid")
+        return {name: msgspec.json.decode(info, type=CaseInfo) for name, info in rows}
+
+    def cells(self) -> list[tuple[str, str]]:
+        """The cells that were asked for. References and witnesses may have run besides."""
+        return self._database.execute("SELECT id, runner FROM cells ORDER BY rowid").fetchall()
+
+    def add(self, seen: Observation, attempt: int = 0) -> None:
+        with self._database:
+            body = msgspec.json.encode(seen, enc_hook=self._put_array)
+            row = (seen.case, seen.runner, attempt, body)
+            self._database.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?, ?)", row)
+
+    def get(self, case: str, runner: str, attempt: int = 0) -> Observation | None:
+        query = "SELECT body FROM observations WHERE id = ? AND runner = ? AND attempt = ?"
+        row = self._database.execute(query, (case, runner, attempt)).fetchone()
+        return row and msgspec.json.decode(row[0], type=Observation, dec_hook=self._get_array)
+
+    def observed(self, case: str) -> list[str]:
+        query = "SELECT runner FROM observations WHERE id = ? AND attempt = 0"
+        return [runner for (runner,) in self._database.execute(query, (case,))]
+
+    def _put_array(self, values: np.ndarray) -> str:
+        # Many paths give the very same bytes, which are then stored once.
+        buffer = io.BytesIO()
+        np.save(buffer, values, allow_pickle=False)
+        digest = hashlib.blake2b(buffer.getbuffer(), digest_size=16).hexdigest()
+        row = (digest, buffer.getvalue())
+        self._database.execute("INSERT OR IGNORE INTO arrays VALUES (?, ?)", row)
+        return digest
+
+    def _get_array(self, _: type, digest: Any) -> np.ndarray:
+        query = "SELECT npy FROM arrays WHERE digest = ?"
+        (npy,) = self._database.execute(query, (digest,)).fetchone()
+        start = 10 + int.from_bytes(npy[8:10], "little")
+        shape, by_columns, dtype = _array_header(npy[8:start])
+        # `np.load` would parse the same few headers again and again. Objects are refused here too.
+        flat = np.frombuffer(npy, dtype, math.prod(shape), start)
+        return flat.reshape(shape, order="F" if by_columns else "C").copy()
+
+    def log(self, case: str, runner: str) -> Path:
+        readable = re.sub(r"[^\w=,+@-]+", "_", case)[:100]
+        unique = hashlib.blake2b(case.encode(), digest_size=4).hexdigest()
+        return self.folder / "logs" / runner.replace("/", "-") / f"{readable}-{unique}.log"
+
+    def append_result(self, result: object) -> None:
+        with (self.folder / "results.jsonl").open("ab") as file:
+            file.write(msgspec.json.encode(result) + b"\n")
+
+    def write_results(self, results: Iterable[object]) -> None:
+        with _replacing(self.folder / "results.jsonl") as file:
+            file.writelines(msgspec.json.encode(result) + b"\n" for result in results)
+
+    def finish(self, results: Iterable[object]) -> None:
+        self.write_results(results)
+        self.header = replace(self.header, complete=True)
+        write_header(self.folder, self.header)
+
+    def read_results(self, kind: type[T]) -> list[T]:
+        try:
+            lines = (self.folder / "results.jsonl").read_bytes().split(b"\n")[:-1]
+            results = list(map(msgspec.json.Decoder(kind).decode, lines))
+        except (OSError, msgspec.DecodeError) as error:
+            raise UsageError(f"{self.folder}: results.jsonl is damaged ({error}).") from None
+        if self.header.complete and len(results) < len(self.cells()):
+            raise UsageError(f"{self.folder}: results.jsonl is cut short. Run it again.")
+        return results
+
+
+@functools.lru_cache(4096)
+def _array_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    return np.lib.format.read_array_header_1_0(io.BytesIO(header))
+
+
+def _stated(folder: Path) -> dict[str, Any]:
+    try:
+        stated = msgspec.json.decode((folder / "run.json").read_bytes())
+    except (OSError, msgspec.DecodeError):
+        return {}
+    return stated if isinstance(stated, dict) else {}
+
+
+def is_run(folder: Path) -> bool:
+    return _stated(folder).get("tool") == _TOOL
+
+
+def write_header(folder: Path, header: Header) -> None:
+    with _replacing(folder / "run.json") as file:
+        file.write(msgspec.json.format(msgspec.json.encode(header)) + b"\n")
+
+
+@contextlib.contextmanager
+def _replacing(target: Path) -> Iterator[io.BufferedWriter]:
+    partial = target.with_suffix(".partial")
+    with partial.open("wb") as file:
+        yield file
+    partial.replace(target)

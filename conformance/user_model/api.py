@@ -1,0 +1,112 @@
+"""`conformance.check` and `conformance.assert_conforms`, for a model in the caller's process."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .. import environment
+from ..errors import UsageError
+from ..execute.pool import Limits, Pool, default_jobs
+from ..execute.suite import Setup
+from ..judge import ledger_files
+from ..records.run_folder import Store
+from . import input_files, live_model, prepare, run_check
+from .report import Outcome
+from .request import Request
+
+# pytest and unittest leave these frames out of a failure's traceback.
+__tracebackhide__ = __unittest = True
+
+
+def check(
+    model: Any,
+    *,
+    backends: Sequence[str] = (),
+    paths: Sequence[str] = (),
+    dims: Mapping[str, Sequence[int]] | None = None,
+    example: Any = None,
+    opset: int | None = None,
+    tolerance: float | None = None,
+    artifact: str | os.PathLike[str] | None = None,
+    imports: Sequence[str] = (),
+    custom_objects: Mapping[str, Any] | None = None,
+    known: Sequence[str | os.PathLike[str]] = (),
+    blame: bool = True,
+    out: str | os.PathLike[str] | None = None,
+    seed: int = 0,
+) -> Outcome:
+    """Checks a `keras.Model`, or a file as the `check` command does. See docs/check.md.
+
+    Bad input raises `ValueError`.
+    """
+    limits, ledgers = Limits(default_jobs()), list(map(Path, _listed(known)))
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="conformance-")))
+        (staging := scratch / "model").mkdir()
+        is_file = isinstance(model, str | os.PathLike)
+        objects = {} if is_file else live_model.own_objects(model, custom_objects or {})
+        request = Request(
+            input_files.find_source(os.fspath(model), _listed(imports), False, limits.gigabytes)
+            if is_file
+            else live_model.carry(model, objects, staging),
+            os.fspath(model) if is_file else model.name,
+            _listed(backends),
+            _listed(paths),
+            {name: _sizes(name, sizes) for name, sizes in (dims or {}).items()},
+            _arrays(example, limits.gigabytes),
+            opset,
+            tolerance,
+            Path(artifact) if artifact else None,
+            blame,
+            known=ledgers,
+        )
+        request.runners()  # Raises for names that are wrong.
+        Store.check_target(folder := Path(out or scratch / "run"))
+        keras = environment.find_keras(None)
+        ledger = ledger_files.load([*ledgers, *ledger_files.BUILT_IN])
+        pool = stack.enter_context(Pool(keras, limits))
+        setup = Setup(pool, (), ledger.for_versions(environment.versions(keras)), seed)
+        study = prepare.prepare(request, setup, staging)
+        if not is_file and (
+            lost := live_model.lost_in_saving(model, objects, study, staging, seed)
+        ):
+            return Outcome(request.name, study, [lost], [lost.result], None)
+        outcome = run_check.check(request, study, setup, staging, folder)
+    return outcome if out else replace(outcome, folder=None)
+
+
+def assert_conforms(model: Any, **options: Any) -> None:
+    """Raises `AssertionError` unless `check(model, **options)` is ok."""
+    if not (outcome := check(model, **options)).ok:
+        raise AssertionError(f"The model does not conform.\n{outcome}")
+
+
+def _listed(given: Any) -> list[str]:
+    return list(map(str, [given] if isinstance(given, str | os.PathLike) else given))
+
+
+def _sizes(name: str, given: Any) -> list[int]:
+    sizes = np.atleast_1d(given)
+    if sizes.dtype.kind not in "iu" or not sizes.size or sizes.min() < 1:
+        raise UsageError(f"dims['{name}'] must be whole numbers of at least 1, such as [3, 8].")
+    return list(map(int, sizes))
+
+
+def _arrays(example: Any, gigabytes: float) -> dict[str, np.ndarray]:
+    if example is None:
+        return {}
+    if isinstance(example, str | os.PathLike):
+        return input_files.read_example(Path(example), gigabytes)
+    if not isinstance(example, Mapping):
+        several = example if isinstance(example, list | tuple) else [example]
+        example = {f"arr_{index}": values for index, values in enumerate(several)}
+    return {
+        name: np.asarray(v.detach().cpu() if hasattr(v, "detach") else v)
+        for name, v in example.items()
+    }

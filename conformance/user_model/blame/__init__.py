@@ -1,0 +1,1 @@
+"""Finds which layers of a user's model are behind a failure."""

@@ -1,0 +1,66 @@
+"""Which known cause a layer of a user's model has run into."""
+
+import functools
+from dataclasses import replace
+
+from ...cases.case_files import case_files, installed_folders
+from ...cases.case_info import CaseInfo
+from ...cases.tensors import BATCH
+from ...errors import UsageError
+from ...judge.ledger import Entry, Ledger
+from ...records.verdicts import Finding
+from .search import Culprit
+
+
+@functools.cache
+def _grids() -> dict[str, str]:
+    """Each layer's case file is named after it: `convolution/conv2d` for `Conv2D`."""
+    return {
+        file.stem.replace("_", ""): f"{file.parent.name}/{file.stem}"
+        for folder in installed_folders()
+        for file in case_files(folder)
+    }
+
+
+def known_cause(ledger: Ledger, culprit: Culprit) -> str | None:
+    """The ledger speaks of the suite's cases, so the layer is put to it as one of those."""
+    case = culprit.case
+    named = {axis for axes in case.axes for axis in axes if isinstance(axis, str)}
+    variant = ["static"] if not named else ["batch_only"] if named == {BATCH} else []
+    for piece in culprit.stretch.pieces:
+        config = piece.config["config"]
+        marks = [*variant, *(["masked"] if piece.masks else [])]
+        marks += ["channels_first"] if config.get("data_format") == "channels_first" else []
+        name = _grids().get(piece.kind.lower(), case.id)
+        like = replace(case, id=name, args=config, variant=tuple(marks))
+        if entry := entry_for(ledger, like, culprit.result.runner, culprit.finding):
+            return titled(entry)
+    entry = _by_error_alone(ledger, culprit.result.runner, culprit.finding)
+    return f"not known; another layer has the same error: {titled(entry)}" if entry else None
+
+
+def _by_error_alone(ledger: Ledger, runner: str, finding: Finding) -> Entry | None:
+    """Such as the entry about `gelu`, for a `Dense` that has it as its activation."""
+    found = [
+        (len(cover.error or ""), entry)
+        for entry in ledger.entries
+        for cover in entry.covers
+        if finding.verdict == "error" and cover.has_symptom(runner, finding)
+    ]
+    longest = max((length for length, _ in found), default=0)
+    closest = {entry.id: entry for length, entry in found if length == longest}
+    return closest.popitem()[1] if len(closest) == 1 else None
+
+
+def titled(entry: Entry | None) -> str | None:
+    return f"{entry.title} [{entry.id}]" if entry else None
+
+
+def entry_for(ledger: Ledger, case: CaseInfo, runner: str, finding: Finding) -> Entry | None:
+    for entry in ledger.entries:
+        try:
+            if any(cover.covers(case, runner, finding) for cover in entry.covers):
+                return entry
+        except UsageError:  # Its `when` reads an argument that this layer's config lacks.
+            continue
+    return None

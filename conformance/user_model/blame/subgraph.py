@@ -1,0 +1,86 @@
+"""Pieces that follow each other: what goes in, what comes out, and which sizes are the same."""
+
+import functools
+import json
+from dataclasses import dataclass
+
+from .layer_graph import MARK, Anatomy, Piece
+
+PART = "model/part"
+
+
+@dataclass(frozen=True, eq=False)
+class Stretch:
+    anatomy: Anatomy
+    at: int
+    more: int = 0
+
+    @property
+    def id(self) -> str:
+        settings = [f"{name}={n}" for name, n in (("at", self.at), ("more", self.more)) if n]
+        return PART + (f"[{','.join(settings)}]" if settings else "")
+
+    @property
+    def pieces(self) -> list[Piece]:
+        return self.anatomy.pieces[self.at : self.at + self.more + 1]
+
+    @functools.cached_property
+    def _taken(self) -> list[int]:
+        made: set[int | None] = set()
+        taken = []
+        for piece in self.pieces:
+            taken += [number for number in piece.takes if number not in made]
+            made.update(piece.gives)
+        return list(dict.fromkeys(taken))
+
+    @property
+    def masks(self) -> dict[int, int]:
+        """A cut would lose them."""
+        return {n: m for piece in self.pieces for n, m in piece.masks.items() if n in self._taken}
+
+    @property
+    def inputs(self) -> list[int]:
+        return list(dict.fromkeys([*self._taken, *self.masks.values()]))
+
+    @property
+    def outputs(self) -> list[int]:
+        inside = {number for piece in self.pieces for number in piece.takes}
+        later = self.anatomy.pieces[self.at + self.more + 1 :]
+        needed = {number for piece in later if not piece.holds for number in piece.takes}
+        given = [number for piece in self.pieces for number in piece.gives if number is not None]
+        return [
+            number for number in given if number not in inside or number in needed or not self.more
+        ]
+
+    @functools.cached_property
+    def _names(self) -> dict[tuple[int, ...], str]:
+        """Axes that have the same size in every row are one dimension."""
+        rows = self.anatomy.sizes
+        outer = {tuple(row[name] for row in rows): name for name in reversed(rows[0])}
+        names: dict[tuple[int, ...], str] = {}
+        for number in self.inputs:
+            for sizes in zip(*self.anatomy.shapes[number], strict=True):
+                if len(set(sizes)) > 1:
+                    names.setdefault(sizes, outer.get(sizes, f"size{len(names)}"))
+        return names
+
+    def axes(self, number: int) -> list[int | str]:
+        columns = zip(*self.anatomy.shapes[number], strict=True)
+        return [self._names.get(sizes, sizes[0]) for sizes in columns]
+
+    @property
+    def sizes(self) -> list[dict[str, int]]:
+        """A row for each of the whole model's."""
+        rows = range(len(self.anatomy.sizes))
+        return [{name: sizes[row] for sizes, name in self._names.items()} for row in rows]
+
+    @property
+    def likeness(self) -> str:
+        """Equal for pieces that differ only in name, weights and values."""
+        (piece,) = self.pieces
+        config = {key: value for key, value in piece.config["config"].items() if key != "name"}
+        text = json.dumps([piece.kind, config, piece.arguments, len(piece.masks)])
+        for place, number in enumerate(self.inputs):
+            shapes = f"{place} {self.anatomy.shapes[number]} {self.anatomy.dtypes[number]}"
+            text = text.replace(MARK.format(number), shapes)
+        return text

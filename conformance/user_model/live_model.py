@@ -1,0 +1,99 @@
+"""Takes a model from the caller's process to the workers, and sees that it arrives unchanged."""
+
+import os
+import site
+import sys
+import sysconfig
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..cases.case import Case
+from ..cases.weights_and_inputs import Data, case_seed
+from ..errors import UsageError
+from ..records.error_text import headline
+from ..records.verdicts import Finding, Result
+from . import as_case
+from .profile import Source, Study
+from .report import Blamed, Row
+
+
+def own_objects(model: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The classes and functions that a load must be told of."""
+    keras = sys.modules.get("keras")
+    if keras is None or not isinstance(model, keras.Model):
+        raise UsageError(f"Give a keras.Model or the name of a file, not {type(model).__name__}.")
+    if not model.built:
+        raise UsageError("The model was never built. Call it once, or start it with keras.Input.")
+    parts = [
+        p for layer in model._flatten_layers() for p in (layer, *getattr(layer, "operations", ()))
+    ]
+    functions: list[Any] = [
+        getattr(part, name, None) for part in parts for name in ("activation", "function")
+    ]
+    objects = {
+        each.__name__: each
+        for each in [*map(type, parts), *(f for f in functions if hasattr(f, "__code__"))]
+        if not each.__module__.startswith("keras.") and each.__name__.isidentifier()
+    }
+    registered = keras.saving.get_custom_objects()
+    objects |= {name: each for name, each in registered.items() if each in objects.values()}
+    return objects | dict(given)
+
+
+def carry(model: Any, objects: Mapping[str, Any], folder: Path) -> Source:
+    """Workers get the model as a file, and the classes that they could not import, by value."""
+    import cloudpickle
+
+    local = {
+        m for each in objects.values() if (m := sys.modules.get(each.__module__)) and _is_local(m)
+    }
+    fresh = [m for m in local if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
+    try:
+        for module in fresh:
+            cloudpickle.register_pickle_by_value(module)
+        (folder / "classes.pickle").write_bytes(cloudpickle.dumps(objects))
+        model.save(folder / "model.keras")
+    except Exception as error:  # noqa: BLE001  (pickle and the user's get_config raise anything)
+        raise UsageError(
+            f"The model cannot be carried to the workers: {headline(str(error))}. Its classes need"
+            " a get_config, and must use no global that cannot be pickled; or put the model in a"
+            " function, and check 'file.py:function'."
+        ) from None
+    finally:
+        for module in fresh:
+            cloudpickle.unregister_pickle_by_value(module)
+    search = tuple(os.path.abspath(entry) for entry in sys.path)
+    # The model is the caller's own code, so safe mode would protect nobody.
+    return Source(
+        str(folder / "model.keras"), None, (), search, True, str(folder / "classes.pickle")
+    )
+
+
+def lost_in_saving(
+    model: Any, objects: dict[str, Any], study: Study, folder: Path, seed: int
+) -> Row | None:
+    """Workers have only the copy. If that is another model, their verdicts would mean nothing."""
+    from .worker.compare_reload import find_loss
+
+    case = Case(as_case.whole(study, folder), (0,))
+    inputs = Data(case, case_seed(case, seed), []).inputs(case.sizes[0])
+    if (loss := find_loss(model, study.source.file, objects, inputs)) is None:
+        return None
+    backend = sys.modules["keras"].config.backend()
+    findings = [Finding("wrong_value", loss.detail, case.sizes[0], "the live model")]
+    result = Result(
+        case.id, (), f"{backend}/keras_file", backend, "keras_file", "wrong_value", None, findings
+    )
+    cause = (
+        "The model changes when it is saved and loaded, so nothing else was checked."
+        " Its get_config may leave out an argument."
+    )
+    blamed = [Blamed([loss.name], loss.kind, False, loss.detail, case.id)]
+    return Row(replace(result, blame=(loss.name,)), False, True, blamed, cause)
+
+
+def _is_local(module: Any) -> bool:
+    installed = (*site.getsitepackages(), sysconfig.get_path("stdlib"))
+    return not (getattr(module, "__file__", None) or "").startswith(installed)

@@ -1,0 +1,94 @@
+"""The first step of `check`: all that can go wrong with the user's input, before a run is begun."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..cases.sizes import distinct
+from ..errors import UsageError
+from ..execute import devices, plan
+from ..execute.pool import Job
+from ..execute.suite import Setup
+from ..paths import Runner
+from ..records.observation import Failure
+from ..tasks import Observe
+from . import input_files, profile
+from .profile import Study
+from .request import Request
+from .worker.make_profile import Examine
+
+ARTIFACT = "artifact"  # The folder within the study's.
+# The quickest to try many sizes on, first.
+_PROBERS = ("torch", "tensorflow", "jax")
+
+
+def prepare(request: Request, setup: Setup, folder: Path) -> Study:
+    runners, pool = request.runners(), setup.pool
+    if request.artifact:
+        input_files.stage_artifact(request.artifact, folder / ARTIFACT)
+    backends = list(dict.fromkeys(runner.backend for runner in runners))
+    probers = [backend for backend in _PROBERS if backend in backends] or ["jax"]
+    pool.warm(probers[0])
+    pool.warm(plan.witness(*backends) if len(backends) == 1 else backends[-1])
+    devices.check_backends(pool, backends)
+    found = replace(_examine(request, setup, folder, probers), tolerance=request.tolerance)
+    return _as_declared(found, request, setup, folder, runners[0]) if request.artifact else found
+
+
+def _examine(request: Request, setup: Setup, folder: Path, probers: Sequence[str]) -> Study:
+    source = replace(request.source, file=input_files.loadable(request.source, folder))
+    # An artifact is held to the weights that the model has, even if a function made it.
+    own = not source.function or bool(request.artifact)
+    task = Examine(source, str(folder), request.dims, request.example, setup.seed, own)
+    reasons = []
+    for backend in probers:  # A model may be written for one backend.
+        (found,) = setup.pool.gather([Job(backend, "questions", task, alone=True)])
+        if isinstance(found, Study):
+            return replace(found, backend=backend)
+        reasons.append(
+            f"Loading the model failed: {found.text}." if isinstance(found, Failure) else found
+        )
+    raise UsageError(reasons[0])
+
+
+def _as_declared(
+    found: Study, request: Request, setup: Setup, folder: Path, runner: Runner
+) -> Study:
+    """An artifact that was exported for fixed sizes is held to those."""
+    found = replace(found, weights=found.weights[:1])
+    profile.write(folder, found)
+    task = Observe(profile.WHOLE, runner, (str(folder),), setup.seed)
+    task = replace(task, folder=str(folder / ARTIFACT), exports=False)
+    (seen,) = setup.pool.gather([Job(runner.backend, runner.path, task, alone=True)])
+    specs = [] if isinstance(seen, Failure) else seen.declared_inputs or []
+    fixed = {
+        axis: size
+        for each, spec in zip(found.inputs, specs, strict=False)
+        for axis, size in zip(each.axes, (spec and spec.shape) or (), strict=False)
+        if isinstance(axis, str) and size is not None and axis not in request.dims
+    }
+    return replace(
+        found,
+        inputs=[replace(i, axes=tuple(fixed.get(str(a), a) for a in i.axes)) for i in found.inputs],
+        dims=[dim for dim in found.dims if dim.name not in fixed],
+        sizes=distinct(
+            {n: size for n, size in row.items() if n not in fixed} for row in found.sizes
+        ),
+        fixed=fixed,
+    )
+
+
+def move(found: Study, staging: Path, folder: Path) -> Study:
+    """Into the run folder, where `repro` can find it."""
+    shutil.copytree(staging, folder, symlinks=True)
+
+    def moved(file: str) -> str:
+        return str(folder / Path(file).name) if Path(file).parent == staging else file
+
+    source = found.source
+    source = replace(
+        source, file=moved(source.file), classes=source.classes and moved(source.classes)
+    )
+    profile.write(folder, found := replace(found, source=source))
+    return found

@@ -1,0 +1,212 @@
+"""What `check` found, and how it reads."""
+
+import html
+import shlex
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ..paths import Runner, path_named
+from ..records.verdicts import Result
+from ..report.terminal import count, printable, sizes_text
+from . import input_values
+from .profile import Study
+from .size_search import limits_in_words
+
+_MOST_NAMED, _LONGEST = 8, 160
+
+
+@dataclass(frozen=True)
+class Blamed:
+    """Layers that fail in one way."""
+
+    layers: list[str]
+    kind: str
+    together: bool  # They fail only as a group.
+    detail: str
+    case: str  # For `repro`.
+    cause: str | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One runner's answer, over the model's own weights and any seeded ones."""
+
+    result: Result  # The worst.
+    safe: bool
+    counts: bool  # Towards the exit code.
+    blamed: list[Blamed] = field(default_factory=list)
+    cause: str | None = None
+    workarounds: list[str] = field(default_factory=list)
+    kept: str | None = None
+    graph: str = ""
+
+    @property
+    def state(self) -> str:
+        result = self.result
+        if result.inherited and result.failed:
+            return "broken"
+        return "copies" if result.copies and result.verdict == "pass" else result.verdict
+
+
+@dataclass(frozen=True, repr=False)
+class Outcome:
+    """`ok`, `safe`, `verdicts` and `blame` are public. Print it for the rest."""
+
+    name: str
+    study: Study
+    rows: list[Row]
+    results: list[Result]
+    folder: str | None  # Of the run, if `repro` can use it.
+    unfit: list[str] = field(default_factory=list)  # Runners that cannot take such a model.
+
+    @property
+    def ok(self) -> bool:
+        """No failure, but those that your own ledger accepts."""
+        return not any(row.counts for row in self.rows)
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    @property
+    def safe(self) -> list[str]:
+        return [row.result.runner for row in self.rows if row.safe]
+
+    @property
+    def verdicts(self) -> dict[str, str]:
+        return {row.result.runner: row.result.verdict for row in self.rows}
+
+    @property
+    def blame(self) -> dict[str, list[str]]:
+        return {row.result.runner: list(row.result.blame) for row in self.rows if row.result.blame}
+
+    def __repr__(self) -> str:
+        return "\n".join([*inferred(self.name, self.study), "", self.findings()])
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(repr(self))}</pre>"
+
+    def findings(self) -> str:
+        lines = [*self._matrix()]
+        for row in self.rows:
+            if row.state not in ("pass", "unavailable"):
+                lines += ["", *self._details(row)]
+        lines += ["", *self._advice()]
+        graphs = [f"\n\n{row.result.runner}:\n{row.graph}" for row in self.rows if row.graph]
+        shown = [line for graph in graphs for line in graph.splitlines()[1:]]
+        return "\n".join(map(printable, [*shown, *lines]))
+
+    def _matrix(self) -> Iterator[str]:
+        cells: dict[str, dict[str, str]] = defaultdict(dict)
+        for row in self.rows:
+            backend, _, path = row.result.runner.partition("/")
+            cells[path][backend] = row.state.upper() if row.counts else row.state
+        backends = list(dict.fromkeys(row.result.backend for row in self.rows))
+        width = max(map(len, cells), default=0) + 2
+        for path, states in [("", dict(zip(backends, backends, strict=True))), *cells.items()]:
+            yield (
+                f"{path:<{width}}" + "".join(f"{states.get(b, '.'):<17}" for b in backends)
+            ).rstrip()
+
+    def _details(self, row: Row) -> Iterator[str]:
+        result = row.result
+        yield f"{row.state}  {result.runner}" + (
+            f"  (accepted as {result.known})" if result.known else ""
+        )
+        if not result.findings:
+            yield _line("why", f"it agrees with {result.copies}, which is wrong")
+            return
+        finding = result.findings[0]
+        where = f"stage {finding.stage}" if finding.sizes is None else sizes_text(finding.sizes)
+        if row.state == "broken":
+            yield _line("why", f"it fails for every model, not only for yours: {finding.detail}")
+        elif result.failed:
+            yield _line("fails at", f"{where}    {finding.detail[:_LONGEST]}")
+        else:
+            yield _line("why", finding.detail[:_LONGEST])
+        extra = {
+            "passes at": sizes_text(result.passes[0]) if result.passes else "",
+            "weights": "seeded" if "seeded" in result.case else "",
+            "against": f"{finding.against}: a tie" if finding.tie else "",
+            "follows": finding.follows or "",
+            "fault of": finding.note,
+        }
+        yield from (_line(name, text) for name, text in extra.items() if text)
+        for each in row.blamed:
+            more = len(each.layers) - _MOST_NAMED
+            names = (" + " if each.together else ", ").join(each.layers[:_MOST_NAMED])
+            names += f" and {more} more" if more > 0 else ""
+            yield _line("blame", f"{names} ({each.kind}{', only together' * each.together})")
+            if len(row.blamed) > 1:
+                yield _line("", each.detail[:_LONGEST])
+            if each.cause:
+                yield _line("cause", each.cause)
+        if row.cause:
+            yield _line("cause", row.cause)
+        yield from (_line("instead", text) for text in row.workarounds)
+        if self.folder and result.failed and not result.inherited:
+            command = ["keras-conformance", "repro", result.case, "--runner", result.runner]
+            yield _line("next", shlex.join([*command, "--run", self.folder, "--out", "repro"]))
+
+    def _advice(self) -> Iterator[str]:
+        exports = [
+            r for r in self.rows if not path_named(Runner.parse(r.result.runner).path).is_keras
+        ]
+        absent = [r.result for r in self.rows if r.state == "unavailable"]
+        if self.study.fixed:
+            yield f"The artifact takes only {sizes_text(self.study.fixed)}, so no other was tried."
+        if set(self.study.weights) <= set(self.study.vacuous):
+            yield "With vacuous weights a pass proves nothing. Real inputs may help: --example."
+        for result in absent:
+            yield f"Not tried: {result.runner}, since {result.findings[0].detail}."
+        for runner in self.unfit:
+            yield f"Not tried: {runner}, which needs a free batch axis that all inputs share."
+        for each in (each for each in self.study.inputs if each.kind == "bits"):
+            yield f"'{each.name}' was fed only zeros and ones. For real values, give --example."
+        for row in (row for row in exports if row.kept):
+            yield f"Kept: {row.kept}"
+        by_sizes = defaultdict(list)
+        for row in (row for row in exports if row.safe):
+            by_sizes["; ".join(map(sizes_text, row.result.passes))].append(row.result.runner)
+        for sizes, runners in by_sizes.items():
+            yield f"Safe to ship: {', '.join(runners)}"
+            yield f"    tried at  {sizes}"
+        unproven = [r.result.runner for r in exports if r.state == "inconclusive"]
+        if unproven:
+            yield f"Not proven:   {', '.join(unproven)}. Real inputs may help: --example."
+        untried = ("unavailable", "inconclusive")
+        unsafe = [r.result.runner for r in exports if not r.safe and r.state not in untried]
+        if unsafe:
+            yield f"Do not ship:  {', '.join(unsafe)}" + (
+                "" if by_sizes else ". No export is safe."
+            )
+        failing = sum(row.counts for row in self.rows)
+        yield f"{failing} of {count(len(self.rows) - len(absent), 'runner')} failed."
+
+
+def _line(name: str, text: str) -> str:
+    return f"    {name:<10} {text}"
+
+
+def inferred(name: str, study: Study) -> list[str]:
+    lines = [name]
+    for each in study.inputs:
+        axes = ", ".join(map(str, each.axes))
+        lines.append(
+            _line("input", f"{each.name} ({axes}) {each.dtype}: {input_values.in_words(each)}")
+        )
+    for dim in study.dims:
+        users = [each.name for each in study.inputs if dim.name in each.axes]
+        tied = f"; tied across {', '.join(users)}" if len(users) > 1 else ""
+        lines.append(_line(dim.name, limits_in_words(dim) + tied))
+    lines.append(_line("sizes", "; ".join(map(sizes_text, study.sizes))))
+    if study.precision != "float32":
+        lines.append(
+            _line("precision", f"{study.precision} in some layers, which sets the tolerance")
+        )
+    if study.weights == ("seeded",):
+        lines.append(_line("weights", "seeded, since the model comes from a function"))
+    for weights, reason in study.vacuous.items():
+        then = "; checking with seeded weights too" if weights != study.weights[-1] else ""
+        lines.append(_line("weights", f"vacuous: with its {weights} weights {reason}{then}"))
+    return list(map(printable, lines))

@@ -1,0 +1,63 @@
+"""What a user asks of `check`, and the runners that follow from it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from .. import environment
+from ..errors import UsageError
+from ..execute import plan
+from ..paths import Runner, all_paths, check_runner, path_named
+from . import input_files
+from .profile import Source
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    name: str
+    backends: Sequence[str] = ()
+    paths: Sequence[str] = ()
+    dims: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    example: Mapping[str, np.ndarray] = field(default_factory=dict)
+    opset: int | None = None
+    tolerance: float | None = None
+    artifact: Path | None = None
+    blames: bool = True
+    keep: bool = False
+    verbose: bool = False
+    known: Sequence[Path] = ()  # The user's own ledgers, which alone can accept a failure.
+    accepts: bool = True
+
+    def runners(self) -> list[Runner]:
+        if self.artifact:
+            return [self._artifact_runner(input_files.artifact_path(self.artifact))]
+        runners = plan.choose_runners(self.backends, self.paths)
+        runners = [r for r in runners if self.paths or path_named(r.path).shipped]
+        if self.opset is None:
+            return runners
+        if not any("opset" in path_named(runner.path).options for runner in runners):
+            raise UsageError("--opset is for the ONNX paths, and none of them is chosen.")
+        return list(map(self._with_opset, runners))
+
+    def _with_opset(self, runner: Runner) -> Runner:
+        if "opset" in path_named(runner.path).options:
+            options = dict(runner.options) | {"opset": str(self.opset)}
+            check_runner(runner := replace(runner, options=tuple(sorted(options.items()))))
+        return runner
+
+    def _artifact_runner(self, name: str) -> Runner:
+        """Its backend only computes what the file should give."""
+        if self.paths or self.opset:
+            raise UsageError("--artifact checks a file as it is. Leave out --path and --opset.")
+        chosen = [runner.backend for runner in plan.choose_runners(self.backends, ["eager"])]
+        able = [
+            b for b in ("tensorflow", "torch", "jax") if b in chosen and all_paths()[name].cost(b)
+        ]
+        runner = Runner([*able, *chosen][0], name)
+        needs = ["torch"] if name == "pt2" else path_named(name).requires.get("*", ())
+        for module in (module for module in needs if not environment.is_installed(module)):
+            raise UsageError(f"--artifact needs {module} to run this file. Install it.")
+        return runner

@@ -1,0 +1,177 @@
+"""Drives a `check`: runs the model's cells, and gives each runner its answer."""
+
+import contextlib
+import math
+import shutil
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from ..errors import UsageError
+from ..execute import plan
+from ..execute.suite import Setup, Suite
+from ..judge import ledger_files
+from ..judge.ledger import Ledger
+from ..judge.stored_runs import judge_cells
+from ..paths import path_named
+from ..records.observation import Observation
+from ..records.run_folder import Store, new_header
+from ..records.verdicts import WORST_FIRST, Result
+from ..tasks import Observe
+from . import prepare
+from .blame import follow_up
+from .blame.known_cause import entry_for, titled
+from .profile import WHOLE, Study
+from .report import Outcome, Row
+from .request import Request
+
+FOLDER = "model"  # Of the study, within the run's.
+
+
+def check(
+    request: Request,
+    study: Study,
+    setup: Setup,
+    staging: Path,
+    out: Path,
+    say: Callable[[str], None] = lambda line: None,
+) -> Outcome:
+    """The `study` was prepared in `staging`. `say` gets progress."""
+    header = new_header(setup.pool.keras, setup.seed, setup.pool.device)
+    header = replace(header, model=request.name, runners=list(map(str, request.runners())))
+    with contextlib.closing(Store.create(out, header)) as store:
+        study = prepare.move(study, staging, store.folder.resolve() / FOLDER)
+        outcome = _Inquiry(request, study, setup, store, say).conclude()
+    if not any(result.judged or result.failed for result in outcome.results):
+        raise UsageError(f"Nothing was judged.\n{outcome.findings()}")
+    return outcome
+
+
+class _Inquiry:
+    def __init__(
+        self, request: Request, study: Study, setup: Setup, store: Store, say: Callable[[str], None]
+    ) -> None:
+        self._request, self._study, self._store, self._say = request, study, store, say
+        self._folder = store.folder.resolve()
+        # The built-in ledger names causes. Only the user's own can accept one.
+        self._causes = setup.ledger
+        own = ledger_files.load(request.known).for_versions(store.header.versions).entries
+        self._setup = replace(
+            setup,
+            folders=(str(self._folder / FOLDER),),
+            ledger=Ledger(own if request.accepts else [], setup.ledger.refusals),
+            probes_from=math.inf if request.artifact else 0,
+            exports=not request.artifact,
+        )
+
+    def conclude(self) -> Outcome:
+        request, results = self._request, self._run()
+        by_runner = defaultdict(list)
+        for result in results:
+            by_runner[result.runner].append(result)
+        rows = {runner: self._row(each) for runner, each in by_runner.items()}
+        if request.blames and not request.artifact:
+            rows |= self._followed_up(rows)
+        for index, result in enumerate(results):
+            if result.verdict != "pass":
+                worst = rows[result.runner].result
+                results[index] = replace(result, blame=worst.blame, part=worst.part)
+        self._store.finish(results)
+        unfit = [name for name in map(str, request.runners()) if name not in rows]
+        folder = None if request.artifact else str(self._store.folder)
+        return Outcome(request.name, self._study, [*rows.values()], results, folder, unfit)
+
+    def _run(self) -> list[Result]:
+        cases = follow_up.resolve(self._setup, self._study, list(self._study.cases.values()))
+        runners = self._request.runners()
+        cells = [(case, r) for case in cases.values() for r in runners if plan.applies(case, r)]
+
+        def named(cell: Result | Observation) -> str:
+            return f"{cell.runner}{', seeded' * (cell.case != WHOLE)}"
+
+        def note(result: Result) -> None:
+            self._say(f"{named(result)}: {result.verdict}")
+
+        def note_reference(seen: Observation) -> None:  # Verdicts wait for the slowest of these.
+            if seen.runner.endswith("/eager"):
+                self._say(f"{named(seen)} has run")
+
+        suite = Suite(replace(self._setup, adapt=self._adapt), self._store, note, note_reference)
+        suite.run(cells)
+        suite.confirm(only=lambda result: not result.findings[0].error)
+        results = [suite.results[case.id, str(runner)] for case, runner in cells]
+        # A pass that copies a wrong reference is no pass, so the reference's failure is shown.
+        copied = {(r.case, r.copies) for r in results if r.copies} - set(suite.results)
+        for name, runner in sorted(copied):
+            self._store.plan([cases[name]], [(name, runner)])
+            results += judge_cells(self._store, cases[name], [runner], self._setup.ledger)
+        return results
+
+    def _adapt(self, task: Observe) -> Observe:
+        if not path_named(task.runner.path).export or task.case != WHOLE:
+            return task
+        task = replace(task, shows_graph=self._request.verbose)
+        if self._request.artifact:
+            return replace(
+                task, folder=str(self._folder / FOLDER / prepare.ARTIFACT), exports=False
+            )
+        if not self._request.keep or task.runner.origin:
+            return task
+        folder = self._kept(str(task.runner))
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        return replace(task, folder=str(folder))
+
+    def _kept(self, runner: str) -> Path:
+        return self._folder / "artifacts" / runner.replace("/", "-")
+
+    def _row(self, results: list[Result]) -> Row:
+        weights = {case: name for name, case in self._study.cases.items()}
+        telling = [result for result in results if weights[result.case] not in self._study.vacuous]
+        # With vacuous weights only a failure says anything.
+        heard = [*telling, *(result for result in results if result.failed)] or results
+        worst = min(heard, key=lambda r: (not r.is_new, WORST_FIRST.index(r.verdict)))
+        if self._request.artifact:  # It may simply be of another model.
+            worst = replace(worst, findings=[replace(f, note="") for f in worst.findings])
+        safe = bool(telling) and worst.verdict == "pass" and not worst.copies
+        folder, entry = self._kept(worst.runner), None
+        if not safe:
+            shutil.rmtree(folder, ignore_errors=True)
+        if worst.failed:
+            case = self._store.cases()[worst.case]
+            entry = entry_for(self._causes, case, worst.runner, worst.findings[0])
+        seen = self._store.get(WHOLE, worst.runner)
+        return Row(
+            worst,
+            safe,
+            counts=worst.is_new and (not worst.inherited or bool(self._request.paths)),
+            cause=titled(entry),
+            kept=str(folder / path_named(worst.path).file) if folder.exists() else None,
+            graph=seen.graph if seen else "",
+        )
+
+    def _followed_up(self, rows: dict[str, Row]) -> dict[str, Row]:
+        troubled = [
+            row.result
+            for row in rows.values()
+            if (row.result.failed or row.state == "unsupported") and not row.result.inherited
+        ]
+        own = [result for result in troubled if not result.findings[0].follows]
+        if not own:
+            return {}
+        self._say(f"Looking for the layers behind {', '.join(result.runner for result in own)}")
+        layers = follow_up.find_layers(self._setup, self._study, own, self._causes)
+        self._say("Trying workarounds")
+        workarounds = follow_up.find_workarounds(self._setup, self._study, own, rows)
+        changed = {}
+        for result in troubled:
+            blamed = layers.get(result.findings[0].follows or result.runner, [])
+            names = tuple(dict.fromkeys(name for each in blamed for name in each.layers))
+            changed[result.runner] = replace(
+                rows[result.runner],
+                result=replace(result, blame=names, part=blamed[0].case if blamed else None),
+                blamed=blamed,
+                workarounds=workarounds.get(result.runner, []),
+            )
+        return changed

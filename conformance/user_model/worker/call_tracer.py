@@ -1,0 +1,84 @@
+"""Notes the layers and ops that one call of a model goes through. It imports Keras.
+
+A subclassed model has no graph to walk, so the call itself is watched, through a profile hook.
+Nothing is patched, and no cell is judged on a watched call.
+"""
+
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
+
+import keras
+
+from ...worker.build import is_functional
+
+
+@dataclass(eq=False)
+class Step:
+    operation: Any
+    arguments: Any  # `(args, kwargs)`.
+    masks: dict[int, Any]  # By the `id` of the tensor that carried it in.
+    parent: "Step | None"
+    result: Any = None
+    children: list["Step"] = field(default_factory=list)
+
+
+def trace(model: Any, inputs: Any) -> list[Step]:
+    return steps_of(lambda: model(inputs, training=False))
+
+
+def steps_of(call: Callable[[], object]) -> list[Step]:
+    """In the order in which they began, without the insides of Keras's own layers."""
+    layer_call = inspect.unwrap(keras.layers.Layer.__call__).__code__
+    operation_call = inspect.unwrap(keras.Operation.__call__).__code__
+    steps: list[Step] = []
+    running: list[tuple[FrameType, Step]] = []
+
+    def watch(frame: FrameType, event: str, result: Any) -> None:
+        if event == "return" and running and running[-1][0] is frame:
+            running.pop()[1].result = result
+        elif event == "call" and (frame.f_code is layer_call or frame.f_code is operation_call):
+            operation, parent = frame.f_locals["self"], running[-1][1] if running else None
+            is_layer = isinstance(operation, keras.layers.Layer)
+            if is_layer != (frame.f_code is layer_call) or not _is_visible(parent, is_layer):
+                return
+            arguments = (list(frame.f_locals["args"]), dict(frame.f_locals["kwargs"]))
+            carried = {id(leaf): _mask_of(leaf) for leaf in keras.tree.flatten(arguments)}
+            masks = {key: mask for key, mask in carried.items() if mask is not None}
+            steps.append(step := Step(operation, arguments, masks, parent))
+            running.append((frame, step))
+            if parent:
+                parent.children.append(step)
+
+    before = sys.getprofile()
+    sys.setprofile(watch)
+    try:
+        call()
+    finally:
+        sys.setprofile(before if callable(before) else None)
+    return steps
+
+
+def _is_visible(parent: Step | None, is_layer: bool) -> bool:
+    if parent is None or is_functional(parent.operation):
+        return True
+    return is_layer and not is_built_in(parent.operation)
+
+
+def is_built_in(operation: Any) -> bool:
+    """Keras's own, and no model."""
+    return type(operation).__module__.startswith("keras.") and not isinstance(
+        operation, keras.Model
+    )
+
+
+def _mask_of(tensor: Any) -> Any:
+    """Keras keeps the mask of a NumPy or JAX array in a table, since those take no attributes."""
+    return keras.src.backend.common.masking.get_keras_mask(tensor) if is_tensor(tensor) else None
+
+
+def is_tensor(value: Any) -> bool:
+    return hasattr(value, "shape") and hasattr(value, "dtype")

@@ -1,0 +1,112 @@
+"""What a user's model's inputs hold, from the layers that take them. Workers only."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import keras
+import numpy as np
+
+from ... import trees
+from ...cases.weights_and_inputs import as_dtype
+from ...errors import UsageError
+from ...records.observation import Failure
+from ...worker.attempt import attempt
+from ...worker.build import all_layers, feed, graph_of
+from ...worker.to_numpy import to_outputs
+from ..profile import Input
+from .call_tracer import is_tensor, trace
+
+Taker = tuple[Any, str]  # A layer or op, and the argument in which it gets the input.
+_MOST_WORDS = 50
+_BITS = 24  # So many random values do not turn up in another tensor by chance.
+
+
+def plain_guess(model: Any, given: Input) -> Input:
+    """Values that any model runs on, for as long as only sizes are in question."""
+    if given.kind == "example":
+        return given
+    if given.dtype != "string":
+        return replace(given, kind="bits")
+    kinds = keras.layers.StringLookup | keras.layers.TextVectorization
+    found = (_words(layer) for layer in all_layers(model) if isinstance(layer, kinds))
+    if not (words := next(filter(None, found), ())):
+        raise UsageError(f"The text of '{given.name}' cannot be inferred. Give --example FILE.npz.")
+    return replace(given, kind="words", words=words)
+
+
+def infer_values(
+    model: Any, structure: Any, inputs: list[Input], sizes: dict[str, int]
+) -> list[Input]:
+    """From the layers that each input reaches unchanged, and from its name and shape."""
+    rng = np.random.default_rng(0)
+    fewest = min(math.prod(each.shape(sizes)) for each in inputs)
+    calls = [_takers(model, structure, inputs, sizes, rng) for _ in range(-(-_BITS // fewest))]
+    declared = graph_of(model) is not None
+    return [
+        _by_use(each, [taker for taker in first if all(taker in call for call in rest)], declared)
+        for each, first, *rest in zip(inputs, *calls, strict=True)
+    ]
+
+
+def _takers(
+    model: Any, structure: Any, inputs: list[Input], sizes: dict[str, int], rng: np.random.Generator
+) -> list[list[Taker]]:
+    """In one call, for each input: whatever is given a tensor equal to it."""
+    fed = [as_dtype(rng.choice(i.words or (0, 1), i.shape(sizes)), i.dtype) for i in inputs]
+    steps = attempt("run", trace, model, feed(trees.pack(structure, fed)))
+    takers: list[list[Taker]] = [[] for _ in inputs]
+    for step in [] if isinstance(steps, Failure) else steps:
+        for place, tensor in trees.walk(step.arguments) if not step.children else ():
+            for array, found in zip(fed, takers, strict=True):
+                fits = is_tensor(tensor) and tuple(tensor.shape) == array.shape
+                if fits and np.array_equal(to_outputs(tensor)[0].values, array):
+                    found.append((step.operation, place))
+    return takers
+
+
+def _words(lookup: Any) -> tuple[str, ...]:
+    words = [] if getattr(lookup, "invert", False) else list(map(str, lookup.get_vocabulary()))
+    return tuple(filter(None, words[:: len(words) // _MOST_WORDS + 1]))
+
+
+def _by_use(given: Input, takers: list[Taker], declared: bool) -> Input:
+    layers = [layer for layer, _ in takers]
+    whole_numbers = given.dtype if declared or given.words else "int32"
+    for layer in layers:
+        if hasattr(layer, "get_vocabulary") and (words := _words(layer)):
+            return replace(given, kind="words", words=words, dtype=whole_numbers)
+    if given.kind == "words":
+        return given
+    limits = [
+        limit
+        for layer in layers
+        if (limit := getattr(layer, "input_dim", None) or getattr(layer, "num_tokens", None))
+    ]
+    limits = limits or [100 for layer in layers if isinstance(layer, keras.layers.Hashing)]
+    if limits:
+        return replace(given, kind="tokens", vocabulary=min(limits), dtype=whole_numbers)
+    is_mask = "mask" in given.name.lower() or any("mask" in place for _, place in takers)
+    if is_mask or given.dtype == "bool":
+        return replace(given, kind="mask")
+    is_image = len(given.axes) == 4 and not {given.axes[1], given.axes[3]}.isdisjoint((1, 3, 4))
+    scales = [layer.scale for layer in layers if isinstance(layer, keras.layers.Rescaling)]
+    if given.dtype == "uint8" or (is_image and scales and np.max(np.abs(scales[0])) < 0.1):
+        return replace(given, kind="pixels")
+    for mean, deviation in filter(None, map(_expected_by, layers)):
+        return replace(given, kind="adapted", mean=mean.tolist(), deviation=deviation.tolist())
+    if "float" not in given.dtype:
+        return given
+    return replace(given, kind="fractions" if is_image else "normal")
+
+
+def _expected_by(layer: Any) -> tuple[Any, Any] | None:
+    """The mean and deviation of the data that the layer was set up for."""
+    if isinstance(layer, keras.layers.Normalization) and not layer.invert:
+        mean, variance = (each.values for each in to_outputs([layer.mean, layer.variance]))
+        usable = np.isfinite(mean).all() and (variance >= 0).all()
+        return (mean, np.sqrt(variance)) if usable else None
+    if isinstance(layer, keras.layers.Discretization) and len(layer.bin_boundaries or ()):
+        edges = np.array(layer.bin_boundaries, float)
+        return np.mean(edges), np.float64(1.5 * np.std(edges) or abs(edges[0]) or 1)
+    return None

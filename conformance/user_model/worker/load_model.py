@@ -1,0 +1,113 @@
+"""Loads the user's model. Workers only."""
+
+import functools
+import importlib
+import importlib.util
+import inspect
+import pickle
+import re
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import keras
+
+from ...errors import UsageError, suggest
+from ...records.error_text import headline
+from ...records.observation import Failure
+from ..profile import Source
+
+
+def load_model(source: Source) -> Any:
+    objects = custom_objects(source)
+    if source.function is None:
+        return keras.saving.load_model(source.file, objects or None, False, not source.unsafe)
+    module = _import(source.file)
+    functions = [name for name, value in vars(module).items() if callable(value)]
+    if source.function not in functions:
+        own = [
+            n for n in functions if getattr(vars(module)[n], "__module__", "") == module.__name__
+        ]
+        hint = suggest(source.function, own)
+        raise UsageError(f"{source.file} has no function '{source.function}'.{hint}")
+    function = getattr(module, source.function)
+    try:
+        inspect.signature(function).bind()
+    except TypeError:
+        raise UsageError(f"{source.function}() must work with no arguments. Wrap it.") from None
+    if not isinstance(model := function(), keras.Model):
+        kind = type(model).__name__
+        raise UsageError(f"{source.function}() must return a keras.Model, and returns {kind}.")
+    return model
+
+
+@functools.cache
+def custom_objects(source: Source) -> dict[str, Any]:
+    """What the imported modules define counts, whether it is registered or not."""
+    sys.dont_write_bytecode = True  # The user's folders stay as they are.
+    sys.path += [folder for folder in source.search if folder not in sys.path]
+    found = {}
+    if source.classes:  # Written by the process that started this one.
+        classes = Path(source.classes).read_bytes()
+        found = _guarded("carrying the model's classes", lambda: pickle.loads(classes))
+    for module in map(_import, [*source.imports, *([source.file] if source.function else [])]):
+        for name, value in vars(module).items():
+            is_class = inspect.isclass(value) and hasattr(value, "get_config")
+            is_own = inspect.isfunction(value) and value.__module__ == module.__name__
+            if (is_class and not value.__module__.startswith("keras.")) or is_own:
+                found[name] = value
+    return found
+
+
+@functools.cache
+def _import(name: str) -> ModuleType:
+    if not name.lower().endswith(".py"):
+        return _guarded(f"--import {name}", lambda: importlib.import_module(name))
+    file = Path(name)
+    sys.path.append(str(file.parent))
+    # Under its own name, which saved configs hold, unless that would hide another module.
+    known = importlib.util.find_spec(file.stem) if file.stem.isidentifier() else None
+    if known and known.origin == name:
+        return _guarded(name, lambda: importlib.import_module(file.stem))
+    alias = "_user_" + re.sub(r"\W", "_", file.stem)
+    loader = importlib.machinery.SourceFileLoader(alias, name)
+    spec = importlib.util.spec_from_loader(alias, loader)
+    assert spec is not None
+    sys.modules[alias] = module = importlib.util.module_from_spec(spec)
+    _guarded(name, lambda: loader.exec_module(module))
+    return module
+
+
+def _guarded(what: str, action: Callable[[], Any]) -> Any:
+    try:
+        return action()
+    except (Exception, SystemExit) as error:
+        last = traceback.extract_tb(error.__traceback__)[-1]
+        place = "" if "importlib" in last.filename else f" (at {last.filename}:{last.lineno})"
+        fix = " Install it, or give its .py file." if isinstance(error, ImportError) else ""
+        raise UsageError(f"{what}: {type(error).__name__}: {error}{place}.{fix}") from error
+
+
+def explain(source: Source, failure: Failure) -> str:
+    """Why the model did not load, and what to do. It raises if no other backend could do better."""
+    name, text = Path(source.file).name, failure.text
+    unknown = re.findall(r"Could not locate (?:class|function) '(.+?)'|Unknown \w+: '(.+?)'", text)
+    if unknown:
+        wanted = "".join(unknown[-1])
+        if source.classes:
+            raise UsageError(f"The workers lack '{wanted}'. Pass it in custom_objects.")
+        raise UsageError(f"{name} uses '{wanted}', which Keras lacks. Add --import MODULE.")
+    if "safe_mode" in text or "enable_unsafe_deserialization" in text:
+        raise UsageError(
+            f"{name} holds Python code, such as a Lambda layer, which safe mode refuses to run."
+            " If you trust the file, add --unsafe."
+        )
+    if source.function:
+        return f"{source.function}() raised {headline(text)}. Make it return a model."
+    return (
+        f"Keras {keras.__version__} cannot load {name}: {headline(text)}. Save it again, add"
+        " --import for its custom objects, or give --keras the version that wrote it."
+    )

@@ -1,0 +1,125 @@
+"""A user's model's inputs: their names, shapes and dtypes. Workers only."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ... import trees
+from ...errors import UsageError
+from ...worker.build import graph_of
+from ..profile import Input
+
+Example = Mapping[str, np.ndarray]
+_NAMES = {2: ["steps"], 3: ["steps"], 4: ["height", "width"], 5: ["depth", "height", "width"]}
+
+
+def read_inputs(
+    model: Any, example: Example
+) -> tuple[Any, list[Input], list[tuple[int, ...] | None]]:
+    """Their structure; each input, with a name for each axis that may vary; and any shape seen."""
+    graph = graph_of(model)
+    found: list[tuple[str, Any, str, Any]]
+    if graph is not None:
+        structure = graph.input
+        found = [(t.name, t.shape, t.dtype, None) for t in trees.flatten(structure)]
+    else:
+        structure, found = _first_call(model, example)
+    inputs = [Input(name, _axes(shape), dtype) for name, shape, dtype, _ in found]
+    seen = [shape for *_, shape in found]
+    if example:
+        arrays = _match(inputs, [place for place, _ in trees.walk(structure)], example)
+        seen = [array.shape for array in arrays]
+        inputs = [replace(each, kind="example") for each in inputs]
+        if graph is None:
+            inputs = [replace(e, dtype=_dtype(a)) for e, a in zip(inputs, arrays, strict=True)]
+    return trees.map_leaves(lambda leaf: 0, structure), inputs, seen
+
+
+def _first_call(model: Any, example: Example) -> tuple[Any, list[tuple[str, Any, str, Any]]]:
+    """A subclassed model knows only the shapes that it was built at."""
+    built = list((getattr(model, "_build_shapes_dict", None) or {}).values())
+    if len(built) > 1:
+        raise UsageError(
+            "The model's call() takes several arguments, and exporters pass one. Check a model"
+            " that takes them as a list or a dict."
+        )
+    if not built and not example:
+        state = "has no known input signature" if model.built else "was never built"
+        raise UsageError(
+            f"The model {state}. Call it once before you save or return it, start it with"
+            " keras.Input, or give --example FILE.npz."
+        )
+    shapes = _boxed(built[0]) if built else {k: _Shape(v.shape) for k, v in example.items()}
+    if not built and len(shapes) == 1:
+        (shapes,) = shapes.values()
+    found = []
+    for index, (place, boxed) in enumerate(trees.walk(shapes)):
+        key, shape = place.rpartition("[")[2].strip("]"), boxed.sizes
+        name = key.strip("'") if "'" in key else f"input_{index}"
+        # The last axis holds the features, unless it holds the steps of token ids.
+        free = [None] * len(shape) if len(shape) < 3 else [*[None] * (len(shape) - 1), shape[-1]]
+        found.append((name, free, "float32", shape))
+    return shapes, found
+
+
+class _Shape:
+    """A leaf, where a tuple would be a branch."""
+
+    def __init__(self, sizes: Any) -> None:
+        self.sizes = tuple(sizes)
+
+
+def _boxed(shapes: Any) -> Any:
+    if isinstance(shapes, Mapping):
+        return {key: _boxed(shape) for key, shape in shapes.items()}
+    if all(isinstance(size, int | None) for size in shapes):
+        return _Shape(shapes)
+    return [_boxed(shape) for shape in shapes]
+
+
+def _axes(shape: Any) -> tuple[int | str, ...]:
+    names = ["batch", *_NAMES.get(len(shape), ())]
+    if len(shape) > 3 and shape[1] is not None and shape[-1] is None:  # Channels first.
+        names.insert(1, "channels")
+    names += [f"axis{index}" for index in range(len(names), len(shape))]
+    return tuple(name if size is None else size for name, size in zip(names, shape, strict=False))
+
+
+def _dtype(array: np.ndarray) -> str:
+    return {"f": "float32", "i": "int32", "U": "string", "S": "string"}.get(
+        array.dtype.kind, array.dtype.name
+    )
+
+
+def by_input(model: Any, example: Example) -> dict[str, np.ndarray]:
+    structure, inputs, _ = read_inputs(model, example)
+    arrays = _match(inputs, [place for place, _ in trees.walk(structure)], example)
+    return {each.name: array for each, array in zip(inputs, arrays, strict=True)}
+
+
+def _match(inputs: list[Input], places: list[str], example: Example) -> list[np.ndarray]:
+    names = [each.name for each in inputs]
+    keys = [place.rpartition("[")[2].strip("]'") for place in places]
+    unnamed = [f"arr_{index}" for index in range(len(inputs))]
+    alone = list(example) if len(inputs) == len(example) == 1 and not places[0] else []
+    # A lone key that is not the input's name is taken only if the name is one of Keras's making.
+    alone = alone if names[0].startswith(("input", "keras_tensor")) else []
+    chosen = next((c for c in (names, keys, unnamed, alone) if set(c) == set(example)), None)
+    if chosen is None:
+        raise UsageError(
+            f"--example has the keys {', '.join(example)}, and the model's inputs are"
+            f" {', '.join(names)}. Save one array under each input's name."
+        )
+    for each, key in zip(inputs, chosen, strict=True):
+        array, wanted = example[key], tuple(None if isinstance(a, str) else a for a in each.axes)
+        sizes = zip(wanted, array.shape, strict=False)
+        if len(wanted) != array.ndim or any(size not in (None, real) for size, real in sizes):
+            raise UsageError(
+                f"--example: '{key}' has the shape {array.shape}, and the model takes {wanted}."
+                " Save an array of that shape, with its batch axis."
+            )
+        if array.dtype.kind in "US" and each.dtype != "string" and each.axes[-1:] != ("steps",):
+            raise UsageError(f"--example: '{key}' holds text, and the model takes {each.dtype}.")
+    return [example[key] for key in chosen]

@@ -1,0 +1,79 @@
+"""Tells whether a model takes inputs of some shapes, by calling it. Workers only."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import keras
+import numpy as np
+
+from ... import trees
+from ...cases.weights_and_inputs import as_dtype
+from ...records.error_text import headline
+from ...records.observation import Failure
+from ...worker.attempt import attempt
+from ...worker.build import feed
+from .. import input_values
+from ..profile import Input
+from ..size_search import Shapes
+from . import call_tracer
+
+
+class Trial:
+    def __init__(self, model: Any, structure: Any, inputs: list[Input], example: Any) -> None:
+        self._model, self._structure = model, structure
+        self._inputs, self._example = inputs, example
+        self.error = ""
+        self._abstract = False
+        self.runs = functools.cache(self._runs)
+
+    def _runs(self, shapes: Shapes) -> bool:
+        rng = np.random.default_rng(0)
+        flat = [
+            as_dtype(np.asarray(input_values.domain(each, self._example)(rng, shape)), each.dtype)
+            for each, shape in zip(self._inputs, shapes, strict=True)
+        ]
+        inputs = feed(trees.pack(self._structure, flat))
+        fits: bool | Failure = False
+        # JAX would compile every op for every size. Once it has traced the model, that is enough.
+        if keras.config.backend() == "jax" and self._model.built:
+            import jax
+
+            fits = attempt("run", _fits, lambda: jax.eval_shape(self._stateless, inputs))
+            self._abstract = self._abstract or not isinstance(fits, Failure)
+        if not self._abstract:
+            fits = attempt("run", _fits, lambda: self._model(inputs, training=False))
+        if isinstance(fits, Failure):
+            self.error = self.error or headline(fits.text)
+            return False
+        return fits
+
+    def _stateless(self, inputs: Any) -> Any:
+        model = self._model
+        groups = (model.trainable_variables, model.non_trainable_variables)
+        return model.stateless_call(
+            *([v.value for v in g] for g in groups), inputs, training=False
+        )[0]
+
+
+def _fits(call: Callable[[], Any]) -> bool:
+    """Where a window does not fit, torch raises. The others go on with an empty tensor, which a
+    global pooling then hides."""
+    if keras.config.backend() == "torch":
+        return not _has_empty(call())
+    outputs: list[Any] = []
+    steps = call_tracer.steps_of(lambda: outputs.append(call()))
+    return not _has_empty(outputs) and not any(map(_empties_its_input, steps))
+
+
+def _empties_its_input(step: call_tracer.Step) -> bool:
+    """An op or a custom layer may mean to, as when nothing is detected."""
+    layer = step.operation
+    is_standard = isinstance(layer, keras.layers.Layer) and call_tracer.is_built_in(layer)
+    is_standard = is_standard and not isinstance(layer, keras.layers.Lambda)
+    return is_standard and _has_empty(step.result) and not _has_empty(step.arguments)
+
+
+def _has_empty(tensors: Any) -> bool:
+    leaves = filter(call_tracer.is_tensor, keras.tree.flatten(tensors))
+    return any(0 in tuple(leaf.shape)[1:] for leaf in leaves)

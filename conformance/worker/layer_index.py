@@ -1,0 +1,103 @@
+"""`--layer`: which cases contain a layer or an op. Workers only."""
+
+import contextlib
+import functools
+import inspect
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+
+from ..cases.case import Case
+from ..cases.ranks import Rank
+from ..errors import UsageError, suggest
+from ..records.observation import Failure
+from . import build
+from .attempt import attempt
+from .build_recorder import record
+
+
+def public_layers() -> dict[str, Any]:
+    """By every public name, aliases included."""
+    members = inspect.getmembers(keras.layers, inspect.isclass)
+    return {name: cls for name, cls in members if issubclass(cls, keras.layers.Layer)}
+
+
+@functools.cache
+def public_ops() -> dict[str, Any]:
+    return {
+        f"{prefix}.{name}": function
+        for prefix in ("ops", "ops.image", "ops.linalg", "ops.nn")
+        for name, function in inspect.getmembers(
+            getattr(keras.ops, prefix.partition(".")[2], keras.ops), inspect.isfunction
+        )
+    }
+
+
+def name_of(target: Any) -> str:
+    """One name for a class or an op, whichever alias it was reached by."""
+    if not inspect.isfunction(target):
+        return str((target if inspect.isclass(target) else type(target)).__name__)
+    _, is_op, module = target.__module__.partition(".ops.")
+    return ("ops.image." if module == "image" else "ops." * bool(is_op)) + target.__name__
+
+
+def containing(cases: Mapping[Case, Rank], names: Sequence[str], notes: Path | None) -> list[Case]:
+    """Finding out takes a build of each case, so what was found is kept in `notes`."""
+    ops, noted = any("ops." in name for name in names), _read(notes)
+    count = len(noted)
+
+    def used_by(case: Case) -> set[str]:
+        if (key := f"{'calls' if ops else 'layers'} {case.id}") not in noted:
+            noted[key] = sorted(map(name_of, _used_by(case, ops)))
+        return set(noted[key])
+
+    # These hold every argument value and every variant that adds a layer, and are far fewer.
+    scouts = {found.grid: [found] for found in reversed(list(cases)) if ops or not found.grid.op}
+    for found, rank in cases.items():
+        if rank <= Rank.VALUES and not found.grid.op:
+            scouts[found.grid].append(found)
+    used = {grid: set().union(*map(used_by, group)) for grid, group in scouts.items()}
+    wanted = _targets(names, set().union(*used.values()))
+    chosen = [c for c in cases if wanted & used.get(c.grid, set()) and wanted & used_by(c)]
+    if notes and len(noted) > count:
+        _write(notes, noted)
+    return chosen
+
+
+def _targets(names: Sequence[str], used: set[str]) -> set[str]:
+    known = {name: name for name in used}
+    known |= {alias: name_of(each) for alias, each in (public_layers() | public_ops()).items()}
+    wanted = set()
+    for name in names:
+        target = known.get(name.removeprefix("keras.").removeprefix("layers."))
+        if target is None:
+            raise UsageError(f"No layer is called '{name}'.{suggest(name, known)}")
+        if target not in used:
+            raise UsageError(f"No selected case contains {name}. `list` shows the cases.")
+        wanted.add(target)
+    return wanted
+
+
+def _used_by(case: Case, ops: bool) -> set[Any]:
+    with build.settings(case):
+        model = None if ops else attempt("build", lambda: build.build(case))
+    if model is None or isinstance(model, Failure):  # Slower, but sees into a build that fails.
+        return {call.target for call in record(case).calls}
+    return set(map(type, build.all_layers(model)))
+
+
+def _read(notes: Path | None) -> dict[str, list[str]]:
+    with contextlib.suppress(OSError, ValueError):
+        return dict(json.loads(notes.read_bytes())) if notes else {}
+    return {}
+
+
+def _write(notes: Path, noted: Mapping[str, list[str]]) -> None:
+    with contextlib.suppress(OSError):
+        notes.parent.mkdir(parents=True, exist_ok=True)
+        (partial := notes.with_suffix(f".{os.getpid()}")).write_text(json.dumps(noted))
+        partial.replace(notes)

@@ -1,0 +1,124 @@
+"""The worker side. A nursery imports one backend once, and forks a clean worker on request.
+
+Run as `python -m conformance.worker.main ROLE CHANNEL LIFELINE SCRATCH`.
+"""
+
+import contextlib
+import faulthandler
+import gc
+import importlib
+import importlib.util
+import os
+import shutil
+import signal
+import sys
+import traceback
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle
+
+from ..cases.case_files import built_in_folder, load
+from ..errors import ToolFault, UsageError
+from ..execute import devices
+from ..records.observation import Failure
+from ..tasks import Bench
+from .attempt import attempt
+
+
+def main(role: str, channel_number: str, lifeline: str, scratch: str) -> None:
+    channel = Connection(int(channel_number))
+    if role == "worker":
+        _import_keras()
+        _work(channel, scratch)
+        return
+    _guard(channel, int(lifeline), scratch)
+    # Frameworks make millions of objects that live on, and each collection would visit them all.
+    gc.set_threshold(100_000, 20, 20)
+    # Only Linux can fork safely once a framework is loaded. Elsewhere each worker imports anew.
+    forks = role == "fork"
+    channel.send(attempt("load", _import_keras) if forks else None)
+    gc.freeze()  # Or each worker's collector would copy every page of the nursery.
+    with contextlib.suppress(EOFError):
+        _breed(channel, scratch, forks)
+
+
+def _guard(channel: Connection, lifeline: int, scratch: str) -> None:
+    """However the controller ends, its end of the lifeline closes, and this group ends too."""
+    if os.fork() == 0:
+        channel.close()
+        os.read(lifeline, 1)
+        group = os.getpgid(0)
+        os.setpgid(0, 0)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(group, signal.SIGKILL)
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
+    os.close(lifeline)
+
+
+def _import_keras() -> Failure | None:
+    if os.environ["KERAS_BACKEND"] == "torch":
+        # Old Keras imports TensorFlow on the side, after which these can crash.
+        importlib.import_module("torch._dynamo")
+    import keras
+
+    keras.config.disable_traceback_filtering()
+    if os.environ.get("NVIDIA_TF32_OVERRIDE") == "0":
+        devices.turn_off_tf32()
+    if importlib.util.find_spec("tensorflow"):
+        # On any backend, Keras imports it at the first build: that would be once for each worker.
+        attempt("load", importlib.import_module, "tensorflow")
+    from . import observe  # noqa: F401  (imported once, for all workers)
+
+    # Others' case files may start a framework's threads, so each worker reads those for itself.
+    with contextlib.suppress(UsageError):
+        load([str(built_in_folder())])
+    return None
+
+
+def _breed(channel: Connection, scratch: str, forks: bool) -> None:
+    while True:
+        if (pid := channel.recv()) is not None:
+            channel.send(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+            continue
+        handle = recv_handle(channel)
+        if (pid := os.fork()) == 0:
+            try:
+                channel.close()
+                if not forks:
+                    os.set_inheritable(handle, True)
+                    os.execv(sys.executable, command("worker", handle, -1, scratch))
+                _work(Connection(handle), scratch)
+            finally:
+                os._exit(1)
+        os.close(handle)
+        channel.send(pid)
+
+
+def command(role: str, channel: int, lifeline: int, scratch: str) -> list[str]:
+    # -P keeps the user's folder, and any `keras.py` or `layers.py` in it, off the import path.
+    module = "conformance.worker.main"
+    return [sys.executable, "-P", "-m", module, role, str(channel), str(lifeline), scratch]
+
+
+def _work(channel: Connection, scratch: str) -> None:
+    faulthandler.enable()
+    bench = Bench(scratch, lambda stage: channel.send(("stage", stage)))
+    with contextlib.suppress(EOFError):
+        while True:
+            task, log = channel.recv()
+            with open(log, "ab") as file:  # Native code writes to these numbers directly.
+                os.dup2(file.fileno(), 1)
+                os.dup2(file.fileno(), 2)
+            try:
+                reply = ("done", task.perform(bench))
+            except UsageError as error:
+                reply = ("stop", UsageError(str(error)))
+            except Exception:  # noqa: BLE001  (`attempt` has taken what was under test)
+                reply = ("stop", ToolFault(f"in {task}\n{traceback.format_exc()}"))
+            sys.stdout.flush()
+            sys.stderr.flush()
+            channel.send(reply)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

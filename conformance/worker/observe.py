@@ -1,0 +1,211 @@
+"""Runs one cell and notes what it did. Workers only."""
+
+import contextlib
+import importlib
+import pathlib
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import keras
+import numpy as np
+
+from .. import trees
+from ..cases.case import Case
+from ..paths import Cost, Loaded, Path, Runner, Scene, Subject, path_named
+from ..records.observation import Call, Failure, Observation, Output
+from ..records.spread import MOVES, nudged, with_spread
+from ..tasks import Bench, Observe
+from . import build, eager_evidence, without_keras
+from .attempt import attempt
+from .seeded_model import Specimen
+from .to_numpy import to_specs
+
+
+def observe(case: Case, seed: int, task: Observe, bench: Bench) -> Observation:
+    """Each stage is announced to the controller, since that is all that a crash leaves behind."""
+    runner = task.runner
+    seen, path = Observation(case.id, str(runner)), path_named(runner.path)
+    bench.announce("load")
+    for module in path.modules(runner.backend if task.exports else "*"):
+        imported = attempt("load", importlib.import_module, module)
+        if isinstance(imported, Failure):
+            return replace(seen, failure=replace(imported, kind="error"))
+    bench.announce("build")
+    with build.settings(case):
+        specimen = attempt("build", lambda: Specimen(case, seed))
+        if isinstance(specimen, Failure):
+            return replace(seen, failure=specimen)
+        seen = replace(seen, layers=build.class_names(specimen.model))
+        if runner.path == "shapes":
+            return _infer(specimen, seen)
+        with _folder(task, bench) as folder:
+            subject = make_subject(specimen, runner, pathlib.Path(folder))
+            if task.exports and (failure := _export(specimen, path, subject, bench)):
+                return replace(seen, failure=failure)
+            if runner.is_bare:
+                return _execute_bare(specimen, path, subject, seen)
+            if task.loads:
+                # A user's own artifact was made from another object, whose weights had other names.
+                foreign = not task.exports and not path.is_keras
+                subject = replace(subject, model=None) if foreign else subject
+                seen = _execute(specimen, path, subject, seen, bench, task.shows_graph)
+        return eager_evidence.complete(specimen, seen) if runner.path == "eager" else seen
+
+
+@contextlib.contextmanager
+def _folder(task: Observe, bench: Bench) -> Iterator[str]:
+    if task.folder:
+        yield task.folder
+    else:
+        with tempfile.TemporaryDirectory(prefix="conformance-cell-", dir=bench.scratch) as folder:
+            yield folder
+
+
+def make_subject(specimen: Specimen, runner: Runner, folder: pathlib.Path) -> Subject:
+    case = specimen.case
+    return Subject(
+        **vars(scene(case, specimen.model, runner)),
+        model=specimen.model,
+        example=trees.pack(case.structure, [each.values for each in specimen.data.traced()]),
+        folder=folder,
+        classes=build.custom_classes(specimen.model),
+        outputs=specimen.structure,
+        rebuild=lambda: Specimen(case, specimen.data.seed).model,
+    )
+
+
+def scene(case: Case, model: Any | None, runner: Runner) -> Scene:
+    exports = model is not None and not path_named(runner.path).is_keras
+    own = model.inputs if model is not None and build.is_functional(model) else []
+    shapes = [tensor.symbolic_shape for tensor in case.tensors]
+    return Scene(
+        backend=runner.backend,
+        inputs=case.structure,
+        names=[tensor.name for tensor in own] or build.input_names(case),
+        options=dict(runner.options),
+        training=case.training,
+        custom_objects=[] if model is None else sorted(build.custom_classes(model)),
+        trains_by_default=exports and build.trains_by_default(model),
+        traced=case.sizes[0],
+        functional=model is None or [tuple(tensor.shape) for tensor in own] == shapes,
+    )
+
+
+def _export(specimen: Specimen, path: Path, subject: Subject, bench: Bench) -> Failure | None:
+    if (export := path.export) is None:
+        return None
+    bench.announce("export")
+    if not path.is_keras:
+        # Exporters want a model that has run. If it cannot, the eager cell says so.
+        attempt("run", lambda: specimen.run(subject.example))
+        attempt("run", specimen.reset)
+    return attempt("export", lambda: export(subject))
+
+
+def _sizes(case: Case, path: Path, subject: Subject) -> list[dict[str, int]]:
+    backend = subject.backend
+    if path.learns or backend in path.static_on:
+        return case.sizes[:1]
+    # A static compilation, then a dynamic one; with an option, which every layer gets, the first.
+    if path.cost(backend) is Cost.COMPILER:
+        return case.sizes[:1] if subject.options else case.sizes[::2]
+    return case.sizes
+
+
+def _execute(
+    specimen: Specimen, path: Path, subject: Subject, seen: Observation, bench: Bench, graph: bool
+) -> Observation:
+    loaded: Loaded | None = None
+    calls = []
+    for sizes in _sizes(specimen.case, path, subject):
+        if loaded is None or specimen.has_state:  # An artifact is reset by loading it again.
+            bench.announce("load")
+            fresh = attempt("load", lambda: path.load(subject))
+            if isinstance(fresh, Failure):
+                return replace(seen, failure=fresh)
+            loaded = fresh
+            bench.announce("run")
+        calls.append(_call(specimen, path, loaded, sizes))
+    assert loaded is not None
+    return replace(
+        seen,
+        calls=calls,
+        declared_inputs=None if loaded.inputs is None else list(loaded.inputs),
+        declared=None if loaded.outputs is None else list(loaded.outputs),
+        via=loaded.via,
+        graph=loaded.graph() if graph and loaded.graph else "",
+    )
+
+
+def _execute_bare(
+    specimen: Specimen, path: Path, subject: Subject, seen: Observation
+) -> Observation:
+    rows = _sizes(specimen.case, path, subject)
+    answers = without_keras.run(path.name, subject, list(map(specimen.data.inputs, rows)))
+    if isinstance(answers, Failure):
+        return replace(seen, failure=answers)
+    calls = [
+        Call(sizes, failure=answer) if isinstance(answer, Failure) else Call(sizes, answer)
+        for sizes, answer in zip(rows, answers, strict=True)
+    ]
+    return replace(seen, calls=calls)
+
+
+def _call(specimen: Specimen, path: Path, loaded: Loaded, sizes: dict[str, int]) -> Call:
+    inputs = specimen.data.inputs(sizes)
+    changed = set()
+
+    def watched(fed: Any) -> Any:
+        result = loaded.call(fed)
+        for given, original in zip(trees.flatten(fed), trees.flatten(inputs), strict=True):
+            if isinstance(given, np.ndarray) and given.tobytes() != original.tobytes():
+                changed.add("its input")
+        return result
+
+    outputs = attempt("run", lambda: specimen.run(inputs, watched))
+    if isinstance(outputs, Failure):
+        return Call(sizes, failure=outputs)
+    for variable, drawn in zip(specimen.model.weights, specimen.data.weights, strict=True):
+        if specimen.case.training or drawn is None:
+            continue
+        if not np.array_equal(keras.ops.convert_to_numpy(variable), drawn, equal_nan=True):
+            changed.add(f"the weight '{variable.name}'")
+    if path.learns:
+        outputs = _with_own_spread(specimen, loaded.call, inputs, outputs)
+    extras = attempt("run", loaded.examine, build.feed(inputs)) if loaded.examine else None
+    if isinstance(extras, Failure):
+        return Call(sizes, failure=extras)
+    return Call(sizes, outputs, changed=sorted(changed), extras=extras)
+
+
+def _with_own_spread(
+    specimen: Specimen, call: Callable[[Any], Any], inputs: Any, outputs: list[Output]
+) -> list[Output]:
+    moved = []
+    for move, direction in MOVES:
+        rng = np.random.default_rng([specimen.data.seed, move])
+        specimen.reset()
+        specimen.assign(nudged(specimen.data.weights, "float32", rng, direction))
+        moved.append(attempt("run", specimen.run, nudged(inputs, "float32", rng, direction), call))
+    specimen.reset()
+    specimen.assign(specimen.data.weights)
+    return with_spread(outputs, [each for each in moved if not isinstance(each, Failure)])
+
+
+def _infer(specimen: Specimen, seen: Observation) -> Observation:
+    """With `None` axes much of Keras's shape arithmetic never runs, so ask at each size too."""
+    case, calls = specimen.case, []
+    if isinstance(specimen.symbolic_outputs, Failure):
+        return replace(seen, failure=specimen.symbolic_outputs)
+    for sizes in case.sizes:
+        tensors = [keras.KerasTensor(t.shape(sizes), t.dtype) for t in case.tensors]
+        symbolic = trees.pack(case.structure, tensors)
+        found = attempt("build", lambda x: to_specs(specimen.model(x)), symbolic)
+        calls.append(
+            Call(sizes, failure=found)
+            if isinstance(found, Failure)
+            else Call(sizes, inferred=found)
+        )
+    return replace(seen, calls=calls, declared=to_specs(specimen.symbolic_outputs))

@@ -1,0 +1,82 @@
+"""A case's model with its seeded weights and inputs. Workers only."""
+
+import functools
+import importlib
+import random
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from .. import trees
+from ..cases.case import Case
+from ..cases.weights_and_inputs import Data
+from ..records.observation import Output
+from . import build
+from .attempt import attempt
+from .to_numpy import to_outputs
+
+
+def seed_frameworks(seed: int) -> None:
+    """Keras's `set_random_seed` would also empty TensorFlow's kernel cache."""
+    np.random.seed(seed)
+    if keras.config.backend() == "torch":
+        importlib.import_module("torch").manual_seed(seed)
+
+
+class Specimen:
+    def __init__(self, case: Case, seed: int, **changed: Any) -> None:
+        self.case = case
+        random.seed(seed)  # An unseeded layer takes its seed from here.
+        seed_frameworks(seed)
+        self.model = build.build(case, **changed)
+        self.data = Data(case, seed, self.model.weights)
+        self.repeat: int = case.ask(case.grid.repeat)
+        self.has_state = self.repeat > 1 or case.training
+        self.assign(self.data.weights)
+        if case.ask(case.grid.given_weights):
+            self.data.weights = [
+                np.array(values) if "float" in values.dtype.name else None
+                for values in self.weight_values()
+            ]
+
+    @functools.cached_property
+    def symbolic_outputs(self) -> Any:
+        """Keras's inference, which can raise for a subclassed model that runs well."""
+        return attempt("build", lambda: build.symbolic_outputs(self.case, self.model))
+
+    @functools.cached_property
+    def structure(self) -> Any:
+        """Of the outputs, with `0` at each leaf."""
+        if build.is_functional(self.model):
+            like = self.symbolic_outputs
+        else:
+            example = build.feed(self.data.inputs(self.case.sizes[0]))
+            like = attempt("run", lambda: self.model(example, training=False))
+        return trees.map_leaves(lambda leaf: 0, like)
+
+    def assign(self, weights: Sequence[np.ndarray | None]) -> None:
+        build.assign(self.model, weights)
+        variables = self.model.variables if self.has_state else []
+        self._start = [(v, np.array(keras.ops.convert_to_numpy(v))) for v in variables]
+
+    def reset(self) -> None:
+        for variable, values in self._start:
+            variable.assign(values)
+        # Keras keeps a recurrent layer's state out of the model's variables.
+        for layer in build.all_layers(self.model) if self.has_state else []:
+            if getattr(layer, "stateful", False):
+                layer.reset_state()
+
+    def run(self, inputs: Any, call: Callable[[Any], Any] | None = None) -> list[Output]:
+        """The outputs of the last of `repeat` calls, from the starting state."""
+        self.reset()
+        call = call or functools.partial(self.model, training=self.case.training)
+        for _ in range(self.repeat):
+            result = call(build.feed(inputs))
+        return to_outputs(result)
+
+    def weight_values(self) -> list[np.ndarray]:
+        pairs = zip(self.model.weights, self.data.weights, strict=True)
+        return [keras.ops.convert_to_numpy(v) if drawn is None else drawn for v, drawn in pairs]

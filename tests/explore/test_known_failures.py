@@ -1,0 +1,29 @@
+from conformance.cases.case_info import CaseInfo
+from conformance.explore.known_failures import is_explained, is_foretold
+from conformance.judge.ledger import Cover, Entry, Ledger
+from conformance.records.verdicts import Finding
+
+
+def link(name, **args):
+    return CaseInfo(name, args, (), [{"batch": 2}], [("batch", 4)], ["float32"])
+
+
+def ledger(*covers):
+    return Ledger([Entry("id", "title", "keras", "a/conv", "torch/onnx", list(covers))])
+
+
+def test_a_cell_is_left_out_only_where_one_of_its_layers_is_known_to_be_silently_wrong():
+    known = ledger(Cover(["a/conv"], ["torch/onnx"], "wrong_value", when="strides > 1"))
+    strided, plain = link("a/conv", strides=2), link("a/conv", strides=1)
+    assert is_foretold(known, [link("a/dense"), strided], "torch/onnx")
+    assert not is_foretold(known, [link("a/dense"), plain], "torch/onnx")
+    assert not is_foretold(known, [strided], "torch/jit_trace")
+
+
+def test_a_known_error_explains_only_the_same_error_in_a_model_with_that_layer():
+    known = ledger(Cover(["a/conv"], ["torch/onnx"], "error", "export", "too small"))
+    same, other = (Finding("error", text, stage="export") for text in ("too small", "too big"))
+    assert not is_foretold(known, [link("a/conv")], "torch/onnx")
+    assert is_explained(known, [link("a/conv")], "torch/onnx", same)
+    assert not is_explained(known, [link("a/conv")], "torch/onnx", other)
+    assert not is_explained(known, [link("a/dense")], "torch/onnx", same)

@@ -1,0 +1,37 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from conformance.user_model.profile import Input
+from conformance.user_model.size_search import Sizer
+
+
+def explore(inputs, runs):
+    sizer = Sizer(inputs, runs, {})
+    named, dims, _ = sizer.explore(sizer.start([None] * len(inputs)))
+    return [each.axes for each in named], {dim.name: dim for dim in dims}
+
+
+@given(st.sampled_from([1, 2, 4, 8, 32]), st.integers(1, 70))
+def test_the_minimum_and_the_multiple_are_found(multiple, least):
+    def runs(shapes):
+        return shapes[0][1] >= least and shapes[0][1] % multiple == 0
+
+    _, dims = explore([Input("x", ("batch", "steps"), "float32")], runs)
+    assert (dims["steps"].multiple, dims["steps"].max) == (multiple, None)
+    assert dims["steps"].smallest == -(-least // multiple) * multiple
+
+
+def test_only_axes_that_must_agree_are_tied_though_size_1_broadcasts():
+    def runs(shapes):
+        (_, source), (_, target), (_, mask) = shapes
+        return mask in (source, 1) and target <= 20
+
+    names = ("source", "target", "mask")
+    axes, dims = explore([Input(name, ("batch", "steps"), "int32") for name in names], runs)
+    assert [each[1] for each in axes] == ["steps", "target_steps", "steps"]
+    assert dims["target_steps"].max == 20
+
+
+def test_an_axis_that_takes_one_size_is_fixed():
+    axes, dims = explore([Input("x", ("batch", "steps"), "float32")], lambda s: s[0][1] == 28)
+    assert (axes, list(dims)) == ([("batch", 28)], ["batch"])
