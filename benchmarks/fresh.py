@@ -12,13 +12,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from conformance import environment
-from conformance.cases.case_files import installed_folders
+from conformance.cases.case_files import installed_sources
 from conformance.execute.pool import Job, Limits, Pool, default_jobs
 from conformance.execute.suite import Setup, Suite
 from conformance.judge import ledger_files
 from conformance.paths import Runner
 from conformance.records.run_folder import Store, new_header
-from conformance.records.verdicts import Result
 
 
 class Unshared(Pool):
@@ -29,10 +28,10 @@ class Unshared(Pool):
 def main(run: Store, count: int, scratch: Path) -> None:
     os.environ["KERAS_CONFORMANCE_CACHE"] = str(scratch / "cache")
     keras, cases, seed = environment.find_keras(None), run.cases(), run.header.seed
-    before = random.Random(0).sample(run.read_results(Result), count)
+    before = random.Random(0).sample(run.read_results(), count)
     ledger = ledger_files.load(ledger_files.BUILT_IN).for_versions(run.header.versions)
     with Unshared(keras, Limits(default_jobs())) as pool:
-        setup = Setup(pool, tuple(map(str, installed_folders())), ledger, seed, probes_from=count)
+        setup = Setup(pool, installed_sources(), ledger, seed, trivial_models_from=count)
         suite = Suite(setup, Store.create(scratch / "run", new_header(keras, seed)))
         after = suite.run([(cases[r.case], Runner.parse(r.runner)) for r in before])
     changed = [(a, b) for a, b in zip(before, after, strict=True) if a.verdict != b.verdict]

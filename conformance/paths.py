@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from . import trees
+from .cases.ranks import Rank
 from .cases.tensors import Tensor
 from .errors import UsageError, suggest
 from .records.observation import Extras, Spec
@@ -19,18 +20,49 @@ from .records.observation import Extras, Spec
 BARE = ("keras", "absent")  # The option that loads an artifact in a process without Keras.
 
 
-class Cost(enum.Enum):
-    """How dear a cell is, in rough CPU seconds. It decides how many cases a tier gives a path."""
+class Role(enum.Enum):
+    """What a path's outputs are for. The engine goes by this, and never by a path's name."""
 
-    REFERENCE = 0.1  # What other paths are judged against: every case.
-    CHEAP = 0.11
-    QUICK_EXPORT = 0.12
-    QUICK_SIDE_EXPORT = 0.13  # Much like another, so its pairs wait for the full tier.
-    SIDE_EXPORT = 0.3  # Quick, but less used than those that the standard tier has time for.
-    EXPORT = 0.5
-    SLOW_EXPORT = 2.0
-    SLOW_SIDE_EXPORT = 2.1
-    COMPILER = 20.0
+    REFERENCE = enum.auto()  # The model itself, which the other paths are compared with.
+    INFERENCE = enum.auto()  # No outputs, only the shapes and dtypes that Keras infers.
+    GRADIENTS = enum.auto()  # They are compared with those of the same path on other backends.
+    RELOAD = enum.auto()  # A saved and loaded model, which also draws the same random numbers.
+    COPY = enum.auto()  # Any other way to get the reference's outputs, such as an export.
+
+
+@dataclass(frozen=True)
+class Reach:
+    """For each tier, the highest rank of the cases that a path gets. `None` is no case."""
+
+    smoke: Rank | None
+    standard: Rank | None
+    full: Rank
+
+
+class Cost(enum.Enum):
+    """How many cases each tier gives a path: the slower or the less used it is, the fewer.
+
+    The value is a rough figure of CPU seconds for a cell, by which work is ordered and shared out.
+    A `SIDE` path is less used than another that does the same job, so it gets fewer cases.
+    """
+
+    REFERENCE = 0.1, Reach(Rank.FIRST, Rank.CROSSED, Rank.ALL)
+    CHEAP = 0.11, Reach(Rank.SMOKE, Rank.VARIANTS, Rank.VARIANTS)
+    QUICK_EXPORT = 0.12, Reach(Rank.SMOKE, Rank.PAIRS, Rank.PAIRS)
+    QUICK_SIDE_EXPORT = 0.13, Reach(Rank.SMOKE, Rank.MAIN, Rank.PAIRS)
+    SIDE_EXPORT = 0.3, Reach(None, Rank.FIRST, Rank.VALUES)
+    EXPORT = 0.5, Reach(Rank.SMOKE, Rank.MAIN, Rank.VALUES)
+    SLOW_EXPORT = 2.0, Reach(Rank.SMOKE, Rank.FIRST, Rank.FIRST)
+    SLOW_SIDE_EXPORT = 2.1, Reach(None, Rank.SMOKE, Rank.FIRST)
+    COMPILER = 20.0, Reach(None, None, Rank.SMOKE)
+
+    seconds: float
+    reach: Reach
+
+    def __new__(cls, seconds: float, reach: Reach) -> "Cost":
+        cost = object.__new__(cls)
+        cost._value_, cost.seconds, cost.reach = seconds, seconds, reach
+        return cost
 
 
 @dataclass(frozen=True)
@@ -116,10 +148,15 @@ class Path:
     apart_on: Sequence[str] = ()  # Backends on which it needs an environment of its own.
     ops_on: Sequence[str] = ()  # Backends on which the full tier gives it the main cases of ops.
     standalone: bool = False  # Its artifact promises to run without Keras.
-    learns: bool = False  # It gives gradients, which are judged against other backends' own.
+    learns: bool = False  # The same as `role=Role.GRADIENTS`.
     file: str = ""  # The artifact, within the subject's folder.
     shipped: bool = False  # `check` tries it by default.
     alternatives: Sequence[str] = ()  # Other paths to the same format, for `check` to try instead.
+    role: Role = Role.COPY
+
+    def __post_init__(self) -> None:
+        if self.learns:
+            object.__setattr__(self, "role", Role.GRADIENTS)
 
     def cost(self, backend: str) -> Cost | None:
         return self.costs.get(backend, self.costs.get("*"))
@@ -137,6 +174,15 @@ class Runner:
     def __str__(self) -> str:
         listed = ",".join(f"{name}={value}" for name, value in self.options)
         return f"{self.backend}/{self.path}" + (f"[{listed}]" if listed else "")
+
+    @property
+    def role(self) -> Role:
+        """A stored run may hold a third party's path that is no longer installed."""
+        return all_paths()[self.path].role if self.path in all_paths() else Role.COPY
+
+    @property
+    def is_keras(self) -> bool:
+        return self.path in all_paths() and all_paths()[self.path].is_keras
 
     @property
     def origin(self) -> str | None:
@@ -169,7 +215,7 @@ def all_paths() -> dict[str, Path]:
     paths = [item for module in modules for item in vars(module).values() if isinstance(item, Path)]
     if not paths:
         raise UsageError("No path is registered. Install the package: `pip install -e .`")
-    paths.sort(key=lambda p: (not p.is_keras, min(c.value for c in p.costs.values()), p.name))
+    paths.sort(key=lambda p: (not p.is_keras, min(c.seconds for c in p.costs.values()), p.name))
     return {path.name: path for path in paths}
 
 
@@ -177,6 +223,19 @@ def path_named(name: str) -> Path:
     if name not in all_paths():
         raise UsageError(f"No path is called '{name}'.{suggest(name, all_paths())}")
     return all_paths()[name]
+
+
+@functools.cache
+def runner_for(role: Role, backend: str) -> Runner:
+    return Runner(backend, next(name for name, path in all_paths().items() if path.role is role))
+
+
+def reference_of(backend: str) -> Runner:
+    return runner_for(Role.REFERENCE, backend)
+
+
+def role_of(runner: str) -> Role:
+    return Runner.parse(runner).role
 
 
 def check_runner(runner: Runner) -> None:

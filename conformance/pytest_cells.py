@@ -9,7 +9,7 @@ from typing import Any
 import pytest
 
 from . import environment
-from .cases.case_files import case_files, installed_folders
+from .cases.case_files import CaseSource, case_files, installed_folders
 from .cases.case_info import CaseInfo
 from .errors import UsageError
 from .execute import plan
@@ -21,7 +21,7 @@ from .judge.causes import group
 from .paths import Runner
 from .records.verdicts import Result
 from .report.terminal import cause_text
-from .worker.select import Select
+from .tasks import Select
 
 
 class Cells:
@@ -52,14 +52,14 @@ class Cells:
     def _suite(self, root: Path) -> Suite:
         ledger = ledger_files.load([*map(Path, self._option("known")), *ledger_files.BUILT_IN])
         versions = environment.versions(self._pool.keras)
-        setup = Setup(self._pool, (str(root),), ledger.for_versions(versions))
+        setup = Setup(self._pool, (CaseSource(str(root)),), ledger.for_versions(versions))
         return Suite(setup, self._stack.enter_context(scratch_store(setup)))
 
     def cells(self, root: Path, file: Path) -> list[tuple[CaseInfo, Runner]]:
         tier, paths = self._option("tier"), self._option("path")
         runners = plan.choose_runners(self._option("backend"), paths)
         cases = self._pool.ask(
-            "numpy", Select((str(root),), up_to=plan.reach(tier), file=str(file))
+            "numpy", Select((CaseSource(str(root)),), up_to=plan.reach(tier), file=str(file))
         )
         return plan.cells(cases, runners, tier, named=bool(paths))
 

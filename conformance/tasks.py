@@ -1,36 +1,46 @@
-"""What the controller asks of a worker. A task imports Keras only when it is performed."""
+"""What the controller asks of a worker.
 
-import time
+A task is plain data, so the controller can make one without importing Keras. Its `entry` names the
+function that performs it, which the worker imports and calls with the task and a `WorkerContext`.
+"""
+
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, Protocol
 
-from .cases import ids
-from .cases.case_files import load
+from .cases.case_files import CaseSource
 from .cases.edits import Edit
-from .cases.weights_and_inputs import case_seed
+from .cases.ranks import Rank
 from .paths import Runner
-from .records.observation import Observation, Stage
-from .worker.trivial_models import PROBES
+from .records.observation import Stage
 
-
-@dataclass(frozen=True)
-class Bench:
-    """What a worker offers to the task at hand."""
-
-    scratch: str
-    announce: Callable[[Stage], None]
+# Two unrelated one-layer models. A runner that raises on both is broken for every model.
+TRIVIAL_CASES = ("_probe/dense", "_probe/relu")
 
 
 class Task(Protocol):
-    def perform(self, bench: Bench) -> Any: ...
+    entry: ClassVar[str]
+
+
+@dataclass(frozen=True)
+class WorkerContext:
+    """What a worker offers to the task at hand."""
+
+    scratch: str  # A folder that is removed when the command ends.
+    announce: Callable[[Stage], None]  # Tells the controller where a crash would have happened.
 
 
 @dataclass(frozen=True)
 class Observe:
+    """Runs one cell, and returns its `Observation`."""
+
+    entry: ClassVar[str] = "conformance.worker.observe:observe"
+
     case: str
     runner: Runner
-    folders: tuple[str, ...]
+    sources: tuple[CaseSource, ...]
     seed: int
     edit: Edit = Edit()
     folder: str | None = None  # For the artifact, when it is to outlive the cell.
@@ -38,11 +48,64 @@ class Observe:
     loads: bool = True
     shows_graph: bool = False
 
-    def perform(self, bench: Bench) -> Observation:
-        from .worker.observe import observe
 
-        case = ids.parse(self.case, PROBES if self.case in PROBES else load(self.folders))
-        case, seed = case.edited(self.edit), case_seed(case, self.seed)
-        started = time.process_time()
-        seen = observe(case, seed, self, bench)
-        return replace(seen, seconds=round(time.process_time() - started, 3))
+@dataclass(frozen=True)
+class Select:
+    """Returns a `CaseInfo` for each case that the patterns, the layers and the rank select."""
+
+    entry: ClassVar[str] = "conformance.worker.select:select"
+
+    sources: tuple[CaseSource, ...]
+    patterns: tuple[str, ...] = ()
+    layers: tuple[str, ...] = ()
+    up_to: Rank = Rank.CROSSED
+    file: str | None = None  # Select only the cases of this file.
+    notes: Path | None = None  # Where to keep which layers each case contains.
+
+
+@dataclass(frozen=True)
+class Resolve:
+    """Returns the `CaseInfo` of one id, or the reason why there is no such case."""
+
+    entry: ClassVar[str] = "conformance.worker.select:resolve"
+
+    sources: tuple[CaseSource, ...]
+    case: str
+    edit: Edit = Edit()
+
+
+@dataclass(frozen=True)
+class ListLayers:
+    """Returns each public layer class, with the arguments of its constructor and its call."""
+
+    entry: ClassVar[str] = "conformance.worker.api_census:list_layers"
+
+
+@dataclass(frozen=True)
+class ListOps:
+    """Returns each public function of `keras.ops`, once."""
+
+    entry: ClassVar[str] = "conformance.worker.api_census:list_ops"
+
+
+@dataclass(frozen=True)
+class ListUses:
+    """Returns each case's layers and, as `Layer.argument`, the arguments that it sets."""
+
+    entry: ClassVar[str] = "conformance.worker.api_census:list_uses"
+
+    sources: tuple[CaseSource, ...]
+    cases: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class SeesGpu:
+    """Returns whether the backend has a GPU to run on."""
+
+    entry: ClassVar[str] = "conformance.worker.gpu:sees_gpu"
+
+
+def worker_command(role: str, channel: int, lifeline: int, scratch: str) -> list[str]:
+    # -P keeps the user's folder, and any `keras.py` or `layers.py` in it, off the import path.
+    module = "conformance.worker.main"
+    return [sys.executable, "-P", "-m", module, role, str(channel), str(lifeline), scratch]

@@ -3,6 +3,7 @@
 import functools
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
+from conformance.paths import Role
 
 
 def load(subject: Subject) -> Loaded:
@@ -16,6 +17,8 @@ def script(scene: Scene) -> Script:
 
 # OpenVINO compiles a graph for every call.
 COSTS = {"*": Cost.REFERENCE, "openvino": Cost.EXPORT}
-EAGER = Path("eager", COSTS, load, script, shipped=True, is_keras=True, can_train=True)
+EAGER = Path(
+    "eager", COSTS, load, script, shipped=True, is_keras=True, can_train=True, role=Role.REFERENCE
+)
 # A worker only builds this one. The judge takes the real outputs from the eager cell.
-SHAPES = Path("shapes", COSTS, load, script, is_keras=True, can_train=True)
+SHAPES = Path("shapes", COSTS, load, script, is_keras=True, can_train=True, role=Role.INFERENCE)

@@ -3,6 +3,7 @@
 import functools
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
+from conformance.paths import Role
 
 
 def export(subject: Subject) -> None:
@@ -55,4 +56,5 @@ PATH = Path(
     shipped=True,
     can_train=True,
     file="model.keras",
+    role=Role.RELOAD,
 )

@@ -45,7 +45,7 @@ def seen(runner, gives=right, formula=None, case="family/layer", **fields):
 
 def judge(*observations, case=None, ledger=None, keras="3.16.0"):
     """The results by runner."""
-    eager = {o.runner.split("/")[0]: o for o in observations if o.runner.endswith("/eager")}
+    eager = [o for o in observations if o.runner.endswith("/eager")]
     court = Judge(case or info(), eager, ledger or Ledger(), {"keras": keras})
     return {o.runner: court.judge(o) for o in observations}
 

@@ -48,7 +48,7 @@ def run(folder: Path, *flags: str) -> Store | None:
 
 
 def results(store: Store | None) -> list[Result]:
-    return store.read_results(Result) if store else []
+    return store.read_results() if store else []
 
 
 def plant(fault: dict[str, str], folder: Path) -> None:

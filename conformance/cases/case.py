@@ -9,7 +9,8 @@ from .. import trees
 from ..errors import UsageError
 from . import variants
 from .edits import Edit
-from .grid import Grid, Hook, call_by_name, plain
+from .grid import Grid, Hook, Kind, call_by_name, plain
+from .grid_options import Expectations
 from .sizes import choose_sizes, distinct
 from .tensors import BATCH, Dim, Tensor, merge_dims
 from .values import Draw, integers
@@ -83,13 +84,13 @@ class Case:
     def _changes_something(self, name: str) -> bool:
         tensors = self.declared_tensors
         if name == "first_int32":  # This and `in_layer` are the variants of ops, and theirs alone.
-            takes_both = self.grid.op and "int32" in self.grid.vary.get("input", ())
+            takes_both = self.grid.kind is Kind.OP and "int32" in self.grid.vary.get("input", ())
             floats = [tensor.dtype == "float32" for tensor in tensors]
             return takes_both and floats[0] and any(floats[1:])
-        if self.grid.op or name == "in_layer":
-            return self.grid.op and name == "in_layer"
+        if self.grid.kind is Kind.OP or name == "in_layer":
+            return self.grid.kind is Kind.OP and name == "in_layer"
         if name == "int32":
-            return bool(self.ask(self.grid.only_moves))
+            return bool(self.ask(self.grid.abilities.only_moves))
         if name == "first_static":
             first, dims = set(merge_dims(tensors[:1])), set(merge_dims(tensors))
             return bool(first - {BATCH}) and first != dims
@@ -97,12 +98,12 @@ class Case:
             dims = set(merge_dims(tensors))
             return bool(dims) if name == "static" else BATCH in dims and len(dims) > 1
         if name in variants.AXES["layout"]:
-            return bool(self.ask(self.grid.spatial))
+            return bool(self.ask(self.grid.abilities.spatial))
         if name in variants.AXES["mask"]:
-            return self.grid.masking and any(map(is_sequence, tensors))
+            return self.grid.abilities.masking and any(map(is_sequence, tensors))
         if name in variants.SCALES:
             return any(map(is_scalable, tensors))
-        return self.grid.training if name == "training" else True
+        return self.grid.abilities.training if name == "training" else True
 
     @functools.cached_property
     def sizes(self) -> list[dict[str, int]]:
@@ -110,20 +111,20 @@ class Case:
         if self.edit.sizes:
             rows = [dict(row) for row in self.edit.sizes]
             return distinct(row | {n: rows[-1][n] for n in self.edit.static} for row in rows)
-        rows = self.ask(self.grid.only_sizes) or choose_sizes(self.declared_tensors)
-        if (self.grid.deep or self.grid.raises) and self.grid.sizes:
+        rows = self.ask(self.grid.sampling.only_sizes) or choose_sizes(self.declared_tensors)
+        if (self.grid.sampling.deep or self.grid.expects.raises) and self.grid.sampling.sizes:
             rows = []
         elif variants.on_axis(self.variant, "policy"):
             rows = rows[::2]  # Precision does not depend on size, and each size is a compilation.
         dims = merge_dims(self.declared_tensors)
-        rows = [*rows, *map(dict, self.grid.sizes)]
+        rows = [*rows, *map(dict, self.grid.sampling.sizes)]
         for row in rows:
             if row.keys() != dims.keys() or not all(dims[n].allows(s) for n, s in row.items()):
                 raise UsageError(f"{self.grid.origin}: sizes {row} do not fit {[*dims.values()]}")
         return distinct({n: rows[0][n] if self._is_static(n) else r[n] for n in r} for r in rows)
 
     def must_raise(self, sizes: dict[str, int]) -> bool:
-        return bool(self.ask(self.grid.raises, **sizes))
+        return bool(self.ask(self.grid.expects.raises, **sizes))
 
     def _is_static(self, name: str) -> bool:
         if "batch_only" in self.variant and name != BATCH:
@@ -135,7 +136,7 @@ class Case:
     def edited(self, edit: Edit) -> "Case":
         grid = self.grid
         if edit.program:  # What the case says about its outputs held for its own function.
-            grid = replace(grid, formula=None, shape=None, same_as=None, properties=())
+            grid = replace(grid, expects=Expectations(raises=grid.expects.raises))
         return replace(self, grid=grid, edit=edit)
 
     @functools.cached_property
@@ -182,7 +183,7 @@ class Case:
         """Where a tensor of this rank has its channels, if the variant moves them."""
         if not variants.on_axis(self.variant, "layout"):
             return None
-        spatial: int = self.ask(self.grid.spatial)
+        spatial: int = self.ask(self.grid.abilities.spatial)
         image_rank = min(spatial + 2, max(len(tensor.axes) for tensor in self.declared_tensors))
         return -spatial - 1 if rank >= image_rank else None
 
@@ -194,7 +195,7 @@ class Case:
         """Whether all inputs share a first axis along which `predict` may cut them."""
         firsts = {tensor.axes[:1] for tensor in self.declared_tensors}
         names = {getattr(axis, "name", axis) for first in firsts for axis in first}
-        stateful = self.ask(self.grid.repeat) > 1
+        stateful = self.ask(self.grid.behaviour.repeat) > 1
         return () not in firsts and len(names) == 1 and (names == {BATCH} or stateful)
 
 

@@ -1,19 +1,22 @@
-"""Finds case files and imports them. Workers only: case files import Keras."""
+"""Where cases come from. Nothing here imports a case file, since those import Keras."""
 
-import dataclasses
-import functools
 import importlib
 import importlib.metadata
 import importlib.util
-import sys
-import traceback
-import types
-import zlib
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import UsageError
-from .grid import Grid, Table
+
+@dataclass(frozen=True)
+class CaseSource:
+    """A folder, and the function that a worker calls to get the grids in it."""
+
+    folder: str
+    loader: str = "conformance.worker.case_loader:import_case_files"
+
+
+def installed_sources() -> tuple[CaseSource, ...]:
+    return tuple(CaseSource(str(folder)) for folder in installed_folders())
 
 
 def installed_folders() -> list[Path]:
@@ -33,60 +36,3 @@ def case_files(folder: Path) -> list[Path]:
         for file in sorted(folder.rglob("*.py"))
         if not any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
     ]
-
-
-def load(folders: Sequence[str]) -> dict[str, Grid]:
-    grids: dict[str, Grid] = {}
-    for folder in folders:
-        for grid in _load_folder(Path(folder)):
-            if (other := grids.setdefault(grid.name, grid)) is not grid:
-                raise UsageError(
-                    f"{grid.origin}: {grid.name} is also defined at {other.origin}. Rename one."
-                )
-    return grids
-
-
-@functools.cache
-def _load_folder(folder: Path) -> list[Grid]:
-    from ..user_model.as_case import in_folder
-
-    if (studied := in_folder(folder)) is not None:
-        return studied
-    # A package of its own lets case files share helpers, and shadows nobody's `layers` module.
-    package = types.ModuleType(f"_cases_{zlib.crc32(bytes(folder)):x}")
-    package.__path__ = [str(folder)]
-    sys.modules[package.__name__] = package
-    importlib.invalidate_caches()
-    grids = []
-    for file in case_files(folder):
-        parts = file.relative_to(folder).with_suffix("").parts
-        module = _import(".".join([package.__name__, *parts]), file, folder)
-        family = "/".join(parts[:-1]) or folder.name
-        grids += [
-            dataclasses.replace(grid, name=f"{family}/{grid.name}", file=str(file))
-            for grid in _defined_in(module)
-        ]
-    return grids
-
-
-def _defined_in(module: types.ModuleType) -> Iterator[Grid]:
-    for value in vars(module).values():
-        if isinstance(value, Table):
-            yield from value.grids
-        elif isinstance(value, Grid) and value.function.__module__ == module.__name__:
-            yield value
-
-
-def _import(name: str, file: Path, folder: Path) -> types.ModuleType:
-    if "." in file.stem:
-        raise UsageError(f"{file}: a case file's name cannot hold a dot. Rename it.")
-    try:
-        return importlib.import_module(name)
-    except SyntaxError as error:
-        place = f"{error.filename or file}:{error.lineno or 1}"
-        raise UsageError(f"{place}: SyntaxError: {error.msg}") from error
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        inside = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
-        place = f"{inside[-1].filename}:{inside[-1].lineno}" if inside else str(file)
-        raise UsageError(f"{place}: {type(error).__name__}: {error}") from error

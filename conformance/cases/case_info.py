@@ -5,6 +5,7 @@ from typing import Any
 
 from . import variants
 from .case import Case
+from .grid import Kind
 from .ids import grid_name
 from .ranks import Rank
 from .tensors import Dim
@@ -28,7 +29,7 @@ class CaseInfo:
     deep: bool = False
     standalone: bool = False
     tolerance: float | None = None  # The user's own, as a share of the outputs' scale.
-    op: bool = False
+    kind: Kind = Kind.MODEL
     precision: str = "float32"
     resolution: float = 0.0
 
@@ -65,17 +66,17 @@ def describe(case: Case, rank: Rank = Rank.SMOKE) -> CaseInfo:
         dtypes=[tensor.dtype for tensor in case.tensors],
         rank=rank,
         batched=case.batched,
-        random=bool(case.ask(case.grid.random)),
-        vacuous=bool(case.ask(case.grid.vacuous)),
-        repeat=case.ask(case.grid.repeat),
+        random=bool(case.ask(case.grid.behaviour.random)),
+        vacuous=bool(case.ask(case.grid.behaviour.vacuous)),
+        repeat=case.ask(case.grid.behaviour.repeat),
         raising=[sizes for sizes in case.sizes if case.must_raise(sizes)],
-        differentiable=bool(case.ask(case.grid.differentiable)),
-        deep=case.grid.deep,
-        standalone=case.grid.standalone,
-        tolerance=case.grid.tolerance,
-        op=case.grid.op,
-        precision=case.ask(case.grid.precision),
-        resolution=case.grid.resolution,
+        differentiable=bool(case.ask(case.grid.abilities.differentiable)),
+        deep=case.grid.sampling.deep,
+        standalone=case.grid.abilities.standalone,
+        tolerance=case.grid.numerics.tolerance,
+        kind=case.grid.kind,
+        precision=case.ask(case.grid.numerics.precision),
+        resolution=case.grid.numerics.resolution,
     )
 
 

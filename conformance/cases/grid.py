@@ -1,5 +1,7 @@
 """`@case`: a function that builds a model, and the grid of arguments that it is tried with."""
 
+import dataclasses
+import enum
 import functools
 import inspect
 import re
@@ -8,8 +10,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import suggest
+from .grid_options import Abilities, Behaviour, Expectations, Hook, Numerics, Sampling, Seeding
 
-Hook = Callable[..., Any]
+
+class Kind(enum.StrEnum):
+    """What a grid is about. The kind decides which variants and paths its cases get."""
+
+    MODEL = "model"  # One layer, or several.
+    OP = "op"  # A function of `keras.ops`.
 
 
 @dataclass(frozen=True)
@@ -28,38 +36,15 @@ class Grid:
     name: str
     inputs: Mapping[str, Any]
     vary: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    together: Sequence[Sequence[str]] = ()
     illegal: Hook | None = None
-    sizes: Sequence[Mapping[str, int]] = ()
-    shape: Hook | None = None
-    formula: Hook | None = None
-    same_as: Hook | None = None
-    properties: Sequence[Hook] = ()
-    spatial: int | Hook = 0
-    masking: bool = False
-    output_mask: Hook | None = None
-    training: bool = False
-    random: bool | Hook = False
-    vacuous: bool | Hook = False
-    mixes_rows: bool | Hook = False
-    repeat: int | Hook = 1
-    own_weights: bool = False
-    smoke: bool = False
-    raises: Hook | None = None
-    differentiable: bool | Hook = True
-    deep: bool = False
-    standalone: bool = False
-    only_moves: bool | Hook = False
-    # The rest are no options of @case. Tables of ops and `check` set them.
-    op: bool = False  # A function of `keras.ops`: one variant, and few paths.
-    exact: bool = False  # It does no rounding, so equal inputs are equal and no spread is measured.
+    kind: Kind = Kind.MODEL
     file: str = ""  # The case file, once it is loaded.
-    tolerance: float | None = None
-    precision: str | Hook = "float32"  # The narrowest type that it computes in.
-    resolution: float = 0.0  # Of outputs from 0 to 1.
-    traced_apart: bool = False  # On other values than it is run on.
-    given_weights: bool | Hook = False  # Kept like own weights, but moved to measure the spread.
-    only_sizes: Hook | None = None  # In place of the chosen sizes.
+    expects: Expectations = field(default_factory=Expectations)
+    abilities: Abilities = field(default_factory=Abilities)
+    behaviour: Behaviour = field(default_factory=Behaviour)
+    sampling: Sampling = field(default_factory=Sampling)
+    seeding: Seeding = field(default_factory=Seeding)
+    numerics: Numerics = field(default_factory=Numerics)
 
     @functools.cached_property
     def labels(self) -> dict[str, list[str]]:
@@ -68,7 +53,7 @@ class Grid:
     @property
     def origin(self) -> str:
         code = self.function.__code__
-        return self.file if self.op else f"{code.co_filename}:{code.co_firstlineno}"
+        return self.file if self.kind is Kind.OP else f"{code.co_filename}:{code.co_firstlineno}"
 
 
 @dataclass(frozen=True)
@@ -78,10 +63,31 @@ class Table:
     grids: Sequence[Grid]
 
 
-_FIELDS = list(Grid.__dataclass_fields__)
-_OPTIONS = [name for name in _FIELDS[: _FIELDS.index("op")] if name not in ("function", "inputs")]
+_GROUPS: dict[str, Any] = {
+    "expects": Expectations,
+    "abilities": Abilities,
+    "behaviour": Behaviour,
+    "sampling": Sampling,
+    "seeding": Seeding,
+    "numerics": Numerics,
+}
+# The public ones. The others are set by the tables of ops, and by `check`.
+_OPTIONS = (
+    *("name", "vary", "together", "illegal", "sizes", "smoke", "deep", "own_weights"),
+    *("shape", "formula", "same_as", "properties", "output_mask", "raises"),
+    *("spatial", "masking", "training", "only_moves", "differentiable", "standalone"),
+    *("random", "vacuous", "mixes_rows", "repeat"),
+)
 # Released case files may have inputs with these names.
 _LATER_OPTIONS = ("raises", "differentiable", "deep", "standalone", "only_moves")
+
+
+def make_grid(function: Hook, name: str, inputs: Mapping[str, Any], **options: Any) -> Grid:
+    """Puts each option into its group."""
+    for field_name, group in _GROUPS.items():
+        given = [each.name for each in dataclasses.fields(group) if each.name in options]
+        options[field_name] = group(**{option: options.pop(option) for option in given})
+    return Grid(function, name, inputs, **options)
 
 
 def case(**given: Any) -> Callable[[Hook], Grid]:
@@ -92,7 +98,7 @@ def case(**given: Any) -> Callable[[Hook], Grid]:
         names = set(_OPTIONS) - taken.intersection(_LATER_OPTIONS)
         options = {name: value for name, value in given.items() if name in names}
         inputs = {name: value for name, value in given.items() if name not in names}
-        grid = Grid(function=function, inputs=inputs, **{"name": function.__name__, **options})
+        grid = make_grid(function=function, inputs=inputs, **{"name": function.__name__, **options})
         _validate(grid)
         return grid
 
@@ -153,7 +159,7 @@ def _validate(grid: Grid) -> None:
         for text in labels:
             if re.search(r"[=@*\s]", text):
                 raise ValueError(f"{text!r} cannot stand in an id: write Lazy('name', lambda: ...)")
-    for name in (name for group in grid.together for name in group):
+    for name in (name for group in grid.sampling.together for name in group):
         if name not in grid.vary:
             raise ValueError(
                 f"together names '{name}', which vary lacks.{suggest(name, grid.vary)}"

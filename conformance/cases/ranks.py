@@ -9,7 +9,7 @@ from ..errors import UsageError
 from . import variants
 from .case import Case, first_case
 from .covering_arrays import Row, combinations, cover
-from .grid import Grid
+from .grid import Grid, Kind
 
 
 class Rank(enum.IntEnum):
@@ -35,7 +35,9 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
     first = first_case(grid)
     if not first.legal:
         raise UsageError(f"{grid.origin}: the first values of {grid.name} must be legal together.")
-    if grid.deep:  # Only the full tier has time for these, with one argument changed at a time.
+    if (
+        grid.sampling.deep
+    ):  # Only the full tier has time for these, with one argument changed at a time.
         rows = [
             (*first.choice[:column], index, *first.choice[column + 1 :])
             for column, values in enumerate(grid.vary.values())
@@ -43,7 +45,7 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
         ]
         each = [first, *(Case(grid, row) for row in rows)] if up_to >= Rank.ALL else []
         return {found: Rank.FIRST for found in each if found.legal}
-    picked = {first: Rank.SMOKE if grid.smoke else Rank.FIRST}
+    picked = {first: Rank.SMOKE if grid.sampling.smoke else Rank.FIRST}
 
     def add(cases: Iterable[Case | None], rank: Rank) -> None:
         for found in cases:
@@ -57,16 +59,16 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
     main = max(each_value, key=lambda found: sum(map(bool, found.choice)), default=first)
     add([main, _case(grid, main.choice, ["batch_only"])], Rank.MAIN)
     add(each_value, Rank.VALUES)
-    together = [[list(grid.vary).index(name) for name in group] for group in grid.together]
+    together = [[list(grid.vary).index(name) for name in group] for group in grid.sampling.together]
     add(_cover(grid, [*itertools.combinations(columns, 2), *together], picked), Rank.PAIRS)
     for name in (name for name in variants.NAMES if name not in variants.CORNERS):
         # The smoke grids are also the sample in which every variant reaches the exports.
-        central = name in _GRAPH_VARIANTS or grid.smoke
+        central = name in _GRAPH_VARIANTS or grid.sampling.smoke
         candidates = (_case(grid, found.choice, [name]) for found in list(picked))
         alone = next((found for found in candidates if found.legal), None)
         add([alone], Rank.VALUES if central else Rank.VARIANTS)
     for rank, axes in _CROSSINGS.items():
-        if up_to >= rank and not grid.op:
+        if up_to >= rank and grid.kind is not Kind.OP:
             add(_cross(grid, axes, picked), rank)
     if up_to >= Rank.CROSSED:
         add(_corners(grid, together, [c for c in picked if picked[c] <= Rank.PAIRS]), Rank.CROSSED)
@@ -90,13 +92,17 @@ def _corners(grid: Grid, together: Sequence[Sequence[int]], paired: list[Case]) 
 
 def _drawing(grid: Grid, done: Iterable[Case]) -> list[Case]:
     """Every value where the layer draws from a seed: only there does a reload show its loss."""
-    if not (grid.training and grid.random):
+    if not (grid.abilities.training and grid.behaviour.random):
         return []
     trained = functools.cache(lambda row: Case(grid, row, frozenset(["training"])))
 
     def draws(row: Row) -> bool:
         found = trained(row)
-        return found.legal and found.args.get("seed", 0) is not None and found.ask(grid.random)
+        return (
+            found.legal
+            and found.args.get("seed", 0) is not None
+            and found.ask(grid.behaviour.random)
+        )
 
     widths = [len(values) for values in grid.vary.values()]
     wanted = combinations(widths, [(column,) for column in range(len(widths))])
@@ -107,7 +113,7 @@ def _drawing(grid: Grid, done: Iterable[Case]) -> list[Case]:
 def _case(grid: Grid, choice: Row, variant: Iterable[str] = ()) -> Case:
     """The arguments of a random layer mean something only in training, so they are picked there."""
     found = Case(grid, choice, frozenset(variant))
-    if grid.training and not found.legal:
+    if grid.abilities.training and not found.legal:
         return Case(grid, choice, found.variant | {"training"})
     return found
 

@@ -69,7 +69,10 @@ class Data:
     def __init__(self, case: Case, seed: int, variables: Sequence[Any]) -> None:
         self.case, self.seed = case, seed
         self._rng = np.random.default_rng(seed)
-        own, deep = case.grid.own_weights or case.ask(case.grid.given_weights), case.grid.deep
+        own, deep = (
+            case.grid.seeding.own_weights or case.ask(case.grid.seeding.given_weights),
+            case.grid.sampling.deep,
+        )
         self.draws = [
             None if own else weight_draw(v.name, v.shape, v.dtype, deep) for v in variables
         ]
@@ -91,7 +94,7 @@ class Data:
 
     def traced(self) -> list[Sample]:
         """What an exporter is shown. Run on the same values, a baked-in result would pass."""
-        return self.samples(self.case.sizes[0], other=int(self.case.grid.traced_apart))
+        return self.samples(self.case.sizes[0], other=int(self.case.grid.seeding.traced_apart))
 
     def _sample(
         self,

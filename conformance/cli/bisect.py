@@ -5,7 +5,7 @@ import argparse
 from packaging.version import InvalidVersion, Version
 
 from ..errors import UsageError
-from ..execute.single_cells import Trial, try_cell
+from ..execute.single_cells import CellRun, try_cell
 from ..explain.bisect import first_changed, releases
 from ..paths import Runner
 from ..report.terminal import printable
@@ -47,9 +47,9 @@ def handle(args: argparse.Namespace) -> int:
         )
 
     def is_changed(version: Version) -> bool | None:
-        trial = _try(args, runner, version)
-        is_bad = trial.like(fault) is not None
-        return is_bad == (bad > good) if is_bad or _is_good(trial, failing) else None
+        cell_run = _try(args, runner, version)
+        is_bad = cell_run.like(fault) is not None
+        return is_bad == (bad > good) if is_bad or _is_good(cell_run, failing) else None
 
     between = [version for version in known if min(good, bad) <= version <= max(good, bad)]
     *stepped_over, found = first_changed(between, is_changed)
@@ -59,20 +59,20 @@ def handle(args: argparse.Namespace) -> int:
     return 0
 
 
-def _is_good(trial: Trial, failing: Trial) -> bool:
+def _is_good(cell_run: CellRun, failing: CellRun) -> bool:
     """Another fault may remain at other sizes, as long as those that failed now pass."""
     fault = failing.result.failures[0]
-    mended = fault.sizes in trial.result.passes and trial.like(fault) is None
-    return trial.result.verdict == "pass" or mended
+    mended = fault.sizes in cell_run.result.passes and cell_run.like(fault) is None
+    return cell_run.result.verdict == "pass" or mended
 
 
-def _try(args: argparse.Namespace, runner: Runner, version: Version) -> Trial:
+def _try(args: argparse.Namespace, runner: Runner, version: Version) -> CellRun:
     with options.workers(args, str(version)) as setup:
-        trial = try_cell(setup, args.case, runner)
-    findings = trial.result.findings
+        cell_run = try_cell(setup, args.case, runner)
+    findings = cell_run.result.findings
     detail = printable(findings[0].detail)[:100] if findings else ""
-    print(f"{version!s:<9} {trial.result.verdict}  {detail}".rstrip(), flush=True)
-    return trial
+    print(f"{version!s:<9} {cell_run.result.verdict}  {detail}".rstrip(), flush=True)
+    return cell_run
 
 
 def _version(text: str) -> Version:

@@ -78,15 +78,15 @@ def handle(args: argparse.Namespace) -> int:
 
     with options.workers(args) as setup, tempfile.TemporaryDirectory() as staging:
         say(f"Loading {request.name}, and finding the sizes that it takes")
-        study = prepare.prepare(request, setup, Path(staging))
-        print(*inferred(request.name, study), sep="\n", flush=True)
+        profile = prepare.prepare(request, setup, Path(staging))
+        print(*inferred(request.name, profile), sep="\n", flush=True)
         out = args.out or options.new_run_folder()  # Only now, so that bad input leaves none.
-        outcome = run_check.check(request, study, setup, Path(staging), out, say)
-    print("\n" + outcome.findings())
-    fixed = fixed_entries(ledger_files.load(args.known), outcome.results)
+        report = run_check.check(request, profile, setup, Path(staging), out, say)
+    print("\n" + report.findings())
+    fixed = fixed_entries(ledger_files.load(args.known), report.results)
     for entry in fixed:
         print(printable(f"FIXED  {entry.title}  [{entry.id}]"))
-    return int(not outcome.ok or (args.strict and bool(fixed)))
+    return int(not report.ok or (args.strict and bool(fixed)))
 
 
 def _check_out(folder: Path, request: Request) -> None:

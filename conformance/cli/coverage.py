@@ -7,13 +7,13 @@ from pathlib import Path
 from packaging.version import Version
 
 from .. import environment
+from ..cases.grid import Kind
 from ..cases.ranks import Rank
 from ..paths import all_paths
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.api_coverage import measure, read_reasons
-from ..worker.api_census import Offered, OfferedOps, Used
-from ..worker.select import Select
+from ..tasks import ListLayers, ListOps, ListUses, Select
 from . import options
 
 
@@ -30,23 +30,25 @@ def register(commands: options.Commands) -> None:
 
 
 def handle(args: argparse.Namespace) -> int:
-    judged = [r for run in args.runs for r in Store.open(run).read_results(Result) if r.judged]
+    judged = [r for run in args.runs for r in Store.open(run).read_results() if r.judged]
     with options.workers(args) as setup:
-        reasons = read_reasons(setup.folders)
+        reasons = read_reasons(source.folder for source in setup.sources)
         # The full tier only combines what these already use.
-        cases = setup.pool.ask("numpy", Select(setup.folders, (args.only,), (), Rank.VARIANTS))
+        cases = setup.pool.ask("numpy", Select(setup.sources, (args.only,), (), Rank.VARIANTS))
         # A policy, a scale or a static size passes no argument to a layer.
         plain = {"channels_first", "masked", "mask_consumed", "training"}
         cases = [case for case in cases if plain.issuperset(case.variant)]
         if args.runs:
             ran = {result.case for result in judged}
             cases = [case for case in cases if case.id in ran]
-        names = {case.id for case in cases if not case.op}
-        names |= {*{case.grid: case.id for case in reversed(cases) if case.op}.values()}
-        ops = setup.pool.ask("numpy", OfferedOps())
-        offered = setup.pool.ask("numpy", Offered())
+        names = {case.id for case in cases if case.kind is not Kind.OP}
+        names |= {
+            *{case.grid: case.id for case in reversed(cases) if case.kind is Kind.OP}.values()
+        }
+        ops = setup.pool.ask("numpy", ListOps())
+        offered = setup.pool.ask("numpy", ListLayers())
         shares = [tuple(sorted(names)[start :: args.jobs]) for start in range(args.jobs)]
-        answers = setup.pool.ask_all("numpy", [Used(setup.folders, share) for share in shares])
+        answers = setup.pool.ask_all("numpy", [ListUses(setup.sources, share) for share in shares])
         used = {use for answer in answers for uses in answer.values() for use in uses}
     if args.only != "*":
         offered = {layer: arguments for layer, arguments in offered.items() if layer in used}

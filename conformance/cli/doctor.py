@@ -12,8 +12,7 @@ from ..paths import Runner, all_paths
 from ..records.error_text import headline
 from ..records.observation import Failure, Observation
 from ..report.terminal import printable
-from ..tasks import Observe
-from ..worker.trivial_models import PROBES
+from ..tasks import TRIVIAL_CASES, Observe
 from . import options
 
 
@@ -39,17 +38,17 @@ def handle(args: argparse.Namespace) -> int:
         print(f"Python {platform.python_version()}")
         for package in environment.PACKAGES:
             print(f"{package:<26}{found.get(package, 'not installed')}", flush=True)
-        cells = [(r, probe) for r in runners if not missing[r] for probe in PROBES]
-        jobs = [Job(r.backend, str(r), Observe(probe, r, (), 0)) for r, probe in cells]
-        probes: dict[Runner, list[Observation]] = defaultdict(list)
-        for (runner, probe), seen in zip(cells, setup.pool.gather(jobs), strict=True):
+        cells = [(r, name) for r in runners if not missing[r] for name in TRIVIAL_CASES]
+        jobs = [Job(r.backend, str(r), Observe(name, r, (), 0)) for r, name in cells]
+        trivial: dict[Runner, list[Observation]] = defaultdict(list)
+        for (runner, name), seen in zip(cells, setup.pool.gather(jobs), strict=True):
             lost = isinstance(seen, Failure)
-            probes[runner].append(Observation(probe, str(runner), seen) if lost else seen)
+            trivial[runner].append(Observation(name, str(runner), seen) if lost else seen)
     print()
     for runner in runners:
         if missing[runner]:
             state = f"needs {', '.join(missing[runner])}"
-        elif failure := broken_by(probes[runner]):
+        elif failure := broken_by(trivial[runner]):
             state = f"BROKEN at {failure.stage}: {printable(headline(failure.text))}"
         else:
             state = "works"

@@ -11,7 +11,7 @@ from ..errors import UsageError
 from ..execute import plan
 from ..explore.search import BATCH, Discovery, Search
 from ..explore.write_case_file import FAMILY
-from ..paths import Cost, Runner, path_named
+from ..paths import Cost, Role, Runner
 from ..report.terminal import console, count, printable, sizes_text
 from . import options
 
@@ -61,8 +61,8 @@ def _runners(args: argparse.Namespace) -> list[Runner]:
 
 def _is_quick(runner: Runner) -> bool:
     cost = plan.cost(runner)
-    quick = cost.value <= Cost.EXPORT.value and cost is not Cost.SIDE_EXPORT
-    return quick and not path_named(runner.path).learns and not plan.missing_modules(runner)
+    quick = cost.seconds <= Cost.EXPORT.seconds and cost is not Cost.SIDE_EXPORT
+    return quick and runner.role is not Role.GRADIENTS and not plan.missing_modules(runner)
 
 
 def _show(found: Discovery) -> None:

@@ -21,9 +21,9 @@ from ..judge.ledger_proposals import propose
 from ..judge.stored_runs import judge_again
 from ..records.run_folder import Store
 from ..records.verdicts import Result
-from ..report.known_causes_page import catalogue
+from ..report.known_causes_page import known_causes_page
 from ..report.terminal import printable
-from ..worker.select import Select
+from ..tasks import Select
 from . import options
 
 
@@ -62,7 +62,7 @@ def handle_propose(args: argparse.Namespace) -> int:
 
 
 def handle_list(args: argparse.Namespace) -> int:
-    print(catalogue(options.read_ledger(args)), end="")
+    print(known_causes_page(options.read_ledger(args)), end="")
     return 0
 
 
@@ -85,9 +85,7 @@ def handle_verify(args: argparse.Namespace) -> int:
         print(f"Reproducing {len(able)} of {len(entries)} entries", file=sys.stderr)
         problems = verify_ledger.reproduce(setup, able, folder)
         sound = [entry for entry in able if not problems[entry.id]]
-        results, cases = (
-            (store.read_results(Result), store.cases()) if store else _claimed(setup, sound)
-        )
+        results, cases = (store.read_results(), store.cases()) if store else _claimed(setup, sound)
     widths = {entry.id: verify_ledger.too_wide(entry, results, cases) for entry in sound}
     for entry in entries:
         notes = {"not run": obstacles, "FAILED": problems, "WIDE": widths}
@@ -119,7 +117,7 @@ def _chosen(args: argparse.Namespace) -> list[Entry]:
 
 
 def _claimed(setup: Setup, entries: Sequence[Entry]) -> tuple[list[Result], Mapping[str, CaseInfo]]:
-    cases = setup.pool.ask("numpy", Select(setup.folders))
+    cases = setup.pool.ask("numpy", Select(setup.sources))
     runners = [runner for runner in plan.choose_runners([], []) if not plan.missing_modules(runner)]
     cells = verify_ledger.claimed_cells(entries, cases, runners)
     print(f"Running the {len(cells)} cells in which they claim a silent failure", file=sys.stderr)

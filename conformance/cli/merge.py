@@ -7,7 +7,6 @@ from ..errors import UsageError
 from ..judge.merge import merge
 from ..judge.stored_runs import fixed_entries
 from ..records.run_folder import Store
-from ..records.verdicts import Result
 from ..report import terminal
 from . import options
 
@@ -23,7 +22,7 @@ def register(commands: options.Commands) -> None:
 def handle(args: argparse.Namespace) -> int:
     ledger = options.read_ledger(args)
     store = merge(list(map(Store.open, args.runs)), args.out, ledger)
-    ledger, results = ledger.for_versions(store.header.versions), store.read_results(Result)
+    ledger, results = ledger.for_versions(store.header.versions), store.read_results()
     fixed, flags = fixed_entries(ledger, results), ["--run", str(args.out)]
     terminal.print_summary(terminal.console(), results, store.cases(), ledger.entries, fixed, flags)
     if store.header.missing:

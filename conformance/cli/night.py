@@ -16,11 +16,11 @@ from ..execute import plan
 from ..judge.causes import Cause
 from ..judge.diff import compare_runs
 from ..judge.merge import merge
-from ..paths import path_named
+from ..paths import path_named, reference_of
 from ..records.run_folder import Store, is_run
 from ..report.diff_terminal import print_changes
 from ..report.markdown_escape import text
-from ..report.run_overview import Digest, Tally, digest
+from ..report.run_overview import RunOverview, Tally, overview
 from ..report.terminal import console, printable
 from ..report.write_site import publish
 from . import options
@@ -69,7 +69,7 @@ def handle(args: argparse.Namespace) -> int:
         (args.out / "site" / "summary.md").write_text(summary, encoding="utf-8")
         _hand_on(args.out, before, history)
         raise
-    found = digest([*filter(None, [before]), tonight], ledger, history)
+    found = overview([*filter(None, [before]), tonight], ledger, history)
     red = _is_red(found, before, tonight)
     publish(found, args.out / "site", f"The night is {'red' if red else 'green'}")
     # An incomplete night would hide tomorrow's regressions, so the last whole one is handed on.
@@ -83,7 +83,7 @@ def handle(args: argparse.Namespace) -> int:
     return int(red)
 
 
-def _is_red(found: Digest, before: Store | None, tonight: Store) -> bool:
+def _is_red(found: RunOverview, before: Store | None, tonight: Store) -> bool:
     if found.missing or not any(result.judged for result in found.results):
         return True
     if before is None:
@@ -148,7 +148,9 @@ def _run_shards(args: argparse.Namespace, backends: Sequence[str]) -> Path:
         paths = [p for p in args.path if path_named(p.partition("[")[0]).cost(backend)]
         for index in range(1, args.shards + 1):
             shard = [f"--backend={backend}", f"--shard={index}/{args.shards}"]
-            shard += [f"--path={path}" for path in paths or ["eager"] * bool(args.path)]
+            shard += [
+                f"--path={path}" for path in paths or [reference_of(backend).path] * bool(args.path)
+            ]
             _command(args, "run", *chosen, *shard, f"--out={folder / f'{backend}-{index}'}")
     return folder
 

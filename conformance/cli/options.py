@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from .. import environment
-from ..cases.case_files import case_files, installed_folders
+from ..cases.case_files import CaseSource, case_files, installed_sources
 from ..cases.case_info import CaseInfo
 from ..errors import UsageError
 from ..execute import devices, plan
@@ -21,8 +21,8 @@ from ..judge.ledger import Ledger
 from ..paths import Runner, check_runner
 from ..records.provenance import code_digest
 from ..records.run_folder import is_run
-from ..user_model.profile import FILE as STUDY
-from ..worker.select import Select
+from ..tasks import Select
+from ..user_model.sources import written_by_check
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 RUNS = Path("conformance-runs")
@@ -134,30 +134,28 @@ def own_folders(given: Sequence[str]) -> list[str]:
             raise UsageError(
                 f"--cases {text}: there is no such folder. Give the one that holds the case files."
             )
-        if not case_files(folder) and not any(
-            (f / STUDY).exists() for f in (folder, folder.parent)
-        ):
+        if not case_files(folder) and not written_by_check(folder):
             raise UsageError(f"--cases {text}: this folder holds no .py case file.")
     return list(dict.fromkeys(map(str, folders)))
 
 
 @contextlib.contextmanager
 def workers(args: argparse.Namespace, keras: str | None = None) -> Iterator[Setup]:
-    folders = own_folders(args.cases) or list(map(str, installed_folders()))
+    own = [written_by_check(Path(f)) or CaseSource(f) for f in own_folders(args.cases)]
     ledger = read_ledger(args)
     found = environment.find_keras(keras or args.keras)
     if args.device == "cuda":
         devices.check_driver()
     with Pool(found, Limits(args.jobs, args.timeout, args.memory), args.device) as pool:
         ledger = ledger.for_versions(environment.versions(found))
-        yield Setup(pool, tuple(folders), ledger, getattr(args, "seed", 0) or 0)
+        yield Setup(pool, tuple(own) or installed_sources(), ledger, getattr(args, "seed", 0) or 0)
 
 
 def select(setup: Setup, args: argparse.Namespace, backend: str = "numpy") -> list[CaseInfo]:
-    task = Select(setup.folders, tuple(args.patterns), tuple(args.layer), plan.reach(args.tier))
+    task = Select(setup.sources, tuple(args.patterns), tuple(args.layer), plan.reach(args.tier))
     if args.layer and not args.cases:  # A user's cases may depend on files that we cannot see.
         version = setup.pool.keras.version
-        name = f"{version}-{code_digest(setup.folders, environment.Keras(version))}.json"
+        name = f"{version}-{code_digest(setup.sources, environment.Keras(version))}.json"
         task = replace(task, notes=environment.cache_folder() / "layers" / name)
     cases: list[CaseInfo] = setup.pool.ask(backend, task)
     return cases

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from ..records.run_folder import Store
-from ..report.run_overview import digest
+from ..report.run_overview import overview
 from ..report.write_site import FILES, publish
 from . import options
 
@@ -18,6 +18,6 @@ def register(commands: options.Commands) -> None:
 
 
 def handle(args: argparse.Namespace) -> int:
-    publish(digest(list(map(Store.open, args.runs)), options.read_ledger(args)), args.out)
+    publish(overview(list(map(Store.open, args.runs)), options.read_ledger(args)), args.out)
     print(*(args.out / name for name in FILES), sep="\n")
     return 0

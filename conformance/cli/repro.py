@@ -7,18 +7,18 @@ from pathlib import Path
 
 from ..errors import UsageError
 from ..execute import plan
-from ..execute.single_cells import Trial, try_cell, try_cells
+from ..execute.single_cells import CellRun, try_cell, try_cells
 from ..execute.suite import Setup
 from ..explain import repro_files
-from ..explain.shrink import Exhibit, Shrinker
-from ..paths import Runner
+from ..explain.shrink import FailingCell, Shrinker
+from ..paths import Runner, all_paths, reference_of
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.terminal import printable, sizes_text
 from ..user_model import run_check
-from ..user_model.as_case import PARTS
 from ..user_model.blame.subgraph import PART
 from ..user_model.prepare import ARTIFACT
+from ..user_model.sources import PARTS
 from . import options
 
 
@@ -52,7 +52,7 @@ def handle(args: argparse.Namespace) -> int:
     candidates = [args.case]
     if args.run:
         store = Store.open(args.run)
-        earlier = store.read_results(Result)
+        earlier = store.read_results()
         args.seed = store.header.seed if args.seed is None else args.seed
         args.cases, args.keras = (
             args.cases or store.header.case_folders,
@@ -63,18 +63,23 @@ def handle(args: argparse.Namespace) -> int:
     if args.out.exists() and not args.out.is_dir():
         raise UsageError(f"{args.out} is a file. Give --out a folder.")
     with options.workers(args) as setup:
-        trials = (try_cell(setup, name, runner) for name in candidates)
-        trial = next((t for t in trials if t.result.failed or t.case.id == args.case), None)
-        trial = trial or try_cell(setup, args.case, runner)
-        original = _exhibit(trial, setup)
+        cell_runs = (try_cell(setup, name, runner) for name in candidates)
+        cell_run = next((t for t in cell_runs if t.result.failed or t.case.id == args.case), None)
+        cell_run = cell_run or try_cell(setup, args.case, runner)
+        original = _failing_cell(cell_run, setup)
         print(
-            f"{trial.case.id} on {runner}: {original.finding.verdict}. Shrinking.", file=sys.stderr
+            f"{cell_run.case.id} on {runner}: {original.finding.verdict}. Shrinking.",
+            file=sys.stderr,
         )
-        shrunk = Shrinker(setup, original, args.shrink).shrink()
+        # The id of a part of a user's model is a place in it, and says whose weights it has.
+        is_part = cell_run.case.id.startswith(f"{PART}[")
+        shrunk = Shrinker(setup, original, args.shrink, keep_id=is_part).shrink()
         others = [
-            r for r in earlier if r.case in (trial.case.id, args.case) and r.runner != str(runner)
+            r
+            for r in earlier
+            if r.case in (cell_run.case.id, args.case) and r.runner != str(runner)
         ]
-        others = [trial.result, *(others or _neighbours(setup, trial))]
+        others = [cell_run.result, *(others or _neighbours(setup, cell_run))]
         shrunk, problem = repro_files.file(setup, shrunk, original, others, args.out)
     if problem:
         print(f"Do not file this: {printable(problem)}", file=sys.stderr)
@@ -103,8 +108,8 @@ def _from_check(args: argparse.Namespace, store: Store, results: Sequence[Result
     return [seeded, part, args.case]
 
 
-def _exhibit(trial: Trial, setup: Setup) -> Exhibit:
-    result = trial.result
+def _failing_cell(cell_run: CellRun, setup: Setup) -> FailingCell:
+    result = cell_run.result
     if not result.failed:
         why = f": {result.findings[0].detail}" if result.findings else ""
         state = "passes" if result.verdict == "pass" else f"is {result.verdict}"
@@ -113,13 +118,15 @@ def _exhibit(trial: Trial, setup: Setup) -> Exhibit:
             " There is nothing to reproduce. If it failed in a run, pass that with --run."
         )
     worst = min(result.failures, key=lambda finding: finding.known is not None)
-    return Exhibit(trial, trial.like(worst) or worst)
+    return FailingCell(cell_run, cell_run.like(worst) or worst)
 
 
-def _neighbours(setup: Setup, trial: Trial) -> list[Result]:
+def _neighbours(setup: Setup, cell_run: CellRun) -> list[Result]:
     """Without a run to go by, the cheap runners nearby say where the fault stops."""
-    backend = trial.runner.backend
-    near = [Runner(backend, path) for path in ("eager", "predict", "keras_file")]
-    near.append(Runner(plan.witness(backend), "eager"))
-    cells = [(trial.case, r) for r in near if r != trial.runner and plan.applies(trial.case, r)]
+    backend = cell_run.runner.backend
+    near = [Runner(backend, p.name) for p in all_paths().values() if p.is_keras and p.shipped]
+    near.append(reference_of(plan.witness(backend)))
+    cells = [
+        (cell_run.case, r) for r in near if r != cell_run.runner and plan.applies(cell_run.case, r)
+    ]
     return [each.result for each in try_cells(setup, cells)]

@@ -11,7 +11,6 @@ from ..errors import UsageError
 from ..execute import devices, plan, shards
 from ..execute.shards import Cell
 from ..execute.suite import Setup, Suite
-from ..explain.repro_parts import Resolve
 from ..judge.judge import forget_causes
 from ..judge.stored_runs import fixed_entries
 from ..paths import Runner
@@ -21,6 +20,7 @@ from ..records.run_folder import Header, Store, new_header
 from ..records.verdicts import Result
 from ..report import terminal
 from ..report.progress import progress
+from ..tasks import Resolve
 from . import options
 
 
@@ -119,7 +119,7 @@ def _to_run(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
 def _to_repeat(args: argparse.Namespace, setup: Setup, earlier: Store) -> list[Cell]:
     failed = [
         result
-        for result in earlier.read_results(Result)
+        for result in earlier.read_results()
         if result.failed
         and (not args.backend or result.backend in args.backend)
         and (not args.path or {result.path, result.runner.partition("/")[2]} & set(args.path))
@@ -129,7 +129,7 @@ def _to_repeat(args: argparse.Namespace, setup: Setup, earlier: Store) -> list[C
         failed = [result for result in failed if result.case in selected]
     runners = {result.runner: options.runner(result.runner) for result in failed}
     names = list(dict.fromkeys(result.case for result in failed))
-    found = setup.pool.ask_all("numpy", [Resolve(setup.folders, name) for name in names])
+    found = setup.pool.ask_all("numpy", [Resolve(setup.sources, name) for name in names])
     for reason in (case for case in found if not isinstance(case, CaseInfo)):
         raise UsageError(f"A case of {earlier.folder} is gone: {reason}")
     cases = dict(zip(names, found, strict=True))
@@ -206,5 +206,5 @@ def _header(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
         paths=args.path,
         case_folders=options.own_folders(args.cases),
         shard=args.shard,
-        code=code_digest(setup.folders, setup.pool.keras),
+        code=code_digest(setup.sources, setup.pool.keras),
     )

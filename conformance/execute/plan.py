@@ -5,26 +5,17 @@ from collections.abc import Iterator, Sequence
 
 from .. import environment
 from ..cases.case_info import CaseInfo
+from ..cases.grid import Kind
 from ..cases.ranks import Rank
 from ..errors import UsageError
-from ..paths import BARE, Cost, Runner, all_paths, check_runner, path_named
+from ..paths import BARE, Cost, Role, Runner, all_paths, check_runner, path_named
 
+_ON_THE_MODEL = (Role.REFERENCE, Role.INFERENCE)
 TIERS = ("smoke", "standard", "full")
-_REACH: dict[Cost, tuple[Rank | None, Rank | None, Rank]] = {
-    Cost.REFERENCE: (Rank.FIRST, Rank.CROSSED, Rank.ALL),
-    Cost.CHEAP: (Rank.SMOKE, Rank.VARIANTS, Rank.VARIANTS),
-    Cost.QUICK_EXPORT: (Rank.SMOKE, Rank.PAIRS, Rank.PAIRS),
-    Cost.QUICK_SIDE_EXPORT: (Rank.SMOKE, Rank.MAIN, Rank.PAIRS),
-    Cost.SIDE_EXPORT: (None, Rank.FIRST, Rank.VALUES),
-    Cost.EXPORT: (Rank.SMOKE, Rank.MAIN, Rank.VALUES),
-    Cost.SLOW_EXPORT: (Rank.SMOKE, Rank.FIRST, Rank.FIRST),
-    Cost.SLOW_SIDE_EXPORT: (None, Rank.SMOKE, Rank.FIRST),
-    Cost.COMPILER: (None, None, Rank.SMOKE),
-}
 
 
 def reach(tier: str, cost: Cost = Cost.REFERENCE) -> Rank:
-    return _REACH[cost][TIERS.index(tier)] or Rank.SMOKE
+    return getattr(cost.reach, tier) or Rank.SMOKE
 
 
 def choose_runners(backends: Sequence[str], paths: Sequence[str]) -> list[Runner]:
@@ -67,8 +58,8 @@ def applies(case: CaseInfo, runner: Runner) -> bool:
     if case.random:
         # A reload starts again from the seed, but another backend draws other numbers from it.
         repeats = case.seeded and case.training and not runner.options
-        return runner.path in ("shapes", "eager") or (repeats and runner.path == "keras_file")
-    if path.learns and not _can_learn(case):
+        return runner.role in _ON_THE_MODEL or (repeats and runner.role is Role.RELOAD)
+    if path.role is Role.GRADIENTS and not _can_learn(case):
         return False
     return (path.can_train or not case.training) and (case.batched or not path.needs_batch)
 
@@ -83,7 +74,7 @@ def cells(
     cases: Sequence[CaseInfo], runners: Sequence[Runner], tier: str, *, named: bool = False
 ) -> list[tuple[CaseInfo, Runner]]:
     """Paths that were `named` get at least the smoke cases, whatever they cost."""
-    chosen = [r for r in runners if named or _REACH[cost(r)][TIERS.index(tier)] is not None]
+    chosen = [r for r in runners if named or getattr(cost(r).reach, tier) is not None]
     found = [
         (case, each)
         for case in cases
@@ -95,11 +86,13 @@ def cells(
 
 
 def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
-    if case.op and case.rank > Rank.SMOKE:  # Asked for by id, it is like any other.
+    if (
+        case.kind is Kind.OP and case.rank > Rank.SMOKE
+    ):  # An op that was asked for by id gets every path.
         yield from [runner] * _takes_op(case, runner, tier)
         return
     limit = reach(tier, cost(runner))
-    # Training is a variant already, so only crossed cases show that a reload keeps the rest too.
+    # A random case spends its one variant on `training`, so its reload needs the crossed cases.
     if case.random and limit == Rank.VARIANTS:
         limit = Rank.CROSSED
     if case.rank <= limit:
@@ -110,8 +103,8 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
     if case.standalone and path.standalone:
         yield Runner(runner.backend, runner.path, (BARE,))
     variations = list(path.variations.get(runner.backend, ()))
-    if variations and (case.rank == Rank.FIRST or cost(runner).value > Cost.EXPORT.value):
-        # By name, so that neither a new layer nor a selection moves another layer's share.
+    if variations and (case.rank == Rank.FIRST or cost(runner).seconds > Cost.EXPORT.seconds):
+        # The grid's name chooses the option, so no other grid or selection changes it.
         variations = [variations[zlib.crc32(f"{case.grid} {runner}".encode()) % len(variations)]]
     for each in (Runner.parse(f"{runner}[{text}]") for text in variations):
         if applies(case, each) and each.origin in (None, *environment.installed_backends()):
@@ -119,7 +112,7 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
 
 
 def _takes_op(case: CaseInfo, runner: Runner, tier: str) -> bool:
-    if runner.path in ("shapes", "eager"):
+    if runner.role in _ON_THE_MODEL:
         return tier != "smoke" and case.rank <= reach("standard", cost(runner))
     exported = tier == "full" and runner.backend in path_named(runner.path).ops_on
     return exported and case.rank <= Rank.MAIN

@@ -19,7 +19,7 @@ from .. import environment
 from ..environment import Keras
 from ..errors import UsageError
 from ..records.observation import Failure
-from ..worker import main
+from ..tasks import worker_command
 
 
 def start_method(device: str) -> str:
@@ -43,7 +43,7 @@ class Nursery:
         variables = environment.variables(backend, keras, self.scratch, device)
         with self._log.open("wb") as log, theirs:
             self._process = subprocess.Popen(
-                main.command(start_method(device), theirs.fileno(), lifeline, self.scratch),
+                worker_command(start_method(device), theirs.fileno(), lifeline, self.scratch),
                 env=variables | {"TMPDIR": self.scratch},
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -21,7 +21,7 @@ def share(cells: Sequence[Cell], index: int, count: int) -> list[Cell]:
     """
     costs: Counter[str] = Counter()
     for case, runner in cells:
-        costs[case.id] += round(100 * plan.cost(runner).value) * (_DEEP if case.deep else 1)
+        costs[case.id] += round(100 * plan.cost(runner).seconds) * (_DEEP if case.deep else 1)
     loads, mine = [(0, shard) for shard in range(1, count + 1)], set()
     for name in sorted(costs, key=lambda name: (-costs[name], name)):
         load, shard = loads[0]

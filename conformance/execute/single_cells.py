@@ -8,25 +8,26 @@ from pathlib import Path
 
 from .. import environment
 from ..cases.case_info import CaseInfo
+from ..cases.grid import Kind
 from ..errors import UsageError
-from ..explain.repro_parts import Resolve
+from ..judge.causes import same_failure
 from ..judge.stored_runs import judge_for
-from ..judge.vote import Panel
-from ..paths import Runner, path_named
-from ..records.error_text import signature
+from ..judge.vote import Vote
+from ..paths import Role, Runner, path_named, reference_of
 from ..records.observation import Observation
 from ..records.run_folder import Header, Store
 from ..records.verdicts import Finding, Result
+from ..tasks import Resolve
 from . import plan
 from .suite import Setup, Suite
 
 
 @dataclass(frozen=True)
-class Trial:
+class CellRun:
     case: CaseInfo
     result: Result
     seen: Observation
-    panel: Panel
+    vote: Vote
 
     @property
     def runner(self) -> Runner:
@@ -34,18 +35,14 @@ class Trial:
 
     def like(self, original: Finding, at: dict[str, int] | None = None) -> Finding | None:
         """The same failure, at the smallest sizes that show it."""
-        same = [f for f in self.result.failures if _essence(f) == _essence(original)]
+        same = [f for f in self.result.failures if same_failure(f, original)]
+        same = [f for f in same if (f.tie, f.follows) == (original.tie, original.follows)]
         same = [finding for finding in same if at is None or finding.sizes in (None, at)]
         return min(same, key=lambda finding: sum((finding.sizes or {}).values()), default=None)
 
 
-def _essence(finding: Finding) -> tuple[object, ...]:
-    error = signature(finding.error) if finding.error else ""
-    return finding.verdict, finding.stage, error, finding.tie, finding.follows
-
-
 def resolve(setup: Setup, case_id: str, runner: Runner) -> CaseInfo:
-    found = setup.pool.ask(runner.backend, Resolve(setup.folders, case_id, setup.edit))
+    found = setup.pool.ask(runner.backend, Resolve(setup.sources, case_id, setup.edit))
     if not isinstance(found, CaseInfo):
         raise UsageError(found)
     if not plan.applies(found, runner):
@@ -56,17 +53,16 @@ def resolve(setup: Setup, case_id: str, runner: Runner) -> CaseInfo:
     return found
 
 
-def try_cells(setup: Setup, cells: Sequence[tuple[CaseInfo, Runner]]) -> list[Trial]:
+def try_cells(setup: Setup, cells: Sequence[tuple[CaseInfo, Runner]]) -> list[CellRun]:
     with scratch_store(setup) as store:
-        trials = []
+        runs = []
         results = Suite(setup, store).run([*cells, *_voters(cells)])
         for (case, _), result in zip(cells, results, strict=False):
             seen = store.get(result.case, result.runner)
             assert seen is not None
             judge = judge_for(store, case, setup.ledger)
-            panel = judge.gradients if result.path == "train" else judge.panel
-            trials.append(Trial(case, result, seen, panel))
-        return trials
+            runs.append(CellRun(case, result, seen, judge.vote_on(Runner.parse(result.runner))))
+        return runs
 
 
 def _voters(cells: Sequence[tuple[CaseInfo, Runner]]) -> list[tuple[CaseInfo, Runner]]:
@@ -75,18 +71,18 @@ def _voters(cells: Sequence[tuple[CaseInfo, Runner]]) -> list[tuple[CaseInfo, Ru
     others = {
         (case.id, other): (case, other)
         for case, runner in cells
-        if (path := path_named(runner.path)).learns
+        if runner.role is Role.GRADIENTS
         for other in (Runner(backend, runner.path) for backend in environment.installed_backends())
-        if path.cost(other.backend) and (case.id, other) not in asked
+        if path_named(runner.path).cost(other.backend) and (case.id, other) not in asked
     }
     for case, runner in cells:
-        other = Runner(plan.witness(runner.backend), "eager")
-        if case.op and runner.path == "eager" and (case.id, other) not in asked:
+        other = reference_of(plan.witness(runner.backend))
+        if case.kind is Kind.OP and runner.role is Role.REFERENCE and (case.id, other) not in asked:
             others[case.id, other] = (case, other)
     return list(others.values())
 
 
-def try_cell(setup: Setup, case_id: str, runner: Runner) -> Trial:
+def try_cell(setup: Setup, case_id: str, runner: Runner) -> CellRun:
     return try_cells(setup, [(resolve(setup, case_id, runner), runner)])[0]
 
 

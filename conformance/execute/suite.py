@@ -6,17 +6,17 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from ..cases.case_files import CaseSource
 from ..cases.case_info import CaseInfo
 from ..cases.edits import Edit
 from ..judge import causes
 from ..judge.ledger import Ledger
 from ..judge.stored_runs import judge_cells
-from ..paths import Runner, path_named
+from ..paths import Role, Runner, path_named, reference_of, role_of
 from ..records.observation import Failure, Observation
 from ..records.run_folder import Store
 from ..records.verdicts import Result
-from ..tasks import Observe
-from ..worker.trivial_models import PROBES
+from ..tasks import TRIVIAL_CASES, Observe
 from . import plan
 from .pool import Job, Pool
 
@@ -27,12 +27,14 @@ KNOWN_HANG_SECONDS = 30  # There is no need to sit out the whole limit every nig
 @dataclass(frozen=True)
 class Setup:
     pool: Pool
-    folders: tuple[str, ...]
+    sources: tuple[CaseSource, ...]
     ledger: Ledger  # For the versions under test.
     seed: int = 0
     edit: Edit = Edit()
     adapt: Callable[[Observe], Observe] = lambda task: task
-    probes_from: float = 5  # Cells of a runner; fewer are as quickly run as the probes are.
+    trivial_models_from: float = (
+        5  # Cells of a runner; fewer are as quickly run as the trivial are.
+    )
     witnessed: bool = True
     exports: bool = True  # Otherwise the artifact is given, and no exporter need be installed.
 
@@ -67,11 +69,11 @@ class Suite:
             if not (self.setup.exports and plan.missing_modules(runner)):
                 backends[case.id].add(runner.backend)
         # Gradients are put to the vote, so a case is judged once all of them are in.
-        self._awaited.update(c.id for c, runner in cells if path_named(runner.path).learns)
+        self._awaited.update(c.id for c, runner in cells if (runner.role is Role.GRADIENTS))
         for case_id, names in backends.items():
             self._refer(self._cases[case_id], sorted(names))
         for runner, cases in by_runner.items():
-            if runner.path != "eager":
+            if runner.role is not Role.REFERENCE:
                 self._start(runner, cases)
         self.setup.pool.drain()
         return [self.results[key] for key in keys]
@@ -98,23 +100,23 @@ class Suite:
             absent = Failure("load", "", f"{missing[0]} is not installed", kind="not_installed")
             self._inherit(runner, cases, absent)
             return
-        probes: list[Observation] = []
+        trivial: list[Observation] = []
 
-        def probed(seen: Observation) -> None:
-            probes.append(seen)
-            if len(probes) == len(PROBES):
-                self._launch(runner, cases, broken_by(probes))
+        def tried(seen: Observation) -> None:
+            trivial.append(seen)
+            if len(trivial) == len(TRIVIAL_CASES):
+                self._launch(runner, cases, broken_by(trivial))
 
-        # Options are sampled thinly, and would be probed more than they are run.
+        # Options are sampled thinly, and would be tried more than they are run.
         if (
-            len(cases) < self.setup.probes_from * (1 + 9 * bool(runner.options))
+            len(cases) < self.setup.trivial_models_from * (1 + 9 * bool(runner.options))
             or not path_named(runner.path).export
             or runner.is_bare
         ):
             self._launch(runner, cases, None)
         else:
-            for probe in PROBES:
-                self._observe(probe, runner, probed)
+            for name in TRIVIAL_CASES:
+                self._observe(name, runner, tried)
 
     def _launch(self, runner: Runner, cases: list[CaseInfo], broken: Failure | None) -> None:
         if broken:
@@ -129,7 +131,7 @@ class Suite:
             self._observed(seen)
 
     def _refer(self, case: CaseInfo, backends: Sequence[str]) -> None:
-        fresh = [r for b in backends if (r := Runner(b, "eager")) not in self._references[case.id]]
+        fresh = [r for b in backends if (r := reference_of(b)) not in self._references[case.id]]
         self._references[case.id].update(fresh)
         self._awaited[case.id] += len(fresh)
         for runner in fresh:
@@ -145,7 +147,7 @@ class Suite:
         self._observed(seen)
 
     def _observed(self, seen: Observation) -> None:
-        self._awaited[seen.case] -= path_named(Runner.parse(seen.runner).path).learns
+        self._awaited[seen.case] -= role_of(seen.runner) is Role.GRADIENTS
         self._on_run(seen)
         if (seen.case, seen.runner) in self._wanted:
             self._unjudged[seen.case].append(seen.runner)
@@ -169,8 +171,8 @@ class Suite:
 
         setup, log = self.setup, self.store.log(case, str(runner))
         log.parent.mkdir(parents=True, exist_ok=True)
-        task = setup.adapt(Observe(case, runner, setup.folders, setup.seed, setup.edit))
-        urgent, cost = runner.path == "eager", plan.cost(runner).value
+        task = setup.adapt(Observe(case, runner, setup.sources, setup.seed, setup.edit))
+        urgent, cost = runner.role is Role.REFERENCE, plan.cost(runner).seconds
         job = Job(runner.backend, runner.path, task, done, cost, urgent, attempt > 0, log)
         if case in self._cases and setup.ledger.lists_as_hanging(self._cases[case], str(runner)):
             job = replace(job, seconds=KNOWN_HANG_SECONDS)
@@ -200,7 +202,7 @@ def _submit_across(pool: Pool, job: Job, task: Observe, origin: str) -> None:
     pool.submit(replace(job, backend=origin, task=writing, done=written))
 
 
-def broken_by(probes: Sequence[Observation]) -> Failure | None:
+def broken_by(trivial: Sequence[Observation]) -> Failure | None:
     """The failure of a runner that raises on every trivial model."""
-    failures = [seen.failure or seen.calls[0].failure for seen in probes]
+    failures = [seen.failure or seen.calls[0].failure for seen in trivial]
     return failures[0] if all(failures) else None

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..judge.ledger import Entry
+from ..paths import path_named
 from ..records.verdicts import Result
 from ..report.markdown_escape import code, fenced, text
 from ..report.terminal import sizes_text
-from .run_repro import Outcome
-from .shrink import Exhibit
+from .run_repro import ScriptResult
+from .shrink import FailingCell
 
 _TRACKERS = {
     "keras": "keras-team/keras",
@@ -37,18 +38,18 @@ _TRACEBACK_LINES = 30
 
 
 def write(
-    exhibit: Exhibit,
+    failing: FailingCell,
     script: str,
-    outcome: Outcome,
+    ended: ScriptResult,
     entry: Entry | None,
     others: Sequence[Result],
     versions: Mapping[str, str],
 ) -> str:
-    result, finding = exhibit.trial.result, exhibit.finding
+    result, finding = failing.cell.result, failing.finding
     built = re.findall(r"\b(?:layers|ops)\.([\w.]+)\(", script.partition("keras.Model(")[0])
     layers = ", ".join(list(dict.fromkeys(built))[:3] or result.layers[:3])
     title = f"{layers or 'A model'} {_SYMPTOMS[finding.verdict]} on {result.runner}"
-    project = entry.project if entry else _project(exhibit)
+    project = entry.project if entry else _project(failing)
     tracker = (
         f"https://github.com/{_TRACKERS[project]}/issues" if project in _TRACKERS else text(project)
     )
@@ -63,7 +64,7 @@ def write(
         f"at {code(sizes_text(finding.sizes))}" if finding.sizes else f"at stage {finding.stage}"
     )
     passing = sorted({other.runner for other in others if other.verdict == "pass"})
-    failing = sorted({other.runner for other in others if other.failed})
+    failed = sorted({other.runner for other in others if other.failed})
     sections = [
         f"# {text(title)}",
         *notes,
@@ -72,21 +73,22 @@ def write(
         "## Script",
         fenced(script, "python"),
         "## Output",
-        fenced(_trimmed(outcome.output), "text"),
+        fenced(_trimmed(ended.output), "text"),
         "## Where it shows",
         f"For the case {code(others[0].case)}, before it was shrunk:",
         f"- Passes: {', '.join(map(code, passing)) or 'none that was tried'}\n"
-        f"- Fails: {', '.join(map(code, failing))}",
+        f"- Fails: {', '.join(map(code, failed))}",
         "## Versions",
         fenced("\n".join(f"{name} {version}" for name, version in versions.items()), "text"),
     ]
     return "\n\n".join(sections) + "\n"
 
 
-def _project(exhibit: Exhibit) -> str:
-    finding, runner = exhibit.finding, exhibit.trial.runner
-    if runner.path == "onnx" and finding.stage == "load":  # The file is invalid.
-        return {"tensorflow": "tf2onnx", "jax": "jax2onnx"}.get(runner.backend, "torch")
+def _project(failing: FailingCell) -> str:
+    finding, runner = failing.finding, failing.cell.runner
+    path = path_named(runner.path)
+    if path.file.endswith(".onnx") and finding.stage == "load":  # The converter wrote a bad file.
+        return [*path.requires.get(runner.backend, ()), runner.backend][0]
     # Keras is first in line whenever its own code led to the error.
     packages = [line.partition("/")[0] for line in finding.traceback.splitlines()]
     in_layer = "keras/src/layers" in finding.traceback

@@ -27,7 +27,7 @@ class Argument:
 
 
 @dataclass(frozen=True)
-class Step:
+class Statement:
     """`results = callee(arguments)`. A step without results prepares the layer in its callee."""
 
     results: str
@@ -42,20 +42,20 @@ class Step:
             return self.callee.format(*listed)
         return f"{self.callee}({', '.join(listed)})"
 
-    def rewritten(self, old: str, new: str) -> "Step":
+    def rewritten(self, old: str, new: str) -> "Statement":
         arguments = tuple(replace(a, source=a.source.replace(old, new)) for a in self.arguments)
         return replace(self, callee=self.callee.replace(old, new), arguments=arguments)
 
 
 @dataclass(frozen=True)
-class Sketch:
+class Program:
     inputs: int  # The first variables are the model's inputs, in flat order.
-    steps: tuple[Step, ...]
+    steps: tuple[Statement, ...]
     outputs: str
     imports: tuple[str, ...] = ()
     definitions: tuple[str, ...] = ()  # The source of custom layers and functions.
 
-    def pruned(self) -> "Sketch":
+    def pruned(self) -> "Program":
         needed, kept = set(variables(self.outputs)), []
         for step in reversed(self.steps):
             if needed.intersection(variables(step.results or step.callee)):
@@ -63,13 +63,13 @@ class Sketch:
                 kept.append(step)
         return replace(self, steps=tuple(reversed(kept)))
 
-    def without(self, step: Step, source: str) -> "Sketch":
+    def without(self, step: Statement, source: str) -> "Program":
         """What took the step's result takes `source` instead."""
         steps = (each.rewritten(step.results, source) for each in self.steps if each is not step)
         outputs = self.outputs.replace(step.results, source)
         return replace(self, steps=tuple(steps), outputs=outputs).pruned()
 
-    def smaller(self) -> Iterator["Sketch"]:
+    def smaller(self) -> Iterator["Program"]:
         """Boldest first: end early, leave out one layer, reset one argument."""
         objects = {step.results for step in self.steps if step.makes_object}
         calls = [step for step in self.steps if step.results and not step.makes_object]
@@ -109,7 +109,7 @@ class Sketch:
             lines.append(f"{spell(step.results)} = {expression}" if made else expression)
         return lines, spell(self.outputs)
 
-    def program(self) -> str:
+    def source(self) -> str:
         """For `Edit.program`."""
         inputs = [f"input_{number}" for number in range(self.inputs)]
         lines, outputs = self.lines(inputs)

@@ -8,15 +8,15 @@ from ..errors import UsageError
 from ..execute.suite import Setup
 from ..records.verdicts import Result
 from . import issue, repro_script, run_repro
-from .repro_parts import Blueprint
-from .shrink import Exhibit
+from .repro_parts import ReproParts
+from .shrink import FailingCell
 
 FILES = ("repro.py", "repro_test.py", "issue.md")
 
 
 def file(
-    setup: Setup, shrunk: Exhibit, original: Exhibit, others: Sequence[Result], folder: Path
-) -> tuple[Exhibit, str | None]:
+    setup: Setup, shrunk: FailingCell, original: FailingCell, others: Sequence[Result], folder: Path
+) -> tuple[FailingCell, str | None]:
     """The one that was written, and why its script cannot be offered, if it cannot."""
     try:
         problem = _write(setup, shrunk, original, others, folder)
@@ -28,19 +28,23 @@ def file(
 
 
 def _write(
-    setup: Setup, exhibit: Exhibit, original: Exhibit, others: Sequence[Result], folder: Path
+    setup: Setup,
+    failing: FailingCell,
+    original: FailingCell,
+    others: Sequence[Result],
+    folder: Path,
 ) -> str | None:
-    backend = exhibit.trial.runner.backend
-    blueprint = setup.pool.ask(backend, exhibit.draft(setup))
-    if not isinstance(blueprint, Blueprint):
-        raise UsageError(f"{blueprint}. Build that value from plain arguments in the case file.")
+    backend = failing.cell.runner.backend
+    parts = setup.pool.ask(backend, failing.parts_task(setup))
+    if not isinstance(parts, ReproParts):
+        raise UsageError(f"{parts}. Build that value from plain arguments in the case file.")
     folder.mkdir(parents=True, exist_ok=True)
     script_file, test_file, issue_file = (folder / name for name in FILES)
-    for history in (False, True)[: 1 + repro_script.has_history(exhibit)]:
-        repro = repro_script.write(exhibit, blueprint, setup.pool.limits.seconds, history=history)
+    for history in (False, True)[: 1 + repro_script.has_history(failing)]:
+        repro = repro_script.write(failing, parts, setup.pool.limits.seconds, history=history)
         script_file.write_text(repro.script(), encoding="utf-8")
-        outcome = run_repro.run_fresh(script_file, backend, setup.pool)
-        if not (problem := run_repro.doubt(repro, exhibit.finding, outcome)):
+        ended = run_repro.run_fresh(script_file, backend, setup.pool)
+        if not (problem := run_repro.doubt(repro, failing.finding, ended)):
             break
     if problem:
         test_file.unlink(missing_ok=True)
@@ -48,7 +52,7 @@ def _write(
         return problem
     entry = next((e for e in setup.ledger.entries if e.id == original.finding.known), None)
     versions = environment.versions(setup.pool.keras)
-    report = issue.write(exhibit, repro.script(), outcome, entry, others, versions)
+    report = issue.write(failing, repro.script(), ended, entry, others, versions)
     test_file.write_text(repro.test(), encoding="utf-8")
     issue_file.write_text(report, encoding="utf-8")
     return None

@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 
 from .. import trees
 from ..cases import variants
-from ..judge.checks import REJECTION
 from ..paths import path_named
 from .repro_assertion import Ending, ending
-from .repro_parts import Blueprint
-from .shrink import Exhibit
+from .repro_parts import ReproParts
+from .shrink import FailingCell
 from .value_source import quoted
 
 _WIDTH = 100
@@ -90,16 +89,16 @@ class Repro:
 
 
 def write(
-    exhibit: Exhibit, blueprint: Blueprint, timeout: float, *, history: bool = False
+    failing: FailingCell, parts: ReproParts, timeout: float, *, history: bool = False
 ) -> Repro:
     """With `history`, it first makes the calls that the cell made before the one that failed."""
-    case, finding, scene = exhibit.trial.case, exhibit.finding, blueprint.scene
-    sketch = exhibit.sketch or blueprint.sketch
-    assert sketch is not None
-    path = path_named(exhibit.trial.runner.path).script(scene)
+    case, finding, scene = failing.cell.case, failing.finding, parts.scene
+    program = failing.program or parts.program
+    assert program is not None
+    path = path_named(failing.cell.runner.path).script(scene)
     names = ["inputs"] if len(scene.names) == 1 else [_identifier(n) for n in scene.names]
-    statements, outputs = sketch.lines(names)
-    body = [f"keras.utils.set_random_seed({blueprint.seed})"] if case.training else []
+    statements, outputs = program.lines(names)
+    body = [f"keras.utils.set_random_seed({parts.seed})"] if case.training else []
     for name, given, tensor in zip(names, scene.names, scene.tensors, strict=True):
         shape = tensor.symbolic_shape
         arguments = [str(shape[1:]) if shape[:1] == (None,) else f"batch_shape={shape}"]
@@ -109,33 +108,33 @@ def write(
         body.append(f"{name} = keras.Input({', '.join(arguments)})")
     if finding.stage is not None:
         body.insert(0, 'print("expected: it runs", flush=True)')
-    if blueprint.returns_model:
+    if parts.returns_model:
         ones = [f'np.ones({t.shape(scene.traced)}, "{t.dtype}")' for t in scene.tensors]
         body += [*statements, f"model = {outputs}", f"model({_packed(scene.inputs, ones)})"]
         body.append(f"symbolic = {_packed(scene.inputs, names)}")
     else:
         body += [*statements, f"model = keras.Model({_packed(scene.inputs, names)}, {outputs})"]
-    end = ending(exhibit, blueprint, path)
+    end = ending(failing, parts, path)
     if finding.stage == "build" and finding.sizes is None:
         end = Ending(['print("actual:   it runs")'])
     else:
         if finding.stage == "build":  # Keras's inference for static inputs raised.
             symbolic = "keras.tree.map_structure(lambda a: keras.KerasTensor(a.shape, a.dtype), x)"
             end = Ending([f"model({symbolic})", 'print("actual:   it runs")'])
-        body += ["", *_data(exhibit, blueprint, path.prepare), "", *path.prepare]
+        body += ["", *_data(failing, parts, path.prepare), "", *path.prepare]
     if history:
-        body += _earlier_calls(exhibit, blueprint, path.run)
+        body += _earlier_calls(failing, parts, path.run)
         end = replace(end, error=None)  # How wrong it is then depends on what was left in memory.
     body += end.lines
     text = "\n".join(body)
     return Repro(
         backend=scene.backend,
-        imports=[*sketch.imports, *(f"import {module}" for module in path.imports)],
-        definitions=_needed((*sketch.definitions, *path.definitions), text),
+        imports=[*program.imports, *(f"import {module}" for module in path.imports)],
+        definitions=_needed((*program.definitions, *path.definitions), text),
         settings=_settings(case.variant),
         sizes={
             name: size
-            for name, size in exhibit.sizes.items()
+            for name, size in failing.sizes.items()
             if re.search(rf"[( ]{name}[,)]", text)
         },
         body=body,
@@ -146,38 +145,38 @@ def write(
     )
 
 
-def _data(exhibit: Exhibit, blueprint: Blueprint, prepare: Sequence[str]) -> list[str]:
-    structure, path = blueprint.scene.inputs, path_named(exhibit.trial.runner.path)
-    lines = [f"rng = np.random.default_rng({blueprint.seed})"]
-    if blueprint.weights:
-        lines.append(f"model.set_weights([{', '.join(blueprint.weights)}])")
-    if blueprint.finalize:
+def _data(failing: FailingCell, parts: ReproParts, prepare: Sequence[str]) -> list[str]:
+    structure, path = parts.scene.inputs, path_named(failing.cell.runner.path)
+    lines = [f"rng = np.random.default_rng({parts.seed})"]
+    if parts.weights:
+        lines.append(f"model.set_weights([{', '.join(parts.weights)}])")
+    if parts.finalize:
         lines += [
             "for each in model._flatten_layers():",
             '    if each.weights and hasattr(each, "finalize_state"):',
             "        each.finalize_state()",
         ]
-    lines.append(f"x = {_packed(structure, blueprint.inputs)}")
-    if "string" in exhibit.trial.case.dtypes and blueprint.scene.backend == "tensorflow":
+    lines.append(f"x = {_packed(structure, parts.inputs)}")
+    if "string" in failing.cell.case.dtypes and parts.scene.backend == "tensorflow":
         lines.append("x = keras.tree.map_structure(keras.ops.convert_to_tensor, x)")
-    rejected = exhibit.finding.against == REJECTION
+    rejected = failing.finding.check == "rejection"
     if rejected or any(re.search(r"\bexample\b", line) for line in prepare):
-        lines.append(f"example = {_packed(structure, blueprint.example)}")
+        lines.append(f"example = {_packed(structure, parts.example)}")
     if not path.is_keras and any("model.export(" in line for line in prepare):
         fed = "example" if rejected else "x"
         lines.append(f"model({fed}, training=False)  # Only a model that has run can be exported.")
-        if exhibit.trial.case.repeat > 1:
+        if failing.cell.case.repeat > 1:
             lines.append(
                 '[each.reset_state() for each in model.layers if hasattr(each, "reset_state")]'
             )
     return lines
 
 
-def _earlier_calls(exhibit: Exhibit, blueprint: Blueprint, run: str) -> list[str]:
-    rows, failed = exhibit.trial.case.sizes, exhibit.finding.sizes
+def _earlier_calls(failing: FailingCell, parts: ReproParts, run: str) -> list[str]:
+    rows, failed = failing.cell.case.sizes, failing.finding.sizes
     rows = rows[: rows.index(failed)] if failed else rows  # A worker that dies does not say where.
     return [
-        f"for shapes in {[[t.shape(row) for t in blueprint.scene.tensors] for row in rows]}:",
+        f"for shapes in {[[t.shape(row) for t in parts.scene.tensors] for row in rows]}:",
         "    resized = list(map(np.resize, keras.tree.flatten(x), shapes))",
         "    try:  # The fault needs these calls, however they end.",
         f"        (lambda x: {run})(keras.tree.pack_sequence_as(x, resized))",
@@ -186,8 +185,8 @@ def _earlier_calls(exhibit: Exhibit, blueprint: Blueprint, run: str) -> list[str
     ]
 
 
-def has_history(exhibit: Exhibit) -> bool:
-    return exhibit.finding.stage in (None, "run") and len(exhibit.trial.case.sizes) > 1
+def has_history(failing: FailingCell) -> bool:
+    return failing.finding.stage in (None, "run") and len(failing.cell.case.sizes) > 1
 
 
 def _settings(variant: tuple[str, ...]) -> list[tuple[str, str, str]]:

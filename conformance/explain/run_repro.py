@@ -2,32 +2,31 @@
 
 import math
 import re
-import runpy
 import subprocess
 import sys
 import tempfile
-import traceback
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from .. import environment
 from ..execute.pool import Pool
+from ..judge.causes import symptom
 from ..judge.ledger import mentions
-from ..records.error_text import headline, signature
+from ..records.error_text import headline, shareable
 from ..records.verdicts import Finding
-from ..worker.attempt import without_local_paths
 from .repro_script import Repro
 
 _START_SECONDS = 120
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ScriptResult:
     code: int
     output: str
 
 
-def run_fresh(file: Path, backend: str, pool: Pool) -> Outcome:
+def run_fresh(file: Path, backend: str, pool: Pool) -> ScriptResult:
     with tempfile.TemporaryDirectory(prefix="conformance-repro-") as folder:
         variables = environment.variables(backend, pool.keras, folder, pool.device)
         process = subprocess.Popen(
@@ -47,42 +46,31 @@ def run_fresh(file: Path, backend: str, pool: Pool) -> Outcome:
         finally:
             process.kill()
             process.wait()
-    return Outcome(process.returncode, clean(output.replace(str(file.resolve()), file.name)))
-
-
-def clean(output: str) -> str:
-    return without_local_paths(re.sub(r"\x1b\[[\d;]*m", "", output))
+    return ScriptResult(
+        process.returncode, shareable(output.replace(str(file.resolve()), file.name))
+    )
 
 
 @dataclass(frozen=True)
 class RunScript:
-    """For a worker of its own, which has imported Keras and done nothing else."""
+    """Returns a script's exit code. Give it a worker that has done nothing but import Keras."""
+
+    entry: ClassVar[str] = "conformance.explain.worker.run_script:run"
 
     file: str
 
-    def perform(self, bench: object) -> int:
-        try:
-            runpy.run_path(self.file, run_name="__main__")
-        except SystemExit as stop:
-            print(stop.code, file=sys.stderr)
-            return int(bool(stop.code))
-        except Exception:  # noqa: BLE001  (what the interpreter does for any script)
-            traceback.print_exc()
-            return 1
-        return 0
 
-
-def doubt(repro: Repro, finding: Finding, outcome: Outcome) -> str | None:
-    """Why this outcome is not the fault. A typo exits 1 too, so the exit code is not enough."""
-    if outcome.code == 0:
+def doubt(repro: Repro, finding: Finding, ended: ScriptResult) -> str | None:
+    """Why this ended is not the fault. A typo exits 1 too, so the exit code is not enough."""
+    if ended.code == 0:
         return "the script passes"
-    text, wanted = outcome.output, repro.ending
+    text, wanted = ended.output, repro.ending
     if finding.verdict == "crash":
         same = bool(re.search(r"the process ended with code (?!1$)", text, re.MULTILINE))
     elif finding.verdict == "timeout":
         same = "Timeout (" in text
     elif finding.stage is not None:
-        same = outcome.code == 1 and mentions(signature(finding.error), text)
+        same = ended.code == 1 and mentions(symptom(finding).error, text)
     else:
         said = re.search(
             rf"^AssertionError: {wanted.marker}(?:: off by (\S+))?$", text, re.MULTILINE

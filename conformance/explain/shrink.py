@@ -8,70 +8,71 @@ from ..cases.case_info import CaseInfo
 from ..cases.edits import Edit
 from ..cases.tensors import BATCH, merge_dims
 from ..execute import plan
-from ..execute.single_cells import Trial, try_cells
+from ..execute.single_cells import CellRun, try_cells
 from ..execute.suite import Setup
 from ..records.verdicts import Finding
-from ..user_model.blame.subgraph import PART
-from .program import Sketch
-from .repro_parts import Blueprint, Draft, Resolve
+from ..tasks import Resolve
+from .program import Program
+from .repro_parts import CollectReproParts, ReproParts
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class FailingCell:
     """A cell that shows the failure."""
 
-    trial: Trial
+    cell: CellRun
     finding: Finding
     edit: Edit = Edit()
-    sketch: Sketch | None = None  # Of `edit.program`.
+    program: Program | None = None  # Of `edit.program`.
 
     @property
     def sizes(self) -> dict[str, int]:
-        return self.finding.sizes or self.trial.case.sizes[0]
+        return self.finding.sizes or self.cell.case.sizes[0]
 
-    def draft(self, setup: Setup) -> Draft:
-        against, trial = self.finding.against, self.trial
-        failed = (
-            against.removeprefix("the property ") if against.startswith("the property ") else ""
-        )
-        return Draft(
-            setup.folders, trial.case.id, trial.runner, setup.seed, self.sizes, self.edit, failed
+    def parts_task(self, setup: Setup) -> CollectReproParts:
+        cell, finding = self.cell, self.finding
+        failed = finding.references[0] if finding.check == "property" else ""
+        return CollectReproParts(
+            setup.sources, cell.case.id, cell.runner, setup.seed, self.sizes, self.edit, failed
         )
 
 
 class Shrinker:
-    def __init__(self, setup: Setup, start: Exhibit, seconds: float) -> None:
-        self.setup, self.best = setup, start
-        self._original, self._runner = start.finding, start.trial.runner
+    """With `keep_id`, the arguments in the case's id stay as they are."""
+
+    def __init__(
+        self, setup: Setup, start: FailingCell, seconds: float, *, keep_id: bool = False
+    ) -> None:
+        self.setup, self.best, self._keep_id = setup, start, keep_id
+        self._original, self._runner = start.finding, start.cell.runner
         self._deadline = time.monotonic() + seconds
 
-    def shrink(self) -> Exhibit:
-        # The id of a part of a user's model is a place in it, and says whose weights it has.
-        while not self.best.trial.case.id.startswith(f"{PART}[") and any(
-            self._accepts(plainer, Edit()) for plainer in ids.plainer(self.best.trial.case.id)
+    def shrink(self) -> FailingCell:
+        while not self._keep_id and any(
+            self._accepts(plainer, Edit()) for plainer in ids.plainer(self.best.cell.case.id)
         ):
             pass
-        blueprint = self.setup.pool.ask(self._runner.backend, self.best.draft(self.setup))
-        if isinstance(blueprint, Blueprint) and blueprint.sketch:
-            self._cut_down(blueprint.sketch)
-            self._settle_sizes(blueprint)
+        parts = self.setup.pool.ask(self._runner.backend, self.best.parts_task(self.setup))
+        if isinstance(parts, ReproParts) and parts.program:
+            self._cut_down(parts.program)
+            self._settle_sizes(parts)
         return self.best
 
-    def _cut_down(self, sketch: Sketch) -> None:
+    def _cut_down(self, program: Program) -> None:
         # All sizes stay in play here: without a pooling layer, another size is the even one.
         tried = set()
         while True:
-            for smaller in sketch.smaller():
-                if (program := smaller.program()) not in tried:
-                    tried.add(program)
-                    if self._accepts(self.best.trial.case.id, Edit(program=program), smaller):
-                        sketch = smaller
+            for smaller in program.smaller():
+                if (source := smaller.source()) not in tried:
+                    tried.add(source)
+                    if self._accepts(self.best.cell.case.id, Edit(program=source), smaller):
+                        program = smaller
                         break
             else:
                 return
 
-    def _settle_sizes(self, blueprint: Blueprint) -> None:
-        dims = merge_dims(blueprint.scene.tensors)
+    def _settle_sizes(self, parts: ReproParts) -> None:
+        dims = merge_dims(parts.scene.tensors)
         for name, dim in dims.items():
             # What is traced stays above 1, which exporters treat apart.
             least = max(dim.smallest, 2) if self._is_traced else dim.smallest
@@ -87,26 +88,26 @@ class Shrinker:
         return self.best.finding.sizes is None
 
     def _accepts_sizes(self, sizes: dict[str, int], static: frozenset[str]) -> bool:
-        rows = [sizes] if self._is_traced else [self.best.trial.case.sizes[0], sizes]
+        rows = [sizes] if self._is_traced else [self.best.cell.case.sizes[0], sizes]
         edit = replace(
             self.best.edit, sizes=tuple(tuple(row.items()) for row in rows), static=static
         )
-        return self._accepts(self.best.trial.case.id, edit, self.best.sketch, sizes)
+        return self._accepts(self.best.cell.case.id, edit, self.best.program, sizes)
 
     def _accepts(
         self,
         case_id: str,
         edit: Edit,
-        sketch: Sketch | None = None,
+        program: Program | None = None,
         at: dict[str, int] | None = None,
     ) -> bool:
         if time.monotonic() > self._deadline:
             return False
         setup = replace(self.setup, edit=edit)
-        case = setup.pool.ask(self._runner.backend, Resolve(setup.folders, case_id, edit))
+        case = setup.pool.ask(self._runner.backend, Resolve(setup.sources, case_id, edit))
         if not isinstance(case, CaseInfo) or not plan.applies(case, self._runner):
             return False
-        (trial,) = try_cells(setup, [(case, self._runner)])
-        if (finding := trial.like(self._original, at)) is not None:
-            self.best = Exhibit(trial, finding, edit, sketch)
+        (cell,) = try_cells(setup, [(case, self._runner)])
+        if (finding := cell.like(self._original, at)) is not None:
+            self.best = FailingCell(cell, finding, edit, program)
         return finding is not None

@@ -19,11 +19,11 @@ from .program import variable
 _ALWAYS_IMPORTED = {"keras": "keras", "np": "numpy", "layers": "keras.layers", "ops": "keras.ops"}
 
 
-class Unspellable(Exception):
+class NoSource(Exception):
     """A value for which we can write no source."""
 
 
-class Speller:
+class SourceWriter:
     def __init__(self) -> None:
         self.lookups: dict[int, str] = {}  # The source of tensors and objects, by `id`.
         self._named_values: list[Any] = []  # Held, so that no `id` is given out again.
@@ -69,7 +69,7 @@ class Speller:
             short = path.removeprefix("keras.")
             return short if short.startswith(("layers.", "ops.")) else path
         if not module or "<" in value.__qualname__:
-            raise Unspellable(repr(value))
+            raise NoSource(repr(value))
         self.imports[f"import {module}"] = None
         return f"{module}.{value.__qualname__}"
 
@@ -83,7 +83,7 @@ class Speller:
         if type(value).__module__.startswith("torch.nn") and "\n" not in repr(value):
             self.imports["import torch"] = None
             return f"torch.nn.{value!r}"
-        raise Unspellable(f"an object of class {type(value).__name__}")
+        raise NoSource(f"an object of class {type(value).__name__}")
 
     def _define(self, value: Any) -> str:
         name = value.__name__
@@ -96,7 +96,7 @@ class Speller:
         functions = [inspect.unwrap(each) for each in members if inspect.isfunction(each)]
         functions = [each for each in functions if each.__module__ == value.__module__]
         if not functions:
-            raise Unspellable(repr(value))
+            raise NoSource(repr(value))
         node = _definition(value, functions[0].__code__)
         scope = dict(functions[0].__globals__)
         for function in functions:
@@ -134,7 +134,7 @@ def _locals(functions: list[Any]) -> set[str]:
 def _definition(value: Any, code: CodeType) -> ast.AST:
     """Without annotations, which a repro has no use for."""
     if not Path(code.co_filename).is_file():
-        raise Unspellable(f"{value.__name__}, which is not defined in a file")
+        raise NoSource(f"{value.__name__}, which is not defined in a file")
     nodes = ast.walk(ast.parse(Path(code.co_filename).read_bytes()))
     if value.__name__ == "<lambda>":
         # Several may share a line. Ours is the smallest that holds all of its instructions.

@@ -7,16 +7,18 @@ from .. import environment
 from ..cases.case_info import CaseInfo
 from ..execute import plan
 from ..execute.pool import Job
-from ..execute.single_cells import Trial, try_cells
+from ..execute.single_cells import CellRun, try_cells
 from ..execute.suite import KNOWN_HANG_SECONDS, Setup
 from ..judge.ledger import Cover, Entry, Ledger, names_case, names_runner
 from ..paths import Runner, all_paths
+from ..records.error_text import shareable
 from ..records.observation import Failure
 from ..records.verdicts import Result
+from ..tasks import Resolve
 from . import repro_script
-from .repro_parts import Blueprint, Resolve
-from .run_repro import Outcome, RunScript, clean, doubt
-from .shrink import Exhibit
+from .repro_parts import ReproParts
+from .run_repro import RunScript, ScriptResult, doubt
+from .shrink import FailingCell
 
 
 def obstacle(entry: Entry, versions: Mapping[str, str]) -> str | None:
@@ -33,7 +35,7 @@ def reproduce(setup: Setup, entries: Sequence[Entry], folder: Path) -> dict[str,
     """For each entry, what is wrong with it. Scripts and their output are left in `folder`."""
     pool, problems = setup.pool, dict[str, str | None]()
     runners = {entry.id: Runner.parse(entry.runner) for entry in entries}
-    jobs = [Job("numpy", "questions", Resolve(setup.folders, e.example)) for e in entries]
+    jobs = [Job("numpy", "questions", Resolve(setup.sources, e.example)) for e in entries]
     cases = dict(zip(runners, pool.gather(jobs), strict=True))
     for name, case in cases.items():
         runner = runners[name]
@@ -43,41 +45,43 @@ def reproduce(setup: Setup, entries: Sequence[Entry], folder: Path) -> dict[str,
             problems[name] = f"{runner} is no runner"
     entries = [entry for entry in entries if entry.id not in problems]
     cells = {(cases[e.id].id, e.runner): (cases[e.id], runners[e.id]) for e in entries}
-    trials = dict(zip(cells, try_cells(setup, list(cells.values())), strict=True))
-    exhibits = {}
+    runs = dict(zip(cells, try_cells(setup, list(cells.values())), strict=True))
+    failing_cells = {}
     for entry in entries:
-        found = _exhibit(entry, trials[cases[entry.id].id, entry.runner])
-        if isinstance(found, Exhibit):
-            exhibits[entry.id] = found
+        found = _failing_cell(entry, runs[cases[entry.id].id, entry.runner])
+        if isinstance(found, FailingCell):
+            failing_cells[entry.id] = found
         else:
             problems[entry.id] = found
-    problems |= _prove(setup, exhibits, folder, history=False)
-    again = {n: e for n, e in exhibits.items() if problems[n] and repro_script.has_history(e)}
+    problems |= _prove(setup, failing_cells, folder, history=False)
+    again = {n: e for n, e in failing_cells.items() if problems[n] and repro_script.has_history(e)}
     return problems | _prove(setup, again, folder, history=True)
 
 
-def _exhibit(entry: Entry, trial: Trial) -> Exhibit | str:
-    result, alone = trial.result, Ledger([entry])
-    covered = [f for f in result.failures if alone.explain(trial.case, result.runner, f)]
+def _failing_cell(entry: Entry, cell: CellRun) -> FailingCell | str:
+    result, alone = cell.result, Ledger([entry])
+    covered = [f for f in result.failures if alone.explain(cell.case, result.runner, f)]
     if covered:
-        return Exhibit(trial, covered[0])
+        return FailingCell(cell, covered[0])
     if not result.failed:
         return f"its example does not fail: it is `{result.verdict}`"
     return f"its example fails in another way: {result.verdict}, {result.findings[0].detail}"
 
 
 def _prove(
-    setup: Setup, exhibits: Mapping[str, Exhibit], folder: Path, *, history: bool
+    setup: Setup, failing_cells: Mapping[str, FailingCell], folder: Path, *, history: bool
 ) -> dict[str, str | None]:
     pool, problems, repros = setup.pool, dict[str, str | None](), {}
-    jobs = [Job(e.trial.runner.backend, "questions", e.draft(setup)) for e in exhibits.values()]
-    for name, blueprint in zip(exhibits, pool.gather(jobs), strict=True):
-        if not isinstance(blueprint, Blueprint):
-            problems[name] = blueprint.text if isinstance(blueprint, Failure) else blueprint
+    jobs = [
+        Job(e.cell.runner.backend, "questions", e.parts_task(setup)) for e in failing_cells.values()
+    ]
+    for name, parts in zip(failing_cells, pool.gather(jobs), strict=True):
+        if not isinstance(parts, ReproParts):
+            problems[name] = parts.text if isinstance(parts, Failure) else parts
             continue
         repros[name] = repro_script.write(
-            exhibits[name],
-            blueprint,
+            failing_cells[name],
+            parts,
             min(pool.limits.seconds, KNOWN_HANG_SECONDS) / 2,
             history=history,
         )
@@ -95,9 +99,9 @@ def _prove(
     ]
     for name, code in zip(repros, pool.gather(jobs), strict=True):
         log = folder / f"{name}.log"
-        output = clean(log.read_text(errors="replace")) if log.exists() else ""
-        outcome = Outcome(1 if isinstance(code, Failure) else code, output)
-        problems[name] = doubt(repros[name], exhibits[name].finding, outcome)
+        output = shareable(log.read_text(errors="replace")) if log.exists() else ""
+        ended = ScriptResult(1 if isinstance(code, Failure) else code, output)
+        problems[name] = doubt(repros[name], failing_cells[name].finding, ended)
     return problems
 
 

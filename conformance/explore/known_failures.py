@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ..cases.case_info import CaseInfo
 from ..judge.ledger import Cover, Ledger, names_case
+from ..paths import reference_of
 from ..records.verdicts import Finding
 
 
@@ -18,7 +19,7 @@ def is_foretold(ledger: Ledger, links: Sequence[CaseInfo], runner: str) -> bool:
         for cover in _covers(ledger)
         if cover.stage is None or cover.error is None
         for link in [*links, *consumed]
-        for name in (runner, f"{backend}/eager")
+        for name in (runner, str(reference_of(backend)))
         for sizes in link.sizes
     )
 

@@ -6,20 +6,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..cases.case_files import CaseSource
 from ..errors import UsageError
 from ..execute import plan
 from ..execute.pool import Job
-from ..execute.single_cells import Trial, try_cells
+from ..execute.single_cells import CellRun, try_cells
 from ..execute.suite import Setup
 from ..explain import repro_files
 from ..explain.program import variable
-from ..explain.repro_parts import Resolve
-from ..explain.shrink import Exhibit, Shrinker
+from ..explain.shrink import FailingCell, Shrinker
+from ..judge.causes import same_failure
 from ..paths import Runner
-from ..records.error_text import signature
 from ..records.verdicts import Finding, Result
+from ..tasks import Resolve
 from . import known_failures, write_case_file
-from .worker.generate import Generate
+from .tasks import Generate
 from .write_case_file import FAMILY, Generated
 
 BATCH = 12
@@ -38,7 +39,7 @@ class Discovery:
     def includes(self, result: Result, finding: Finding) -> bool:
         """Errors are told apart by their text, and silent failures by their layers and path."""
         if finding.error or self.finding.error:
-            return signature(finding.error) == signature(self.finding.error)
+            return same_failure(finding, self.finding, across_models=True)
         return self.result.path == result.path and self.layers <= set(result.layers)
 
 
@@ -56,11 +57,13 @@ class Search:
         models, folder = self._generate(numbers), self.scratch / str(numbers[0]) / FAMILY
         folder.mkdir(parents=True)
         for model in models:
-            text = write_case_file.source(model.shell, model.sketch)
-            (folder / f"{model.shell.name}.py").write_text(text, encoding="utf-8")
-        setup = replace(self.setup, folders=(str(folder),), probes_from=count + 1)
-        by_id = {model.shell.id: model for model in models}
-        cases = setup.pool.ask_all("numpy", [Resolve(setup.folders, name) for name in by_id])
+            text = write_case_file.source(model.header, model.program)
+            (folder / f"{model.header.name}.py").write_text(text, encoding="utf-8")
+        setup = replace(
+            self.setup, sources=(CaseSource(str(folder)),), trivial_models_from=count + 1
+        )
+        by_id = {model.header.id: model for model in models}
+        cases = setup.pool.ask_all("numpy", [Resolve(setup.sources, name) for name in by_id])
         cells = [(case, r) for case in cases for r in self.runners if plan.applies(case, r)]
         open_cells = [
             (case, runner)
@@ -68,20 +71,20 @@ class Search:
             if not known_failures.is_foretold(setup.ledger, by_id[case.id].links, str(runner))
         ]
         self.tally["left out"] += len(cells) - len(open_cells)
-        for trial in try_cells(setup, open_cells):
-            yield from self._sift(setup, by_id[trial.case.id], trial)
+        for cell_run in try_cells(setup, open_cells):
+            yield from self._sift(setup, by_id[cell_run.case.id], cell_run)
         self.models += count
 
     def _generate(self, numbers: range) -> list[Generated]:
-        task = Generate(self.setup.folders, self.setup.seed, numbers, self.tried)
+        task = Generate(self.setup.sources, self.setup.seed, numbers, self.tried)
         (answer,) = self.setup.pool.gather([Job("numpy", "questions", task, alone=True)])
         if not isinstance(answer, tuple):
             raise UsageError(f"The numpy backend could not generate models: {answer.text}")
         models, self.tried = answer
         return list(models)
 
-    def _sift(self, setup: Setup, model: Generated, trial: Trial) -> Iterator[Discovery]:
-        result = trial.result
+    def _sift(self, setup: Setup, model: Generated, cell_run: CellRun) -> Iterator[Discovery]:
+        result = cell_run.result
         new = [
             finding
             for finding in result.failures
@@ -94,23 +97,23 @@ class Search:
         if same := next((d for d in self.discoveries if d.includes(result, new[0])), None):
             same.cells += 1
         else:
-            self.discoveries.append(self._file(setup, model, Exhibit(trial, new[0])))
+            self.discoveries.append(self._file(setup, model, FailingCell(cell_run, new[0])))
             yield self.discoveries[-1]
 
-    def _file(self, setup: Setup, model: Generated, original: Exhibit) -> Discovery:
-        result = original.trial.result
+    def _file(self, setup: Setup, model: Generated, original: FailingCell) -> Discovery:
+        result = original.cell.result
         name = f"{len(self.discoveries) + 1:02} {result.runner} {original.finding.verdict}"
         folder = self.out / re.sub(r"\W+", "-", name)
         shrunk = Shrinker(setup, original, _SHRINK_SECONDS).shrink()
         shown, doubt = repro_files.file(setup, shrunk, original, [result], folder)
-        shell = replace(model.shell, masked="masked" in shown.trial.case.variant)
-        sketch = shown.sketch or model.sketch
-        if shown.sketch and shell.masked and sketch.steps[0].callee == "layers.Masking":
-            sketch = sketch.without(sketch.steps[1], variable(0))  # The variant puts it back.
+        header = replace(model.header, masked="masked" in shown.cell.case.variant)
+        program = shown.program or model.program
+        if shown.program and header.masked and program.steps[0].callee == "layers.Masking":
+            program = program.without(program.steps[1], variable(0))  # The variant puts it back.
         (folder / FAMILY).mkdir()
-        (folder / FAMILY / f"{shell.name}.py").write_text(
-            write_case_file.source(shell, sketch, shown.finding.sizes),
+        (folder / FAMILY / f"{header.name}.py").write_text(
+            write_case_file.source(header, program, shown.finding.sizes),
             encoding="utf-8",
         )
-        layers = frozenset(shown.trial.result.layers)
-        return Discovery(shown.trial.result, shown.finding, layers, folder, doubt)
+        layers = frozenset(shown.cell.result.layers)
+        return Discovery(shown.cell.result, shown.finding, layers, folder, doubt)

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from ..cases.case_info import CaseInfo
 from ..cases.tensors import Dim, Tensor
 from ..cases.values import Draw, normal
-from ..explain.program import Sketch
+from ..explain.program import Program
 
 FAMILY = "explored"  # Case files take it from the name of their folder.
 
 
 @dataclass(frozen=True)
-class Shell:
+class CaseHeader:
     """All of a case but its function."""
 
     name: str
@@ -28,25 +28,25 @@ class Shell:
 
 @dataclass(frozen=True)
 class Generated:
-    shell: Shell
-    sketch: Sketch
+    header: CaseHeader
+    program: Program
     links: list[CaseInfo]  # The catalogue's cases that it is made of.
 
 
-def source(shell: Shell, sketch: Sketch, sizes: Mapping[str, int] | None = None) -> str:
-    lines, outputs = sketch.lines(["x"])
+def source(header: CaseHeader, program: Program, sizes: Mapping[str, int] | None = None) -> str:
+    lines, outputs = program.lines(["x"])
     body = "".join(f"    {line}\n" for line in [*lines, f"return {outputs}"])
-    options = [f"x={_tensor(shell.x)}", *([f"sizes=[{dict(sizes)}]"] if sizes else [])]
-    options += ["masking=True"] * shell.masked + ["mixes_rows=True"] * shell.mixes_rows
+    options = [f"x={_tensor(header.x)}", *([f"sizes=[{dict(sizes)}]"] if sizes else [])]
+    options += ["masking=True"] * header.masked + ["mixes_rows=True"] * header.mixes_rows
     code = "\n\n\n".join(
-        [*sketch.definitions, f"@case({', '.join(options)})\ndef {shell.name}(x):\n{body}"]
+        [*program.definitions, f"@case({', '.join(options)})\ndef {header.name}(x):\n{body}"]
     )
 
     def used(*names: str) -> list[str]:
         return [name for name in names if re.search(rf"(?<![\w.]){name}[.(]", code)]
 
     head = ["import keras"] * bool(used("keras")) + ["import numpy as np"] * bool(used("np"))
-    head += [*sketch.imports, *(f"from keras import {name}" for name in used("layers", "ops"))]
+    head += [*program.imports, *(f"from keras import {name}" for name in used("layers", "ops"))]
     head += ["", f"from conformance import {', '.join(used('Dim', 'Tensor', 'case', 'values'))}"]
     return "\n".join(head) + f"\n\n\n{code}"
 

@@ -5,17 +5,46 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..cases.case_info import CaseInfo
 from ..cases.ids import grid_name
+from ..paths import Role, role_of
 from ..records.error_text import signature
 from ..records.verdicts import SILENT, WORST_FIRST, Finding, Result
 from . import failure_conditions
-from .checks import GRAPH, WEIGHTS
 
 Member = tuple[Result, Finding]
 # One fault in shared Keras code shows on these paths under every backend.
-_SHARED_PATHS = ("shapes", "eager", "keras_file")
+_SHARED_ROLES = (Role.INFERENCE, Role.REFERENCE, Role.RELOAD)
+
+
+class Symptom(NamedTuple):
+    """What stays the same when one fault shows at other sizes, or with other numbers."""
+
+    verdict: str
+    stage: str
+    error: str  # The signature of the error, if something raised.
+
+
+def symptom(finding: Finding) -> Symptom:
+    return Symptom(finding.verdict, finding.stage or "", finding.error and signature(finding.error))
+
+
+def same_failure(first: Finding, second: Finding, *, across_models: bool = False) -> bool:
+    """Whether two findings have one symptom.
+
+    `across_models` is for a layer that fails alone and within a larger model. An exporter's message
+    names the modules around the layer, so there it is enough that two errors begin alike and were
+    raised on the same line.
+    """
+    ours, theirs = symptom(first), symptom(second)
+    if ours == theirs or not (across_models and first.error):
+        return ours == theirs
+    pair = (first, second)
+    starts = {(f.stage, f.error.partition(":")[0], symptom(f).error[:20]) for f in pair}
+    lines = {f.traceback.rpartition("\n")[2] for f in pair}
+    return len(starts) == 1 and (ours.error == theirs.error or len(lines) == 1)
 
 
 @dataclass
@@ -60,7 +89,7 @@ class Cause:
     def condition_of(self, members: Sequence[Member]) -> failure_conditions.Condition:
         failing = [(self.cases[result.case], finding.sizes) for result, finding in members]
         places = {(grid_name(result.case), result.runner) for result, _ in members}
-        passing: list[failure_conditions.Trial] = [
+        passing: list[failure_conditions.CaseAtSizes] = [
             (self.cases[result.case], sizes)
             for place in sorted(places)
             for result in self.by_grid[place]
@@ -76,10 +105,10 @@ def key(result: Result, finding: Finding) -> tuple[str, ...]:
     if result.inherited:
         return ("broken", result.runner)
     if finding.error and finding.verdict in ("error", "frozen_dim"):
-        return ("raises", finding.verdict, finding.stage or "", signature(finding.error))
+        return ("raises", *symptom(finding))
     plain = result.runner.partition("[")[0]
-    where = result.path if result.path in _SHARED_PATHS or finding.tie else plain
-    if finding.against in (GRAPH, WEIGHTS):
+    where = result.path if role_of(result.runner) in _SHARED_ROLES or finding.tie else plain
+    if finding.check in ("graph", "weights"):
         return ("unsound", where, signature(finding.detail))
     twins = re.sub(r"\dd", "Nd", grid_name(result.case))
     # A wrong size gives wrong values at one size and a wrong shape at the next.

@@ -2,27 +2,14 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from ..records.differences import Difference, WrongDtype, WrongShape, WrongStructure, WrongValues
 from ..records.observation import Output, Spec
 from ..records.spread import distance
-from ..records.verdicts import FAILURES, WORST_FIRST, Verdict
-from .tolerance import Yardstick, measure
-
-
-@dataclass(frozen=True)
-class Comparison:
-    verdict: Verdict
-    detail: str = ""
-    output: int | None = None
-    share: float = 0.0
-
-    @property
-    def differs(self) -> bool:
-        return self.verdict in FAILURES
-
+from ..records.verdicts import WORST_FIRST, Comparison
+from .tolerance import Tolerance, measure
 
 PASS = Comparison("pass")
 
@@ -40,15 +27,15 @@ class Reference:
     ) -> None:
         self.name, self.rows, self.dtype = name, rows, dtype
         self._floor, self._resolution = floor, resolution
-        self.yardstick = functools.cache(self._yardstick)
+        self.tolerance = functools.cache(self._tolerance)
 
-    def _yardstick(self, index: int, dtype: str) -> Yardstick:
+    def _tolerance(self, index: int, dtype: str) -> Tolerance:
         outputs = [row[index] for row in self.rows if row and index < len(row)]
         return measure(outputs, dtype, self._floor, self._resolution)
 
-    def yardstick_for(self, index: int, actual: Output) -> Yardstick:
+    def tolerance_for(self, index: int, actual: Output) -> Tolerance:
         narrow = actual.dtype if actual.dtype in ("bfloat16", "float16") else "float32"
-        return self.yardstick(index, min(self.dtype, narrow))
+        return self.tolerance(index, min(self.dtype, narrow))
 
     def compare(self, row: int, actual: list[Output]) -> Comparison:
         expected = self.rows[row]
@@ -59,57 +46,60 @@ class Reference:
         if (shapes := compare_shapes(actual, expected)).differs:
             return shapes
         found = [
-            _compare_one(got, want, index, self.yardstick_for(index, got))
+            _compare_one(got, want, index, self.tolerance_for(index, got))
             for index, (got, want) in enumerate(zip(actual, expected, strict=True))
         ]
         return min(found, key=lambda c: (WORST_FIRST.index(c.verdict), -c.share), default=PASS)
 
 
 def compare_shapes(actual: list[Output], expected: list[Output]) -> Comparison:
-    if [o.place for o in actual] != [o.place for o in expected]:
-        return Comparison("wrong_shape", f"outputs {_places(actual)}, not {_places(expected)}")
+    if _places(actual) != _places(expected):
+        return Comparison("wrong_shape", WrongStructure(_places(actual), _places(expected)))
     for index, (got, want) in enumerate(zip(actual, expected, strict=True)):
         if got.values.shape != want.values.shape:
-            detail = f"output{got.place} has shape {got.values.shape}, not {want.values.shape}"
-            return Comparison("wrong_shape", detail, index)
+            difference = WrongShape(got.place, got.values.shape, want.values.shape)
+            return Comparison("wrong_shape", difference, index)
     return PASS
 
 
-def excess(actual: Output, expected: Output, yardstick: Yardstick) -> np.ndarray:
+def excess(actual: Output, expected: Output, tolerance: Tolerance) -> np.ndarray:
     """Each element's error as a share of its tolerance; zero for those that are left out."""
     want, got = expected.values, actual.values
     if got.dtype.kind in "fc" and want.dtype.kind not in "US":
         want = want.astype(np.result_type(want, "float64"))
         error = distance(want, got)
         overflows = (
-            (np.abs(want) > yardstick.precision.largest)
+            (np.abs(want) > tolerance.precision.largest)
             & np.isinf(got)
             & ((got.real > 0) == (want.real > 0))
         )
         with np.errstate(divide="ignore", invalid="ignore"):
-            shares = np.where((error == 0) | overflows, 0.0, error / yardstick.tolerance(expected))
+            shares = np.where((error == 0) | overflows, 0.0, error / tolerance.allowed(expected))
     else:
         shares = distance(got, want)
-    return np.where(yardstick.ties(expected), 0.0, shares)
+    return np.where(tolerance.ties(expected), 0.0, shares)
 
 
-def _compare_one(actual: Output, expected: Output, index: int, yardstick: Yardstick) -> Comparison:
-    name = f"output{actual.place} " if actual.place else ""
-    shares = excess(actual, expected, yardstick)
+def _compare_one(actual: Output, expected: Output, index: int, tolerance: Tolerance) -> Comparison:
+    shares = excess(actual, expected, tolerance)
     share = float(shares.max(initial=0))
     if share > 1:
         worst = np.unravel_index(shares.argmax(), shares.shape)
-        got, want = actual.values[worst], expected.values[worst]
-        if np.isfinite(share):
-            tolerance = float(yardstick.tolerance(expected)[worst])
-            how = f"error {share * tolerance:.2g}, tolerance {tolerance:.2g}"
-        else:
-            how = f"{_short(got)} for {_short(want)}"
-        detail = f"{name}{how}, {int((shares > 1).sum())} of {shares.size} values"
-        return Comparison("wrong_value", detail, index, share)
-    if not yardstick.steady:
-        detail = f"{name or 'the output '}moves too much under rounding to be compared"
-        return Comparison("inconclusive", detail, index)
+        limit = float(tolerance.allowed(expected)[worst]) if np.isfinite(share) else None
+        difference = WrongValues(
+            actual.place,
+            wrong=int((shares > 1).sum()),
+            total=shares.size,
+            actual=_short(actual.values[worst]),
+            expected=_short(expected.values[worst]),
+            error=limit and share * limit,
+            tolerance=limit,
+        )
+        return Comparison("wrong_value", difference, index, share)
+    if not tolerance.steady:
+        name = f"output{actual.place}" if actual.place else "the output"
+        reason = f"{name} moves too much under rounding to be compared"
+        return Comparison("inconclusive", output=index, reason=reason)
     return Comparison("pass", share=share)
 
 
@@ -123,34 +113,36 @@ def same_dtype(first: str, second: str, backend: str) -> bool:
 def compare_dtypes(actual: list[Output], expected: list[Output], backend: str) -> Comparison:
     for index, (got, want) in enumerate(zip(actual, expected, strict=False)):
         if not same_dtype(got.dtype, want.dtype, backend):
-            return Comparison(
-                "wrong_dtype", f"output{got.place} is {got.dtype}, not {want.dtype}", index
-            )
+            return Comparison("wrong_dtype", WrongDtype(got.place, got.dtype, want.dtype), index)
     return PASS
 
 
 def compare_declared(declared: list[Spec], real: list[Output], backend: str | None) -> Comparison:
     """Without a backend, dtypes are not compared."""
-    places = [spec.place for spec in declared]
-    if len(declared) != len(real) or (any(places) and places != [o.place for o in real]):
-        return Comparison("wrong_inference", f"declares {_places(declared)}; real {_places(real)}")
+    places = _places(declared)
+    if len(declared) != len(real) or (any(places) and places != _places(real)):
+        return Comparison("wrong_inference", WrongStructure(_places(real), places))
     for index, (spec, output) in enumerate(zip(declared, real, strict=True)):
-        name, shape = f"output{output.place}", output.values.shape
-        if spec.shape is None:
-            return Comparison("wrong_inference", f"{name} declares no rank; real {shape}", index)
-        pairs = zip(spec.shape, shape, strict=False)
-        if len(spec.shape) != len(shape) or any(size not in (None, real) for size, real in pairs):
-            return Comparison(
-                "wrong_inference", f"{name} declares {spec.shape}; real {shape}", index
-            )
-        if backend and not same_dtype(spec.dtype or "no dtype", output.dtype, backend):
-            detail = f"{name} declares {spec.dtype or 'no dtype'}; real {output.dtype}"
-            return Comparison("wrong_inference", detail, index)
+        if difference := _false_claim(spec, output, backend):
+            return Comparison("wrong_inference", difference, index)
     return PASS
 
 
-def _places(outputs: Sequence[Output | Spec]) -> str:
-    return "(" + ", ".join(output.place or "one tensor" for output in outputs) + ")"
+def _false_claim(spec: Spec, output: Output, backend: str | None) -> Difference | None:
+    shape, dtype = output.values.shape, spec.dtype or "no dtype"
+    if (
+        spec.shape is None
+        or len(spec.shape) != len(shape)
+        or any(size not in (None, real) for size, real in zip(spec.shape, shape, strict=True))
+    ):
+        return WrongShape(output.place, shape, spec.shape)
+    if backend and not same_dtype(dtype, output.dtype, backend):
+        return WrongDtype(output.place, output.dtype, dtype)
+    return None
+
+
+def _places(outputs: Sequence[Output | Spec]) -> tuple[str, ...]:
+    return tuple(output.place for output in outputs)
 
 
 def _short(value: np.generic) -> str:

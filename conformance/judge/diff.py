@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from ..errors import UsageError
-from ..records.error_text import signature
+from ..paths import Role, reference_of, role_of
 from ..records.run_folder import Store
+from ..records.sentences import make_finding
 from ..records.verdicts import Finding, Result
+from .causes import symptom
 from .compare import Reference
 
 Pair = tuple[Result, Result]  # Old, new.
@@ -33,7 +35,7 @@ def compare_runs(old: Store, new: Store) -> Diff:
             f"The runs have different seeds ({old.header.seed} and {new.header.seed}), so their"
             " outputs cannot be compared. Run both with the same --seed."
         )
-    before, after = ({(r.case, r.runner): r for r in s.read_results(Result)} for s in (old, new))
+    before, after = ({(r.case, r.runner): r for r in s.read_results()} for s in (old, new))
     pairs = [(before[cell], result) for cell, result in after.items() if cell in before]
     if not pairs:
         raise UsageError("The runs have no cell in common. Run both with the same selection.")
@@ -53,19 +55,17 @@ def compare_runs(old: Store, new: Store) -> Diff:
 
 
 def _changed(old: Result, new: Result) -> bool:
-    def kinds(result: Result) -> set[tuple[str, str]]:
-        return {(f.verdict, signature(f.error) if f.error else "") for f in result.failures}
-
     if old.verdict == "pass" or (old.failed and new.verdict == "pass"):
         return False
-    return old.verdict != new.verdict or kinds(old) != kinds(new)
+    was, now = (set(map(symptom, result.failures)) for result in (old, new))
+    return old.verdict != new.verdict or was != now
 
 
 def _moved(old: Store, new: Store, passing: list[Result]) -> list[tuple[Result, Finding]]:
     """Other paths were held to eager within each run, so eager's outputs speak for them."""
     cases, moved, done = new.cases(), [], set()
-    for result in sorted(passing, key=lambda result: result.path != "eager"):
-        case, eager = cases[result.case], f"{result.backend}/eager"
+    for result in sorted(passing, key=lambda result: role_of(result.runner) is not Role.REFERENCE):
+        case, eager = cases[result.case], str(reference_of(result.backend))
         if case.random or (case.id, eager) in done:
             continue
         done.add((case.id, eager))
@@ -81,7 +81,7 @@ def _moved(old: Store, new: Store, passing: list[Result]) -> list[tuple[Result, 
                 and (found := reference.compare(row, call.outputs)).differs
             ):
                 moved.append(
-                    (result, Finding(found.verdict, found.detail, call.sizes, reference.name))
+                    (result, make_finding("outputs", found, call.sizes, (reference.name,)))
                 )
                 break
     return moved

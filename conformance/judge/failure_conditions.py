@@ -9,7 +9,7 @@ from ..cases import variants
 from ..cases.case_info import CaseInfo
 from . import ledger_when
 
-Trial = tuple[CaseInfo, dict[str, int] | None]  # No sizes: it failed before any call.
+CaseAtSizes = tuple[CaseInfo, dict[str, int] | None]  # No sizes: it failed before any call.
 _MOST_TERMS = 6
 
 
@@ -39,7 +39,7 @@ class Condition:
         return " and ".join([*parts, f"({either})"] if either and parts else parts or [either])
 
 
-def learn(failing: Sequence[Trial], passing: Sequence[Trial]) -> Condition:
+def learn(failing: Sequence[CaseAtSizes], passing: Sequence[CaseAtSizes]) -> Condition:
     """Greedy: take the test that rules out the most passes, until none is left."""
     rows = [ledger_when.names(case, sizes) for case, sizes in [*failing, *passing]]
     truth = {
@@ -81,7 +81,7 @@ def _conjunction(truth: Mapping[Test, int], passes: int, failures: int) -> tuple
 
 
 def _tests(
-    failing: Sequence[Trial], rows: Sequence[dict[str, Any]]
+    failing: Sequence[CaseAtSizes], rows: Sequence[dict[str, Any]]
 ) -> Iterator[tuple[Test, Callable[[dict[str, Any]], bool]]]:
     """The plainest first, since the first of equals wins."""
 

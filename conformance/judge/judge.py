@@ -8,37 +8,47 @@ from packaging.version import Version
 
 from ..cases.case_info import CaseInfo
 from ..environment import PINNED_KERAS
-from ..paths import Runner
+from ..paths import Role, Runner, reference_of
 from ..records.error_text import headline
 from ..records.observation import Failure, Observation
-from ..records.verdicts import FAILURES, WORST_FIRST, Finding, Result, Verdict
-from .checks import REJECTION, Checked, check_eager, check_path, check_shapes, check_training
+from ..records.sentences import inconclusive, make_finding
+from ..records.verdicts import FAILURES, WORST_FIRST, Comparison, Finding, Result, Verdict
+from .checks import CellAtSizes, check_copy, check_gradients, check_inference, check_reference
 from .ledger import Ledger
 from .vacuity import vacuity
-from .vote import Panel, Ruling
-
-# On these a Keras model runs, so no dimension can have been frozen.
-_KERAS_PATHS = ("shapes", "eager", "predict", "compiled", "keras_file", "train")
+from .vote import CheckResult, Vote
 
 
 class Judge:
-    """`ledger` holds the entries for these versions; `eager`, each backend's eager observation."""
+    """`ledger` holds the entries for these versions.
+
+    `observed` holds the observations that have a vote: each backend's reference, and its gradients.
+    """
 
     def __init__(
         self,
         case: CaseInfo,
-        eager: Mapping[str, Observation],
+        observed: Iterable[Observation],
         ledger: Ledger,
         versions: Mapping[str, str],
-        trained: Mapping[str, Observation] | None = None,
     ) -> None:
         self.case, self.ledger = case, ledger
-        self.panel = Panel(case, eager, ledger)
-        self.gradients = Panel(case, trained or {}, ledger)
+        self._versions, self._observed = versions, {seen.runner: seen for seen in observed}
+        self._vote_among = functools.cache(self._gather_vote)
+        self.vote = self._vote_among(reference_of("").path)
         self._old_keras = Version(Version(versions["keras"]).base_version) < Version(PINNED_KERAS)
-        self.eager_result: Callable[[str], Result] = functools.cache(
-            lambda backend: self._judge(eager[backend])
+        self.reference_result: Callable[[str], Result] = functools.cache(
+            lambda backend: self._judge(self.vote.seen[backend])
         )
+
+    def vote_on(self, runner: Runner) -> Vote:
+        """Gradients are compared with other gradients, and all else with the references."""
+        return self._vote_among(runner.path) if runner.role is Role.GRADIENTS else self.vote
+
+    def _gather_vote(self, path: str) -> Vote:
+        runners = ((Runner.parse(name), seen) for name, seen in self._observed.items())
+        voters = {r.backend: seen for r, seen in runners if r.path == path and not r.options}
+        return Vote(self.case, voters, self.ledger)
 
     def judge(self, seen: Observation, again: Observation | None = None) -> Result:
         """`again` is the same cell in a fresh process, where a failure must recur."""
@@ -47,50 +57,52 @@ class Judge:
             return result
         runner = Runner.parse(seen.runner)
         judge = self
-        if runner.path == "eager":
-            eager = {**self.panel.eager, runner.backend: again}
-            judge = Judge(self.case, eager, self.ledger, {"keras": PINNED_KERAS})
+        if runner.role is Role.REFERENCE:
+            judge = Judge(self.case, [*self._observed.values(), again], self.ledger, self._versions)
         if judge._judge(again).failed:
             return result
         detail = f"flaky: {result.verdict} ({result.findings[0].detail}) did not recur"
-        findings = [Finding("inconclusive", detail)]
+        findings = [inconclusive(detail)]
         return replace(result, verdict="inconclusive", known=None, findings=findings, flaky=True)
 
     def _judge(self, seen: Observation) -> Result:
         runner = Runner.parse(seen.runner)
         findings: list[Finding] = []
-        passed: list[Ruling] = []
+        passed: list[CheckResult] = []
         passes, voters = [], set[str]()
         if seen.failure is not None:
             findings.append(self._raised(seen, runner, seen.failure, None))
         for call in seen.calls:
             if call.sizes in self.case.raising:
                 if call.outputs is not None:
-                    detail = "returns numbers for inputs that the model must reject"
-                    findings.append(Finding("wrong_value", detail, call.sizes, REJECTION))
+                    reason = "returns numbers for inputs that the model must reject"
+                    accepted = Comparison("wrong_value", reason=reason)
+                    findings.append(make_finding("rejection", accepted, call.sizes))
                 continue
             if call.failure is not None:
                 findings.append(self._raised(seen, runner, call.failure, call.sizes))
                 continue
             row = self.case.sizes.index(call.sizes)
-            panel = self.gradients if runner.path == "train" else self.panel
-            rulings = list(self._check(Checked(panel, runner.backend, seen, row, call), runner))
-            found = [_finding(r, call.sizes) for r in rulings if r.comparison.verdict != "pass"]
+            vote = self.vote_on(runner)
+            checked = list(self._check(CellAtSizes(vote, runner.backend, seen, row, call), runner))
+            found = [r.finding(call.sizes) for r in checked if r.comparison.verdict != "pass"]
             findings += found
-            voters.update(voter for ruling in rulings for voter in ruling.voters)
+            voters.update(voter for each in checked for voter in each.voters)
             if not found:
                 passes.append(call.sizes)
-                passed += rulings
+                passed += checked
         copies = self._copies(runner, passed)
-        rests_on_values = not (findings or copies or self.case.vacuous or runner.path == "shapes")
-        if rests_on_values and (reason := vacuity(self.panel.eager[runner.backend])):
-            findings, passes = [Finding("inconclusive", reason)], []
+        rests_on_values = not (
+            findings or copies or self.case.vacuous or runner.role is Role.INFERENCE
+        )
+        if rests_on_values and (doubt := vacuity(self.vote.seen[runner.backend])):
+            findings, passes = [inconclusive(doubt)], []
         findings.sort(key=lambda finding: WORST_FIRST.index(finding.verdict))
         findings = [self._with_cause(seen.runner, finding) for finding in findings]
         causes = [finding.known for finding in findings if finding.verdict in FAILURES]
         return Result(
             case=seen.case,
-            layers=seen.layers or self.panel.layers,
+            layers=seen.layers or self.vote.layers,
             runner=seen.runner,
             backend=runner.backend,
             path=runner.path,
@@ -106,32 +118,36 @@ class Judge:
             seconds=seen.seconds,
         )
 
-    def _check(self, cell: Checked, runner: Runner) -> Iterable[Ruling]:
-        if runner.path == "eager":
-            return check_eager(cell)
-        if runner.path == "shapes":
-            return check_shapes(cell)
-        if runner.path == "train":
-            return check_training(cell)
-        return check_path(cell, self._eager_is_wrong(runner.backend))
+    def _check(self, cell: CellAtSizes, runner: Runner) -> Iterable[CheckResult]:
+        if runner.role is Role.REFERENCE:
+            return check_reference(cell)
+        if runner.role is Role.INFERENCE:
+            return check_inference(cell)
+        if runner.role is Role.GRADIENTS:
+            return check_gradients(cell)
+        return check_copy(cell, self._reference_is_wrong(runner.backend))
 
-    def _eager_is_wrong(self, backend: str) -> bool:
-        verdicts = {finding.verdict for finding in self.eager_result(backend).findings}
+    def _reference_is_wrong(self, backend: str) -> bool:
+        verdicts = {finding.verdict for finding in self.reference_result(backend).findings}
         return not verdicts.isdisjoint(("wrong_value", "wrong_shape"))
 
-    def _copies(self, runner: Runner, passed: list[Ruling]) -> str | None:
-        own = self.panel.backends.get(runner.backend)
-        if own is None or runner.path == "eager" or all(r.reference is not own for r in passed):
+    def _copies(self, runner: Runner, passed: list[CheckResult]) -> str | None:
+        own = self.vote.backends.get(runner.backend)
+        if (
+            own is None
+            or runner.role is Role.REFERENCE
+            or all(r.reference is not own for r in passed)
+        ):
             return None
-        return own.name if self._eager_is_wrong(runner.backend) else None
+        return own.name if self._reference_is_wrong(runner.backend) else None
 
     def _raised(
         self, seen: Observation, runner: Runner, failure: Failure, sizes: dict[str, int] | None
     ) -> Finding:
         if failure.kind == "blocked":
-            return Finding("inconclusive", f"blocked by {failure.message}", sizes)
-        if original := self._eager_raised(runner, failure, sizes):
-            return replace(original, sizes=sizes, follows=f"{runner.backend}/eager")
+            return inconclusive(f"blocked by {failure.message}", sizes)
+        if original := self._reference_raised(runner, failure, sizes):
+            return replace(original, sizes=sizes, follows=str(reference_of(runner.backend)))
         detail = headline(failure.text)
         verdict: Verdict = "error"
         if failure.kind == "crash" or failure.kind == "timeout":
@@ -140,7 +156,7 @@ class Judge:
             verdict = "unavailable"
         elif refusal := self.ledger.refusal(self.case, seen.runner, failure.text):
             verdict, detail = "unsupported", f"{detail} ({refusal.documented})"
-        elif sizes is not None and runner.path not in _KERAS_PATHS and self._is_frozen(seen):
+        elif sizes is not None and not runner.is_keras and self._is_frozen(seen):
             verdict = "frozen_dim"
         return Finding(
             verdict,
@@ -151,15 +167,15 @@ class Judge:
             traceback=failure.traceback,
         )
 
-    def _eager_raised(
+    def _reference_raised(
         self, runner: Runner, failure: Failure, sizes: dict[str, int] | None
     ) -> Finding | None:
         """A model that cannot run cannot be exported either. That is one fault, not ten."""
-        if runner.path == "eager" or runner.backend not in self.panel.eager:
+        if runner.role is Role.REFERENCE or runner.backend not in self.vote.seen:
             return None
-        if failure.kind != "error" or (runner.path == "shapes" and sizes is not None):
+        if failure.kind != "error" or (runner.role is Role.INFERENCE and sizes is not None):
             return None
-        raised = [f for f in self.eager_result(runner.backend).findings if f.stage is not None]
+        raised = [f for f in self.reference_result(runner.backend).findings if f.stage is not None]
         at = sizes or self.case.sizes[0]
         return next((finding for finding in raised if finding.sizes in (None, at)), None)
 
@@ -176,12 +192,6 @@ class Judge:
         if finding.verdict not in FAILURES or finding.follows:
             return finding
         return replace(finding, known=self.ledger.explain(self.case, runner, finding))
-
-
-def _finding(ruling: Ruling, sizes: dict[str, int]) -> Finding:
-    found = ruling.comparison
-    finding = Finding(found.verdict, found.detail, sizes, ruling.against, found.output)
-    return replace(finding, tie=ruling.tie, note=ruling.note)
 
 
 def forget_causes(result: Result) -> Result:

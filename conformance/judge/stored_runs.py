@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from ..cases.case_info import CaseInfo
-from ..records.observation import Observation
+from ..paths import Role, role_of
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from .judge import Judge
@@ -12,25 +12,21 @@ from .ledger import Entry, Ledger
 
 
 def judge_for(store: Store, case: CaseInfo, ledger: Ledger) -> Judge:
-    observed = store.observed(case.id)
-
-    def on(path: str) -> dict[str, Observation]:
-        runners = [runner for runner in observed if runner.endswith(f"/{path}")]
-        return {r.partition("/")[0]: seen for r in runners if (seen := store.get(case.id, r))}
-
-    return Judge(case, on("eager"), ledger, store.header.versions, on("train"))
+    voters = [r for r in store.observed(case.id) if role_of(r) in (Role.REFERENCE, Role.GRADIENTS)]
+    observed = filter(None, (store.get(case.id, runner) for runner in voters))
+    return Judge(case, observed, ledger, store.header.versions)
 
 
 def judge_cells(
     store: Store, case: CaseInfo, runners: Iterable[str], ledger: Ledger
 ) -> list[Result]:
-    """Those of the cells that have been observed, as has their backend's eager."""
+    """A cell is left out unless it has run, and so has its backend's reference."""
     judge = judge_for(store, case, ledger)
     return [
         judge.judge(seen, store.get(case.id, runner, attempt=1))
         for runner in runners
         if (seen := store.get(case.id, runner))
-        and (seen.failure or runner.partition("/")[0] in judge.panel.eager)
+        and (seen.failure or runner.partition("/")[0] in judge.vote.seen)
     ]
 
 
@@ -38,7 +34,7 @@ def judge_again(store: Store, ledger: Ledger, *, failures_only: bool = False) ->
     """With today's ledger. `failures_only` keeps stored results that no ledger can change."""
     ledger = ledger.for_versions(store.header.versions)
     stored, runners = defaultdict(list), defaultdict(list)
-    for result in store.read_results(Result) if failures_only else []:
+    for result in store.read_results() if failures_only else []:
         stored[result.case].append(result)
     for case_id, runner in store.cells():
         runners[case_id].append(runner)

@@ -28,7 +28,7 @@ _NO_SPREAD = 1e-30  # Not zero, since an element that flips has an infinite spre
 
 
 @dataclass(frozen=True)
-class Yardstick:
+class Tolerance:
     """Measured on one output at all its sizes, since one small size may hold a single number."""
 
     precision: Precision
@@ -39,7 +39,7 @@ class Yardstick:
     def ties(self, reference: Output) -> np.ndarray:
         return _ties(_magnitudes(reference), _spreads(reference), self.precision, self.scale)
 
-    def tolerance(self, reference: Output) -> np.ndarray:
+    def allowed(self, reference: Output) -> np.ndarray:
         rule, sizes = self.precision, _magnitudes(reference)
         # An element above the scale gets room of its own, and gives none to the rest.
         spread = np.maximum(self.spread, _spreads(reference))
@@ -49,7 +49,7 @@ class Yardstick:
 
 def measure(
     references: Sequence[Output], dtype: str, floor: float | None = None, resolution: float = 0.0
-) -> Yardstick:
+) -> Tolerance:
     """A `floor` is the user's own tolerance, which stands in place of the measured one. No error
     below `resolution` counts in an output that lies between 0 and 1."""
     precision = PRECISIONS[dtype]
@@ -67,7 +67,7 @@ def measure(
     ties = _ties(sizes, spreads, precision, scale)
     spread = float(spreads[~ties & (sizes <= scale)].max(initial=0))
     allowed = max(_TIE_SHARE * sizes.size, min(2, sizes.size // 4))
-    return Yardstick(precision, scale, spread, steady=bool(ties.sum() <= allowed))
+    return Tolerance(precision, scale, spread, steady=bool(ties.sum() <= allowed))
 
 
 def _is_probability(output: Output) -> bool:

@@ -6,44 +6,54 @@ from dataclasses import dataclass
 
 from ..cases.case_info import CaseInfo
 from ..records.observation import Observation, Output
-from .compare import Comparison, Reference, compare_shapes
+from ..records.sentences import make_finding
+from ..records.verdicts import FORMULA, Check, Comparison, Culprit, Finding
+from .compare import Reference, compare_shapes
 from .ledger import Ledger
 
-FORMULA = "the formula"
 # The numpy backend calls JAX for these, so their agreement is no evidence.
 _BORROWED = re.compile(r"Conv|(?<!Global)(Average|Max)Pooling")
 _ONE_VOTE = {"numpy", "jax"}
 
 
 @dataclass(frozen=True)
-class Ruling:
+class CheckResult:
+    check: Check
     comparison: Comparison
-    against: str
-    reference: Reference | None = None
+    references: tuple[str, ...] = ()  # The names of all that agree on what was expected.
+    reference: Reference | None = None  # The one of those that the outputs were compared with.
     tie: bool = False
     voters: tuple[str, ...] = ()
-    note: str = ""
+    culprit: Culprit | None = None
+
+    def finding(self, sizes: dict[str, int]) -> Finding:
+        return make_finding(
+            self.check, self.comparison, sizes, self.references, tie=self.tie, culprit=self.culprit
+        )
 
 
-class Panel:
-    """`eager` holds each backend's observation: of its gradients, for a vote on those."""
+class Vote:
+    """`seen` holds one observation for each backend: of its outputs, or of its gradients."""
 
-    def __init__(self, case: CaseInfo, eager: Mapping[str, Observation], ledger: Ledger) -> None:
-        self.case, self.eager, self._ledger = case, eager, ledger
-        self.layers = max((seen.layers for seen in eager.values()), key=len, default=())
+    def __init__(self, case: CaseInfo, seen: Mapping[str, Observation], ledger: Ledger) -> None:
+        self.case, self.seen, self._ledger = case, seen, ledger
+        self.layers = max((each.layers for each in seen.values()), key=len, default=())
         self.backends = {
             backend: Reference(
-                seen.runner, self._rows(seen), case.compute_dtype, case.tolerance, case.resolution
+                each.runner, self._rows(each), case.compute_dtype, case.tolerance, case.resolution
             )
-            for backend, seen in sorted(eager.items())
+            for backend, each in sorted(seen.items())
         }
-        written = [[call.formula for call in seen.calls] for seen in eager.values()]
+        written = [[call.formula for call in each.calls] for each in seen.values()]
         formulas = next((row for row in written if any(row)), [None] * len(case.sizes))
         rows = [formula.outputs if formula else None for formula in formulas]
         self.formula = Reference(FORMULA, rows, case.compute_dtype)
 
     def _rows(self, seen: Observation) -> list[list[Output] | None]:
         return [call.outputs if (call := seen.call_at(s)) else None for s in self.case.sizes]
+
+    def named(self, name: str) -> Reference | None:
+        return next((r for r in (self.formula, *self.backends.values()) if r.name == name), None)
 
     def voters(self, row: int) -> list[str]:
         return [
@@ -53,13 +63,14 @@ class Panel:
             and not self._ledger.lists_as_wrong(self.case, reference.name, self.case.sizes[row])
         ]
 
-    def rule(self, row: int, outputs: list[Output], backend: str | None) -> Ruling | None:
-        """On the outputs of `backend`'s eager, which may vote for itself; or, without one, on
-        outputs that have no vote. `None` when nobody can say."""
+    def decide(self, row: int, outputs: list[Output], backend: str | None) -> CheckResult | None:
+        """Whether `outputs` are right, or `None` if there is nothing to compare them with.
+
+        If they are a backend's own, name it, and it votes for them. An export has no vote.
+        """
         if self.formula.rows[row] is not None:
-            return Ruling(
-                self.formula.compare(row, outputs), FORMULA, self.formula, voters=("formula",)
-            )
+            by_formula = self.formula.compare(row, outputs)
+            return CheckResult("outputs", by_formula, (FORMULA,), self.formula, voters=("formula",))
         voters = self.voters(row)
         found = {other: self._compare(other, row, outputs) for other in voters if other != backend}
         allies = [other for other, comparison in found.items() if not comparison.differs]
@@ -69,16 +80,16 @@ class Panel:
         rivals = max(camps, key=self._votes, default=[])
         if rivals and self._votes(rivals) >= support:
             tie = self._votes(rivals) == support
-            return self._ruling(rivals, found, voters, tie)
+            return self._decided(rivals, found, voters, tie)
         independent = [a for a in allies if backend is None or self._votes([a, backend]) > 1]
-        return self._ruling(independent, found, voters, False) if independent else None
+        return self._decided(independent, found, voters, False) if independent else None
 
-    def _ruling(
+    def _decided(
         self, camp: list[str], found: dict[str, Comparison], voters: list[str], tie: bool
-    ) -> Ruling:
+    ) -> CheckResult:
         first = min(camp, key=lambda backend: found[backend].verdict == "inconclusive")
-        against = " and ".join(self.backends[backend].name for backend in camp)
-        return Ruling(found[first], against, self.backends[first], tie, tuple(voters))
+        names = tuple(self.backends[backend].name for backend in camp)
+        return CheckResult("outputs", found[first], names, self.backends[first], tie, tuple(voters))
 
     def _compare(self, backend: str, row: int, outputs: list[Output]) -> Comparison:
         reference = self.backends[backend]

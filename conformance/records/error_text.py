@@ -1,6 +1,7 @@
-"""The one line of an error that says what went wrong."""
+"""An error's text: the one line that says what went wrong, and a form that can be shared."""
 
 import re
+from pathlib import Path
 
 _INNER = re.compile(
     r"^\s*(?:Caused by )?(?:[\w.]+\.)?(\w+(?:Error|Exception)): (\S.*)", re.MULTILINE
@@ -50,3 +51,16 @@ def signature(text: str) -> str:
     general = re.sub(r"\*[\s*,:=x+-]*\*|\*", "*", re.sub(varying, "*", rest or kind))
     general = re.sub(r"\*[\W*]*\*", "*", general)
     return general[:110].strip(" *") or kind
+
+
+def shareable(text: str) -> str:
+    """Without colour codes and local paths, since reports get shared."""
+    return without_local_paths(re.sub(r"\x1b\[[\d;]*m", "", text))
+
+
+def without_local_paths(text: str) -> str:
+    """Names each file from its package down."""
+    text = re.sub(r"(?<![\w.])/[^\s\"':]*/(?:site-packages|dist-packages|python3\.\d+)/", "", text)
+    text = re.sub(r"(?<![\w.])/[^\s\"':]*/(?=keras/src/)", "", text)
+    text = re.sub(r"(?<![\w.])/[^\s\"':]*/conformance-cell-\w+/", "", text)
+    return text if Path.home() == Path("/") else text.replace(f"{Path.home()}/", "~/")

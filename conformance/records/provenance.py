@@ -5,6 +5,7 @@ import importlib.util
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..cases.case_files import CaseSource
 from ..environment import Keras
 from .run_folder import Header
 
@@ -14,11 +15,11 @@ _PACKAGE = Path(__file__).parent.parent
 _LEFT_OUT = ("report", "cli", "layers", "runners")
 
 
-def code_digest(case_folders: Iterable[str], keras: Keras) -> str:
+def code_digest(sources: Iterable[CaseSource], keras: Keras) -> str:
     """A hash of the code that decides an observation and has no version number of its own."""
     runners = importlib.util.find_spec("conformance.runners")
     assert runners and runners.origin
-    folders = [_PACKAGE, Path(runners.origin).parent, *map(Path, case_folders)]
+    folders = [_PACKAGE, Path(runners.origin).parent, *(Path(s.folder) for s in sources)]
     if keras.folder and keras.given == str(keras.folder):  # A checkout, which may be edited.
         folders.append(keras.folder / "keras")
     found = hashlib.blake2b(digest_size=8)

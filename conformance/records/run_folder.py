@@ -13,7 +13,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -23,9 +23,10 @@ from ..cases.case_info import CaseInfo
 from ..errors import UsageError
 from .folder_lock import Claim
 from .observation import Observation
+from .released import upgrade_case, upgrade_result
+from .verdicts import Result
 
 FORMAT = 1
-T = TypeVar("T")
 _TOOL = "keras-conformance"
 _OURS = (
     "results.jsonl",
@@ -168,7 +169,8 @@ class Store:
 
     def cases(self) -> dict[str, CaseInfo]:
         rows = self._database.execute("SELECT id, info FROM cases ORDER BY rowid")
-        return {name: msgspec.json.decode(info, type=CaseInfo) for name, info in rows}
+        stored = {name: upgrade_case(msgspec.json.decode(info)) for name, info in rows}
+        return msgspec.convert(stored, dict[str, CaseInfo])
 
     def cells(self) -> list[tuple[str, str]]:
         """The cells that were asked for. References and witnesses may have run besides."""
@@ -212,23 +214,23 @@ class Store:
         unique = hashlib.blake2b(case.encode(), digest_size=4).hexdigest()
         return self.folder / "logs" / runner.replace("/", "-") / f"{readable}-{unique}.log"
 
-    def append_result(self, result: object) -> None:
+    def append_result(self, result: Result) -> None:
         with (self.folder / "results.jsonl").open("ab") as file:
             file.write(msgspec.json.encode(result) + b"\n")
 
-    def write_results(self, results: Iterable[object]) -> None:
+    def write_results(self, results: Iterable[Result]) -> None:
         with _replacing(self.folder / "results.jsonl") as file:
             file.writelines(msgspec.json.encode(result) + b"\n" for result in results)
 
-    def finish(self, results: Iterable[object]) -> None:
+    def finish(self, results: Iterable[Result]) -> None:
         self.write_results(results)
         self.header = replace(self.header, complete=True)
         write_header(self.folder, self.header)
 
-    def read_results(self, kind: type[T]) -> list[T]:
+    def read_results(self) -> list[Result]:
         try:
             lines = (self.folder / "results.jsonl").read_bytes().split(b"\n")[:-1]
-            results = list(map(msgspec.json.Decoder(kind).decode, lines))
+            results = list(map(upgrade_result, map(msgspec.json.Decoder(Result).decode, lines)))
         except (OSError, msgspec.DecodeError) as error:
             raise UsageError(f"{self.folder}: results.jsonl is damaged ({error}).") from None
         if self.header.complete and len(results) < len(self.cells()):

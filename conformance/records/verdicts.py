@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from .differences import Difference
+
 FailureVerdict = Literal[
     "wrong_value",
     "wrong_shape",
@@ -19,21 +21,66 @@ WORST_FIRST: tuple[Verdict, ...] = get_args(Verdict)
 FAILURES: tuple[Verdict, ...] = get_args(FailureVerdict)
 SILENT = FAILURES[:4]  # Nothing raised: the user gets a wrong answer.
 
+Check = Literal[
+    "runs",  # Nothing raises, crashes or hangs.
+    "outputs",  # The outputs equal those of the formula, or of other runners.
+    "dtype",  # So do their dtypes.
+    "stated_shape",  # They have the shape that the case file states.
+    "law",  # Another way to compute them gives the same.
+    "property",  # A property that the case file states is true of them.
+    "inference",  # Keras infers their shape and dtype, for inputs with `None` axes.
+    "static_inference",  # It does so for inputs of these very sizes.
+    "declaration",  # The artifact declares their shape and dtype.
+    "graph",  # What the artifact says about the inside of its graph is true.
+    "weights",  # The artifact holds every weight.
+    "side_effect",  # The call leaves its inputs and the weights alone.
+    "rejection",  # The model raises where the case file says that it must.
+    "pair",  # Two results that the path worked out in different ways agree.
+    "evidence",  # There is something to compare with, and agreeing with it means something.
+]
+Culprit = Literal["exporter", "runtime"]
+FORMULA = "the formula"  # Its name among a finding's references.
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The answer of one check."""
+
+    verdict: Verdict
+    difference: Difference | None = None
+    output: int | None = None  # Which one, in flat order.
+    share: float = 0.0  # The worst error, as a share of its tolerance.
+    reason: str = ""  # For an answer that no `difference` describes.
+
+    @property
+    def differs(self) -> bool:
+        return self.verdict in FAILURES
+
 
 @dataclass(frozen=True)
 class Finding:
+    """One check that did not pass, at one choice of sizes.
+
+    `detail`, `against` and `note` are for people. `sentences.py` makes them from the other fields,
+    and no code reads them back but a ledger's `error` pattern.
+    """
+
     verdict: Verdict
     detail: str
-    sizes: dict[str, int] | None = None  # None when the cell never got as far as a call.
+    sizes: dict[str, int] | None = None  # `None` when the cell never got as far as a call.
     against: str = ""
     output: int | None = None  # Which one, in flat order.
-    stage: str | None = None
+    stage: str | None = None  # Where it raised, if it did.
     error: str = ""
     traceback: str = ""
     tie: bool = False  # The backends disagree, and no side has more votes.
     follows: str | None = None  # The runner whose failure this only repeats.
     known: str | None = None
-    note: str = ""  # Whether the exporter or its runtime is at fault.
+    note: str = ""
+    check: Check = "runs"
+    references: tuple[str, ...] = ()  # Runners, `FORMULA`, or the name of a law or a property.
+    difference: Difference | None = None
+    culprit: Culprit | None = None
 
 
 @dataclass(frozen=True)

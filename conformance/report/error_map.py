@@ -3,34 +3,32 @@
 import numpy as np
 
 from ..judge.compare import excess
-from ..judge.vote import Panel
+from ..judge.vote import Vote
 from ..records.observation import Observation
 from ..records.verdicts import Finding
 
 _SIDE = 40
 
 
-def picture(panel: Panel, seen: Observation, finding: Finding) -> tuple[list[str], str] | None:
+def picture(vote: Vote, seen: Observation, finding: Finding) -> tuple[list[str], str] | None:
     """Rows of `0` (right), `1` (within 100 tolerances) and `2`; and a caption."""
     call = seen.call_at(finding.sizes or {})
-    named = (
-        r for r in [panel.formula, *panel.backends.values()] if finding.against.startswith(r.name)
-    )
-    reference, index = next(named, None), finding.output
+    reference = vote.named(finding.references[0]) if finding.references else None
+    index = finding.output
     if (
         finding.verdict != "wrong_value"
         or not (call and call.outputs and reference)
         or index is None
     ):
         return None
-    expected = reference.rows[panel.case.sizes.index(call.sizes)]
+    expected = reference.rows[vote.case.sizes.index(call.sizes)]
     if not expected:
         return None
     actual = call.outputs[index]
-    shares = excess(actual, expected[index], reference.yardstick_for(index, actual))
+    shares = excess(actual, expected[index], reference.tolerance_for(index, actual))
     shape, shares = shares.shape, np.atleast_2d(shares)
     # An image's rows and columns, wherever its channels are; otherwise the last two axes.
-    first = any("channels_first" in name for name in panel.case.variant)
+    first = any("channels_first" in name for name in vote.case.variant)
     down = shares.ndim - (3 if shares.ndim > 3 and not first else 2)
     flat = shares.max(axis=tuple(a for a in range(shares.ndim) if a not in (down, down + 1)))
     for axis, size in enumerate(flat.shape):

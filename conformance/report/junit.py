@@ -6,25 +6,25 @@ from xml.etree import ElementTree
 
 from ..cases.ids import grid_name
 from ..records.verdicts import Result
-from .run_overview import Digest
+from .run_overview import RunOverview
 from .terminal import sizes_text
 
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
-def junit(digest: Digest) -> bytes:
+def junit(overview: RunOverview) -> bytes:
     root, by_runner = ElementTree.Element("testsuites", name="keras-conformance"), defaultdict(list)
-    for result in digest.results:
+    for result in overview.results:
         by_runner[result.runner].append(result)
     for runner, results in by_runner.items():
         suite = _add(root, "testsuite", name=runner)
         for result in results:
             _add_cell(suite, result)
-    if digest.missing:
+    if overview.missing:
         test = _add(
             _add(root, "testsuite", name="run"), "testcase", classname="run", name="is complete"
         )
-        _add(test, "error", message="; ".join(digest.missing))
+        _add(test, "error", message="; ".join(overview.missing))
     counted = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     for element in (root, *root):
         for attribute, tag in counted.items():

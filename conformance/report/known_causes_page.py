@@ -19,7 +19,7 @@ def worst(entry: Entry) -> Verdict:
     return min((cover.verdict for cover in entry.covers), key=WORST_FIRST.index)
 
 
-def catalogue(ledger: Ledger) -> str:
+def known_causes_page(ledger: Ledger) -> str:
     entries = sorted(ledger.entries, key=lambda entry: (WORST_FIRST.index(worst(entry)), entry.id))
     silent = [entry for entry in entries if worst(entry) in SILENT]
     loud = [entry for entry in entries if worst(entry) not in SILENT]

@@ -5,37 +5,37 @@ from collections.abc import Sequence
 
 from ..judge.causes import Cause
 from .markdown_escape import code, text
-from .run_overview import Digest
+from .run_overview import RunOverview
 from .terminal import count
 
 # Five sections of this many rows, each row cut short, stay far below GitHub's limit of 1 MiB.
 _MOST_ROWS, _MOST_CHARACTERS = 100, 300
 
 
-def summary(digest: Digest, heading: str = "Keras conformance") -> str:
-    now = digest.trend[-1]
+def summary(overview: RunOverview, heading: str = "Keras conformance") -> str:
+    now = overview.trend[-1]
     blocks = [
         f"# {text(heading)}",
-        f"Keras {text(now.keras)}: {count(len(digest.results), 'cell')}. {now.passed} pass,"
+        f"Keras {text(now.keras)}: {count(len(overview.results), 'cell')}. {now.passed} pass,"
         f" {now.silent} are silently wrong, {now.raising} raise, {now.unjudged} are not judged.",
     ]
-    if digest.missing:
-        blocks.append(f"**Incomplete:** {text('; '.join(digest.missing[:_MOST_ROWS]))}.")
-    blocks += _causes(digest, "Regressions", digest.regressions)
-    if digest.unjudged:
-        first = digest.unjudged[0]
+    if overview.missing:
+        blocks.append(f"**Incomplete:** {text('; '.join(overview.missing[:_MOST_ROWS]))}.")
+    blocks += _causes(overview, "Regressions", overview.regressions)
+    if overview.unjudged:
+        first = overview.unjudged[0]
         blocks.append(
-            f"**No longer judged:** {count(len(digest.unjudged), 'cell')}, such as"
+            f"**No longer judged:** {count(len(overview.unjudged), 'cell')}, such as"
             f" {code(first.runner)} {_short(first.case)}, which is {first.verdict}."
         )
-    blocks += _causes(digest, "Not in the ledger", digest.new)
-    blocks += _causes(digest, "Fixed since the run before", digest.mended)
-    if digest.fixed:
-        names = ", ".join(_short(entry.id) for entry in digest.fixed[:_MOST_ROWS])
+    blocks += _causes(overview, "Not in the ledger", overview.new)
+    blocks += _causes(overview, "Fixed since the run before", overview.mended)
+    if overview.fixed:
+        names = ", ".join(_short(entry.id) for entry in overview.fixed[:_MOST_ROWS])
         blocks.append(f"**Ledger entries that no longer fail:** {names}")
-    blocks += _causes(digest, "Known silent wrong results", digest.silent)
+    blocks += _causes(overview, "Known silent wrong results", overview.silent)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for result in digest.results:
+    for result in overview.results:
         kind = "new" if result.is_new else "known" if result.failed else result.verdict
         counts[result.runner.partition("[")[0]][
             kind if kind in ("new", "known", "pass") else ""
@@ -48,14 +48,14 @@ def summary(digest: Digest, heading: str = "Keras conformance") -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _causes(digest: Digest, heading: str, causes: Sequence[Cause]) -> list[str]:
+def _causes(overview: RunOverview, heading: str, causes: Sequence[Cause]) -> list[str]:
     rows = [
         [
             finding.verdict,
             code(result.runner),
             _short(result.case),
             str(len(cause.cells)),
-            text(digest.title(cause)[:_MOST_CHARACTERS]),
+            text(overview.title(cause)[:_MOST_CHARACTERS]),
         ]
         for cause in causes[:_MOST_ROWS]
         for result, finding in [cause.example]

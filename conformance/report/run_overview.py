@@ -27,7 +27,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Digest:
+class RunOverview:
     stores: list[Store]  # Those of the latest night.
     results: list[Result]
     cases: dict[str, CaseInfo]
@@ -52,11 +52,11 @@ class Digest:
         return [cause for cause in self.known if cause.example[1].verdict in SILENT]
 
 
-def digest(stores: Sequence[Store], ledger: Ledger, history: Sequence[Tally] = ()) -> Digest:
+def overview(stores: Sequence[Store], ledger: Ledger, history: Sequence[Tally] = ()) -> RunOverview:
     """Oldest first. Neighbours with no cell in common, such as two backends, are one night."""
     nights: list[tuple[list[Store], dict[Key, Result]]] = []
     for store in reversed(stores):
-        cells = {(result.case, result.runner): result for result in store.read_results(Result)}
+        cells = {(result.case, result.runner): result for result in store.read_results()}
         if not nights or not nights[-1][1].keys().isdisjoint(cells):
             nights.append(([], {}))
         nights[-1][0].insert(0, store)
@@ -68,7 +68,7 @@ def digest(stores: Sequence[Store], ledger: Ledger, history: Sequence[Tally] = (
     others = group(results, cases, lambda r, _: (r.case, r.runner) not in broke)
     applying = ledger.for_versions(latest[0].header.versions)
     tallies = [_tally(members[0], list(cells.values())) for members, cells in reversed(nights)]
-    return Digest(
+    return RunOverview(
         stores=latest,
         results=results,
         cases=cases,

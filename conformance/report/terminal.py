@@ -91,7 +91,8 @@ def _against(cause: Cause, result: Result, finding: Finding) -> str:
     if finding.tie:
         return f"{finding.against}: a tie, which blames neither side"
     grid = cause.cases[result.case].grid
-    for eager in cause.by_grid.get((grid, finding.against), []):
+    only = finding.references[0] if len(finding.references) == 1 else ""
+    for eager in cause.by_grid.get((grid, only), []):
         if eager.case == result.case and eager.verdict == "pass":
             names = [
                 "the formula" if v == "formula" else v for v in eager.voters if v != eager.backend

@@ -16,21 +16,21 @@ from ..cases.tensors import BATCH
 from ..judge.causes import Cause
 from ..judge.ledger import Ledger
 from ..judge.stored_runs import judge_for
-from ..paths import all_paths
+from ..paths import Runner, all_paths
 from ..records.verdicts import WORST_FIRST, Finding, Result
 from .error_map import picture
-from .run_overview import Digest
+from .run_overview import RunOverview
 from .terminal import sizes_text
 
 _PARTS = Path(__file__).with_name("page")
 _LONGEST_ERROR = 2500
 
 
-def page(digest: Digest) -> str:
+def page(overview: RunOverview) -> str:
     script = "\n".join(
         (_PARTS / n).read_text(encoding="utf-8") for n in ("base.js", "grid.js", "views.js")
     )
-    index, details = _Data(digest).build()
+    index, details = _Data(overview).build()
     filled = {
         "style": (_PARTS / "style.css").read_text(encoding="utf-8"),
         "script": script,
@@ -50,29 +50,34 @@ def _embedded(data: Any) -> str:
 class _Data:
     """The index is read when the page opens, and the details when a cell is first shown."""
 
-    def __init__(self, digest: Digest) -> None:
-        self._digest = digest
+    def __init__(self, overview: RunOverview) -> None:
+        self._overview = overview
         self._texts: dict[str, int] = {"": 0}
         self._pictures = self._draw()
 
     def build(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        digest, header = self._digest, self._digest.stores[0].header
-        sections = {"regression": digest.regressions, "new": digest.new, "known": digest.known}
+        overview, header = self._overview, self._overview.stores[0].header
+        sections = {
+            "regression": overview.regressions,
+            "new": overview.new,
+            "known": overview.known,
+        }
         causes = [(state, cause) for state, found in sections.items() for cause in found]
         cause_of: dict[tuple[str, str], list[int]] = defaultdict(list)
         for number, (_, cause) in enumerate(causes):
             for cell in cause.cells:
                 cause_of[cell].append(number)
         runners = {
-            name: i for i, name in enumerate(sorted({r.runner for r in digest.results}, key=_order))
+            name: i
+            for i, name in enumerate(sorted({r.runner for r in overview.results}, key=_order))
         }
         by_case: dict[str, list[Result]] = defaultdict(list)
-        for result in digest.results:
+        for result in overview.results:
             by_case[result.case].append(result)
         rows = _rows(by_case)
         cases, details = [], []
         for name, results in by_case.items():
-            case = digest.cases[name]
+            case = overview.cases[name]
             cells = [
                 [
                     runners[r.runner],
@@ -90,27 +95,27 @@ class _Data:
                 "versions": header.versions,
                 "facts": f"{header.started[:10]}, {header.tier} tier, seed {header.seed}",
                 "flags": self._flags(),
-                "missing": digest.missing,
-                "compared": digest.compared,
-                "unjudged": [[result.case, result.runner] for result in digest.unjudged],
+                "missing": overview.missing,
+                "compared": overview.compared,
+                "unjudged": [[result.case, result.runner] for result in overview.unjudged],
             },
             "verdicts": WORST_FIRST,
             "runners": list(runners),
             "exports": sorted(exports),
             "static": [f"{b}/{name}" for name, path in all_paths().items() for b in path.static_on],
             "causes": [self._cause(state, cause) for state, cause in causes],
-            "mended": [self._cause("fixed", cause) for cause in digest.mended],
-            "fixed": [[entry.id, entry.title] for entry in digest.fixed],
-            "trend": digest.trend,
+            "mended": [self._cause("fixed", cause) for cause in overview.mended],
+            "fixed": [[entry.id, entry.title] for entry in overview.fixed],
+            "trend": overview.trend,
             "cases": cases,
         }
         return index, {"cells": details, "texts": list(self._texts)}
 
     def _flags(self) -> str:
         """What `repro` needs, for a reader who has no run folder."""
-        header = self._digest.stores[0].header
+        header = self._overview.stores[0].header
         if header.model:
-            return shlex.join(["--run", str(self._digest.stores[0].folder)])
+            return shlex.join(["--run", str(self._overview.stores[0].folder)])
         flags = ["--keras", header.versions["keras"], "--seed", str(header.seed)]
         for folder in header.case_folders:
             flags += ["--cases", Path(folder).name]
@@ -118,7 +123,7 @@ class _Data:
 
     def _cause(self, state: str, cause: Cause) -> dict[str, Any]:
         result, finding = cause.example
-        entry = self._digest.entries.get(finding.known or "")
+        entry = self._overview.entries.get(finding.known or "")
         return {
             "state": state,
             "id": f"{state}:{finding.known or f'{finding.verdict}:{result.runner}:{result.case}'}",
@@ -163,18 +168,18 @@ class _Data:
 
     def _draw(self) -> dict[tuple[str, str, int], tuple[list[str], str]]:
         wrong: dict[str, list[Result]] = defaultdict(list)
-        for result in self._digest.results:
+        for result in self._overview.results:
             if result.verdict == "wrong_value":
                 wrong[result.case].append(result)
         found = {}
-        for store in self._digest.stores:
+        for store in self._overview.stores:
             for name in (name for name in wrong if store.observed(name)):
-                judge = judge_for(store, self._digest.cases[name], Ledger())
+                judge = judge_for(store, self._overview.cases[name], Ledger())
                 for result in wrong[name]:
-                    panel = judge.gradients if result.path == "train" else judge.panel
+                    vote = judge.vote_on(Runner.parse(result.runner))
                     seen = store.get(name, result.runner)
                     for finding in result.findings:
-                        if drawn := seen and picture(panel, seen, finding):
+                        if drawn := seen and picture(vote, seen, finding):
                             found[name, result.runner, id(finding)] = drawn
         return found
 

@@ -5,14 +5,14 @@ from pathlib import Path
 from ..errors import UsageError
 from .junit import junit
 from .markdown_summary import summary
-from .run_overview import Digest
+from .run_overview import RunOverview
 from .webpage import page
 
 FILES = ("index.html", "summary.md", "junit.xml")
 
 
-def publish(digest: Digest, folder: Path, heading: str = "Keras conformance") -> None:
-    contents = (page(digest).encode(), summary(digest, heading).encode(), junit(digest))
+def publish(overview: RunOverview, folder: Path, heading: str = "Keras conformance") -> None:
+    contents = (page(overview).encode(), summary(overview, heading).encode(), junit(overview))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         for name, content in zip(FILES, contents, strict=True):

@@ -17,7 +17,7 @@ from ..execute.suite import Setup
 from ..judge import ledger_files
 from ..records.run_folder import Store
 from . import input_files, live_model, prepare, run_check
-from .report import Outcome
+from .report import CheckReport
 from .request import Request
 
 # pytest and unittest leave these frames out of a failure's traceback.
@@ -40,7 +40,7 @@ def check(
     blame: bool = True,
     out: str | os.PathLike[str] | None = None,
     seed: int = 0,
-) -> Outcome:
+) -> CheckReport:
     """Checks a `keras.Model`, or a file as the `check` command does. See docs/check.md.
 
     Bad input raises `ValueError`.
@@ -72,19 +72,19 @@ def check(
         ledger = ledger_files.load([*ledgers, *ledger_files.BUILT_IN])
         pool = stack.enter_context(Pool(keras, limits))
         setup = Setup(pool, (), ledger.for_versions(environment.versions(keras)), seed)
-        study = prepare.prepare(request, setup, staging)
+        profile = prepare.prepare(request, setup, staging)
         if not is_file and (
-            lost := live_model.lost_in_saving(model, objects, study, staging, seed)
+            lost := live_model.lost_in_saving(model, objects, profile, staging, seed)
         ):
-            return Outcome(request.name, study, [lost], [lost.result], None)
-        outcome = run_check.check(request, study, setup, staging, folder)
-    return outcome if out else replace(outcome, folder=None)
+            return CheckReport(request.name, profile, [lost], [lost.result], None)
+        report = run_check.check(request, profile, setup, staging, folder)
+    return report if out else replace(report, folder=None)
 
 
 def assert_conforms(model: Any, **options: Any) -> None:
     """Raises `AssertionError` unless `check(model, **options)` is ok."""
-    if not (outcome := check(model, **options)).ok:
-        raise AssertionError(f"The model does not conform.\n{outcome}")
+    if not (report := check(model, **options)).ok:
+        raise AssertionError(f"The model does not conform.\n{report}")
 
 
 def _listed(given: Any) -> list[str]:

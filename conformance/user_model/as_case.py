@@ -1,4 +1,4 @@
-"""A study as a grid of cases, which the engine takes like any other. Workers only."""
+"""A user's model as a grid of cases, which the engine takes like any other."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,33 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from ..cases.grid import Grid
+from ..cases.grid import Grid, make_grid
 from ..cases.tensors import Tensor
-from . import input_values, profile
-from .profile import Study
-
-PARTS = "parts"  # The folder within the study's.
+from . import input_values
+from .profile import EXAMPLE, WHOLE, ModelProfile
 
 
-def in_folder(folder: Path) -> list[Grid] | None:
-    if (folder / profile.FILE).exists():
-        return [whole(profile.read(folder), folder)]
-    if folder.name == PARTS and (folder.parent / profile.FILE).exists():
-        from .worker import subgraph_case
-
-        return [subgraph_case.grid(profile.read(folder.parent), folder)]
-    return None
-
-
-def whole(found: Study, folder: Path, load: Callable[[], Any] | None = None) -> Grid:
+def whole(found: ModelProfile, folder: Path, load: Callable[[], Any]) -> Grid:
     def model(x: Any, weights: str) -> Any:
-        from .worker.load_model import load_model
-
-        return load() if load else load_model(found.source)
+        return load()
 
     example = {}
     if found.inputs[0].kind == "example":
-        with np.load(folder / profile.EXAMPLE) as stored:
+        with np.load(folder / EXAMPLE) as stored:
             example = {each.name: stored[f"arr_{i}"] for i, each in enumerate(found.inputs)}
     dims = {dim.name: dim for dim in found.dims}
     tensors = [
@@ -43,13 +29,14 @@ def whole(found: Study, folder: Path, load: Callable[[], Any] | None = None) -> 
         )
         for each in found.inputs
     ]
-    return Grid(
+    return make_grid(
         model,
-        profile.WHOLE,
+        WHOLE,
         {"x": found.pack(tensors)},
-        {"weights": list(found.weights)},
+        vary={"weights": list(found.weights)},
         sizes=found.sizes,
-        # An example may be all that the model is fed. `Examine` has heard the model listen.
+        # The engine feeds other inputs to see that the outputs change. With an example it may have
+        # no others, but `MakeProfile` has already seen a change, by flipping the example.
         vacuous=lambda weights: bool(example) and weights not in found.vacuous,
         given_weights=lambda weights: weights == "own",
         **found.options,

@@ -8,11 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import UsageError
-from ..paths import path_named
+from ..paths import all_paths, path_named
 from .profile import Source
 
 _HDF5, _ZIP = b"\x89HDF\r\n\x1a\n", b"PK"
-_ARTIFACTS = {".onnx": "onnx", ".tflite": "litert", ".xml": "openvino", ".pt2": "pt2"}
 _KINDS = "a .keras or .h5 file, or file.py:function"
 _WEIGHTS_ONLY = "holds weights and no model. Save the whole model with model.save('model.keras')"
 
@@ -62,7 +61,7 @@ def _check_saved_model(file: Path, gigabytes: float) -> None:
     suffix, head = file.suffix.lower(), _head(file)
     if suffix == ".py":
         raise UsageError(f"Name the function that returns the model: {file}:FUNCTION")
-    if suffix in _ARTIFACTS:
+    if suffix and suffix in _formats():
         raise UsageError(f"{file} is an export. Give the .keras file, and add --artifact {file}")
     if head == _HDF5:
         import h5py
@@ -123,14 +122,20 @@ def read_example(file: Path, gigabytes: float) -> dict[str, np.ndarray]:
     return arrays
 
 
+def _formats() -> dict[str, str]:
+    """The path that reads each extension of an export. A SavedModel is a folder, and has none."""
+    exports = [path for path in all_paths().values() if path.shipped and not path.is_keras]
+    return {Path(path.file).suffix: path.name for path in reversed(exports) if path.file}
+
+
 def artifact_path(file: Path) -> str:
     _check_exists(file, "--artifact the file that you exported")
     if (file / "saved_model.pb").exists():
-        return "saved_model"
-    if file.is_dir() or file.suffix.lower() not in _ARTIFACTS:
-        kinds = ", ".join(_ARTIFACTS)
+        return _formats()[""]
+    if file.is_dir() or not file.suffix or file.suffix.lower() not in _formats():
+        kinds = ", ".join(filter(None, _formats()))
         raise UsageError(f"--artifact {file}: give a SavedModel folder, or a file: {kinds}.")
-    return _ARTIFACTS[file.suffix.lower()]
+    return _formats()[file.suffix.lower()]
 
 
 def stage_artifact(file: Path, folder: Path) -> None:
@@ -142,7 +147,7 @@ def stage_artifact(file: Path, folder: Path) -> None:
         shutil.copytree(file, target)
         return
     shutil.copyfile(file, target)
-    if name == "openvino":
+    if target.suffix == ".xml":
         weights = next((b for s in (".bin", ".BIN") if (b := file.with_suffix(s)).exists()), None)
         if weights is None:
             raise UsageError(f"--artifact {file}: put its weights, {file.stem}.bin, beside it.")

@@ -12,11 +12,13 @@ from typing import Any
 from ..cases.case import Case
 from ..cases.weights_and_inputs import Data, case_seed
 from ..errors import UsageError
+from ..paths import Role, runner_for
 from ..records.error_text import headline
-from ..records.verdicts import Finding, Result
+from ..records.sentences import make_finding
+from ..records.verdicts import Comparison, Result
 from . import as_case
-from .profile import Source, Study
-from .report import Blamed, Row
+from .profile import ModelProfile, Source
+from .report import Blamed, RunnerResult
 
 
 def own_objects(model: Any, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -72,26 +74,32 @@ def carry(model: Any, objects: Mapping[str, Any], folder: Path) -> Source:
 
 
 def lost_in_saving(
-    model: Any, objects: dict[str, Any], study: Study, folder: Path, seed: int
-) -> Row | None:
+    model: Any, objects: dict[str, Any], profile: ModelProfile, folder: Path, seed: int
+) -> RunnerResult | None:
     """Workers have only the copy. If that is another model, their verdicts would mean nothing."""
-    from .worker.compare_reload import find_loss
+    from .worker.compare_reload import find_difference
 
-    case = Case(as_case.whole(study, folder), (0,))
+    case = Case(as_case.whole(profile, folder, lambda: model), (0,))
     inputs = Data(case, case_seed(case, seed), []).inputs(case.sizes[0])
-    if (loss := find_loss(model, study.source.file, objects, inputs)) is None:
+    if (loss := find_difference(model, profile.source.file, objects, inputs)) is None:
         return None
     backend = sys.modules["keras"].config.backend()
-    findings = [Finding("wrong_value", loss.detail, case.sizes[0], "the live model")]
-    result = Result(
-        case.id, (), f"{backend}/keras_file", backend, "keras_file", "wrong_value", None, findings
-    )
+    findings = [
+        make_finding(
+            "outputs",
+            Comparison("wrong_value", reason=loss.detail),
+            case.sizes[0],
+            ("the live model",),
+        )
+    ]
+    runner = runner_for(Role.RELOAD, backend)
+    result = Result(case.id, (), str(runner), backend, runner.path, "wrong_value", None, findings)
     cause = (
         "The model changes when it is saved and loaded, so nothing else was checked."
         " Its get_config may leave out an argument."
     )
     blamed = [Blamed([loss.name], loss.kind, False, loss.detail, case.id)]
-    return Row(replace(result, blame=(loss.name,)), False, True, blamed, cause)
+    return RunnerResult(replace(result, blame=(loss.name,)), False, True, blamed, cause)
 
 
 def _is_local(module: Any) -> bool:

@@ -13,17 +13,18 @@ from ..execute.suite import Setup
 from ..paths import Runner
 from ..records.observation import Failure
 from ..tasks import Observe
-from . import input_files, profile
-from .profile import Study
+from . import input_files
+from .profile import WHOLE, ModelProfile, write_profile
 from .request import Request
-from .worker.make_profile import Examine
+from .sources import whole_model
+from .tasks import MakeProfile
 
-ARTIFACT = "artifact"  # The folder within the study's.
+ARTIFACT = "artifact"  # The folder within the profile's.
 # The quickest to try many sizes on, first.
 _PROBERS = ("torch", "tensorflow", "jax")
 
 
-def prepare(request: Request, setup: Setup, folder: Path) -> Study:
+def prepare(request: Request, setup: Setup, folder: Path) -> ModelProfile:
     runners, pool = request.runners(), setup.pool
     if request.artifact:
         input_files.stage_artifact(request.artifact, folder / ARTIFACT)
@@ -36,15 +37,15 @@ def prepare(request: Request, setup: Setup, folder: Path) -> Study:
     return _as_declared(found, request, setup, folder, runners[0]) if request.artifact else found
 
 
-def _examine(request: Request, setup: Setup, folder: Path, probers: Sequence[str]) -> Study:
+def _examine(request: Request, setup: Setup, folder: Path, probers: Sequence[str]) -> ModelProfile:
     source = replace(request.source, file=input_files.loadable(request.source, folder))
     # An artifact is held to the weights that the model has, even if a function made it.
     own = not source.function or bool(request.artifact)
-    task = Examine(source, str(folder), request.dims, request.example, setup.seed, own)
+    task = MakeProfile(source, str(folder), request.dims, request.example, setup.seed, own)
     reasons = []
     for backend in probers:  # A model may be written for one backend.
         (found,) = setup.pool.gather([Job(backend, "questions", task, alone=True)])
-        if isinstance(found, Study):
+        if isinstance(found, ModelProfile):
             return replace(found, backend=backend)
         reasons.append(
             f"Loading the model failed: {found.text}." if isinstance(found, Failure) else found
@@ -53,12 +54,12 @@ def _examine(request: Request, setup: Setup, folder: Path, probers: Sequence[str
 
 
 def _as_declared(
-    found: Study, request: Request, setup: Setup, folder: Path, runner: Runner
-) -> Study:
+    found: ModelProfile, request: Request, setup: Setup, folder: Path, runner: Runner
+) -> ModelProfile:
     """An artifact that was exported for fixed sizes is held to those."""
     found = replace(found, weights=found.weights[:1])
-    profile.write(folder, found)
-    task = Observe(profile.WHOLE, runner, (str(folder),), setup.seed)
+    write_profile(folder, found)
+    task = Observe(WHOLE, runner, (whole_model(folder),), setup.seed)
     task = replace(task, folder=str(folder / ARTIFACT), exports=False)
     (seen,) = setup.pool.gather([Job(runner.backend, runner.path, task, alone=True)])
     specs = [] if isinstance(seen, Failure) else seen.declared_inputs or []
@@ -79,7 +80,7 @@ def _as_declared(
     )
 
 
-def move(found: Study, staging: Path, folder: Path) -> Study:
+def move(found: ModelProfile, staging: Path, folder: Path) -> ModelProfile:
     """Into the run folder, where `repro` can find it."""
     shutil.copytree(staging, folder, symlinks=True)
 
@@ -90,5 +91,5 @@ def move(found: Study, staging: Path, folder: Path) -> Study:
     source = replace(
         source, file=moved(source.file), classes=source.classes and moved(source.classes)
     )
-    profile.write(folder, found := replace(found, source=source))
+    write_profile(folder, found := replace(found, source=source))
     return found

@@ -56,7 +56,7 @@ class Input:
 
 
 @dataclass(frozen=True)
-class Study:
+class ModelProfile:
     source: Source
     inputs: list[Input]
     layout: str  # The structure of the inputs, as a Python literal.
@@ -99,15 +99,15 @@ class Study:
         return dict(zip(self.weights, (WHOLE, SEEDED), strict=False))
 
 
-def write(folder: Path, study: Study) -> None:
-    (folder / FILE).write_bytes(msgspec.json.format(msgspec.json.encode(study)))
+def write_profile(folder: Path, profile: ModelProfile) -> None:
+    (folder / FILE).write_bytes(msgspec.json.format(msgspec.json.encode(profile)))
 
 
-def read(folder: Path) -> Study:
+def read_profile(folder: Path) -> ModelProfile:
     try:
         text = (folder / FILE).read_bytes()
         if msgspec.json.decode(text).get("format") != FORMAT:
             raise UsageError(f"{folder / FILE} has another format. Upgrade keras-conformance.")
-        return msgspec.json.decode(text, type=Study)
+        return msgspec.json.decode(text, type=ModelProfile)
     except (OSError, msgspec.DecodeError) as error:
         raise UsageError(f"{folder / FILE} is damaged ({error}). Run `check` again.") from None

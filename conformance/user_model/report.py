@@ -10,7 +10,7 @@ from ..paths import Runner, path_named
 from ..records.verdicts import Result
 from ..report.terminal import count, printable, sizes_text
 from . import input_values
-from .profile import Study
+from .profile import ModelProfile
 from .size_search import limits_in_words
 
 _MOST_NAMED, _LONGEST = 8, 160
@@ -29,7 +29,7 @@ class Blamed:
 
 
 @dataclass(frozen=True)
-class Row:
+class RunnerResult:
     """One runner's answer, over the model's own weights and any seeded ones."""
 
     result: Result  # The worst.
@@ -50,12 +50,12 @@ class Row:
 
 
 @dataclass(frozen=True, repr=False)
-class Outcome:
+class CheckReport:
     """`ok`, `safe`, `verdicts` and `blame` are public. Print it for the rest."""
 
     name: str
-    study: Study
-    rows: list[Row]
+    profile: ModelProfile
+    rows: list[RunnerResult]
     results: list[Result]
     folder: str | None  # Of the run, if `repro` can use it.
     unfit: list[str] = field(default_factory=list)  # Runners that cannot take such a model.
@@ -81,7 +81,7 @@ class Outcome:
         return {row.result.runner: list(row.result.blame) for row in self.rows if row.result.blame}
 
     def __repr__(self) -> str:
-        return "\n".join([*inferred(self.name, self.study), "", self.findings()])
+        return "\n".join([*inferred(self.name, self.profile), "", self.findings()])
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(repr(self))}</pre>"
@@ -108,7 +108,7 @@ class Outcome:
                 f"{path:<{width}}" + "".join(f"{states.get(b, '.'):<17}" for b in backends)
             ).rstrip()
 
-    def _details(self, row: Row) -> Iterator[str]:
+    def _details(self, row: RunnerResult) -> Iterator[str]:
         result = row.result
         yield f"{row.state}  {result.runner}" + (
             f"  (accepted as {result.known})" if result.known else ""
@@ -153,15 +153,16 @@ class Outcome:
             r for r in self.rows if not path_named(Runner.parse(r.result.runner).path).is_keras
         ]
         absent = [r.result for r in self.rows if r.state == "unavailable"]
-        if self.study.fixed:
-            yield f"The artifact takes only {sizes_text(self.study.fixed)}, so no other was tried."
-        if set(self.study.weights) <= set(self.study.vacuous):
+        if self.profile.fixed:
+            fixed = sizes_text(self.profile.fixed)
+            yield f"The artifact takes only {fixed}, so no other was tried."
+        if set(self.profile.weights) <= set(self.profile.vacuous):
             yield "With vacuous weights a pass proves nothing. Real inputs may help: --example."
         for result in absent:
             yield f"Not tried: {result.runner}, since {result.findings[0].detail}."
         for runner in self.unfit:
             yield f"Not tried: {runner}, which needs a free batch axis that all inputs share."
-        for each in (each for each in self.study.inputs if each.kind == "bits"):
+        for each in (each for each in self.profile.inputs if each.kind == "bits"):
             yield f"'{each.name}' was fed only zeros and ones. For real values, give --example."
         for row in (row for row in exports if row.kept):
             yield f"Kept: {row.kept}"
@@ -188,25 +189,25 @@ def _line(name: str, text: str) -> str:
     return f"    {name:<10} {text}"
 
 
-def inferred(name: str, study: Study) -> list[str]:
+def inferred(name: str, profile: ModelProfile) -> list[str]:
     lines = [name]
-    for each in study.inputs:
+    for each in profile.inputs:
         axes = ", ".join(map(str, each.axes))
         lines.append(
             _line("input", f"{each.name} ({axes}) {each.dtype}: {input_values.in_words(each)}")
         )
-    for dim in study.dims:
-        users = [each.name for each in study.inputs if dim.name in each.axes]
+    for dim in profile.dims:
+        users = [each.name for each in profile.inputs if dim.name in each.axes]
         tied = f"; tied across {', '.join(users)}" if len(users) > 1 else ""
         lines.append(_line(dim.name, limits_in_words(dim) + tied))
-    lines.append(_line("sizes", "; ".join(map(sizes_text, study.sizes))))
-    if study.precision != "float32":
+    lines.append(_line("sizes", "; ".join(map(sizes_text, profile.sizes))))
+    if profile.precision != "float32":
         lines.append(
-            _line("precision", f"{study.precision} in some layers, which sets the tolerance")
+            _line("precision", f"{profile.precision} in some layers, which sets the tolerance")
         )
-    if study.weights == ("seeded",):
+    if profile.weights == ("seeded",):
         lines.append(_line("weights", "seeded, since the model comes from a function"))
-    for weights, reason in study.vacuous.items():
-        then = "; checking with seeded weights too" if weights != study.weights[-1] else ""
+    for weights, reason in profile.vacuous.items():
+        then = "; checking with seeded weights too" if weights != profile.weights[-1] else ""
         lines.append(_line("weights", f"vacuous: with its {weights} weights {reason}{then}"))
     return list(map(printable, lines))

@@ -52,12 +52,13 @@ class Request:
         """Its backend only computes what the file should give."""
         if self.paths or self.opset:
             raise UsageError("--artifact checks a file as it is. Leave out --path and --opset.")
-        chosen = [runner.backend for runner in plan.choose_runners(self.backends, ["eager"])]
+        chosen = list(dict.fromkeys(r.backend for r in plan.choose_runners(self.backends, [])))
         able = [
             b for b in ("tensorflow", "torch", "jax") if b in chosen and all_paths()[name].cost(b)
         ]
         runner = Runner([*able, *chosen][0], name)
-        needs = ["torch"] if name == "pt2" else path_named(name).requires.get("*", ())
+        # A format that names no runtime is run by the framework that writes it.
+        needs = path_named(name).requires.get("*") or list(path_named(name).costs)
         for module in (module for module in needs if not environment.is_installed(module)):
             raise UsageError(f"--artifact needs {module} to run this file. Install it.")
         return runner

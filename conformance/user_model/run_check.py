@@ -14,7 +14,7 @@ from ..execute.suite import Setup, Suite
 from ..judge import ledger_files
 from ..judge.ledger import Ledger
 from ..judge.stored_runs import judge_cells
-from ..paths import path_named
+from ..paths import Role, path_named, role_of
 from ..records.observation import Observation
 from ..records.run_folder import Store, new_header
 from ..records.verdicts import WORST_FIRST, Result
@@ -22,50 +22,57 @@ from ..tasks import Observe
 from . import prepare
 from .blame import follow_up
 from .blame.known_cause import entry_for, titled
-from .profile import WHOLE, Study
-from .report import Outcome, Row
+from .profile import WHOLE, ModelProfile
+from .report import CheckReport, RunnerResult
 from .request import Request
+from .sources import whole_model
+from .workarounds import find_workarounds
 
-FOLDER = "model"  # Of the study, within the run's.
+FOLDER = "model"  # Of the profile, within the run's.
 
 
 def check(
     request: Request,
-    study: Study,
+    profile: ModelProfile,
     setup: Setup,
     staging: Path,
     out: Path,
     say: Callable[[str], None] = lambda line: None,
-) -> Outcome:
-    """The `study` was prepared in `staging`. `say` gets progress."""
+) -> CheckReport:
+    """The `profile` was prepared in `staging`. `say` gets progress."""
     header = new_header(setup.pool.keras, setup.seed, setup.pool.device)
     header = replace(header, model=request.name, runners=list(map(str, request.runners())))
     with contextlib.closing(Store.create(out, header)) as store:
-        study = prepare.move(study, staging, store.folder.resolve() / FOLDER)
-        outcome = _Inquiry(request, study, setup, store, say).conclude()
-    if not any(result.judged or result.failed for result in outcome.results):
-        raise UsageError(f"Nothing was judged.\n{outcome.findings()}")
-    return outcome
+        profile = prepare.move(profile, staging, store.folder.resolve() / FOLDER)
+        report = _CheckRun(request, profile, setup, store, say).conclude()
+    if not any(result.judged or result.failed for result in report.results):
+        raise UsageError(f"Nothing was judged.\n{report.findings()}")
+    return report
 
 
-class _Inquiry:
+class _CheckRun:
     def __init__(
-        self, request: Request, study: Study, setup: Setup, store: Store, say: Callable[[str], None]
+        self,
+        request: Request,
+        profile: ModelProfile,
+        setup: Setup,
+        store: Store,
+        say: Callable[[str], None],
     ) -> None:
-        self._request, self._study, self._store, self._say = request, study, store, say
+        self._request, self._profile, self._store, self._say = request, profile, store, say
         self._folder = store.folder.resolve()
         # The built-in ledger names causes. Only the user's own can accept one.
         self._causes = setup.ledger
         own = ledger_files.load(request.known).for_versions(store.header.versions).entries
         self._setup = replace(
             setup,
-            folders=(str(self._folder / FOLDER),),
+            sources=(whole_model(self._folder / FOLDER),),
             ledger=Ledger(own if request.accepts else [], setup.ledger.refusals),
-            probes_from=math.inf if request.artifact else 0,
+            trivial_models_from=math.inf if request.artifact else 0,
             exports=not request.artifact,
         )
 
-    def conclude(self) -> Outcome:
+    def conclude(self) -> CheckReport:
         request, results = self._request, self._run()
         by_runner = defaultdict(list)
         for result in results:
@@ -80,10 +87,10 @@ class _Inquiry:
         self._store.finish(results)
         unfit = [name for name in map(str, request.runners()) if name not in rows]
         folder = None if request.artifact else str(self._store.folder)
-        return Outcome(request.name, self._study, [*rows.values()], results, folder, unfit)
+        return CheckReport(request.name, self._profile, [*rows.values()], results, folder, unfit)
 
     def _run(self) -> list[Result]:
-        cases = follow_up.resolve(self._setup, self._study, list(self._study.cases.values()))
+        cases = follow_up.resolve(self._setup, self._profile, list(self._profile.cases.values()))
         runners = self._request.runners()
         cells = [(case, r) for case in cases.values() for r in runners if plan.applies(case, r)]
 
@@ -94,7 +101,7 @@ class _Inquiry:
             self._say(f"{named(result)}: {result.verdict}")
 
         def note_reference(seen: Observation) -> None:  # Verdicts wait for the slowest of these.
-            if seen.runner.endswith("/eager"):
+            if role_of(seen.runner) is Role.REFERENCE:
                 self._say(f"{named(seen)} has run")
 
         suite = Suite(replace(self._setup, adapt=self._adapt), self._store, note, note_reference)
@@ -126,14 +133,18 @@ class _Inquiry:
     def _kept(self, runner: str) -> Path:
         return self._folder / "artifacts" / runner.replace("/", "-")
 
-    def _row(self, results: list[Result]) -> Row:
-        weights = {case: name for name, case in self._study.cases.items()}
-        telling = [result for result in results if weights[result.case] not in self._study.vacuous]
+    def _row(self, results: list[Result]) -> RunnerResult:
+        weights = {case: name for name, case in self._profile.cases.items()}
+        telling = [
+            result for result in results if weights[result.case] not in self._profile.vacuous
+        ]
         # With vacuous weights only a failure says anything.
         heard = [*telling, *(result for result in results if result.failed)] or results
         worst = min(heard, key=lambda r: (not r.is_new, WORST_FIRST.index(r.verdict)))
         if self._request.artifact:  # It may simply be of another model.
-            worst = replace(worst, findings=[replace(f, note="") for f in worst.findings])
+            worst = replace(
+                worst, findings=[replace(f, culprit=None, note="") for f in worst.findings]
+            )
         safe = bool(telling) and worst.verdict == "pass" and not worst.copies
         folder, entry = self._kept(worst.runner), None
         if not safe:
@@ -142,7 +153,7 @@ class _Inquiry:
             case = self._store.cases()[worst.case]
             entry = entry_for(self._causes, case, worst.runner, worst.findings[0])
         seen = self._store.get(WHOLE, worst.runner)
-        return Row(
+        return RunnerResult(
             worst,
             safe,
             counts=worst.is_new and (not worst.inherited or bool(self._request.paths)),
@@ -151,7 +162,7 @@ class _Inquiry:
             graph=seen.graph if seen else "",
         )
 
-    def _followed_up(self, rows: dict[str, Row]) -> dict[str, Row]:
+    def _followed_up(self, rows: dict[str, RunnerResult]) -> dict[str, RunnerResult]:
         troubled = [
             row.result
             for row in rows.values()
@@ -161,9 +172,9 @@ class _Inquiry:
         if not own:
             return {}
         self._say(f"Looking for the layers behind {', '.join(result.runner for result in own)}")
-        layers = follow_up.find_layers(self._setup, self._study, own, self._causes)
+        layers = follow_up.find_layers(self._setup, self._profile, own, self._causes)
         self._say("Trying workarounds")
-        workarounds = follow_up.find_workarounds(self._setup, self._study, own, rows)
+        workarounds = find_workarounds(self._setup, self._profile, own, rows)
         changed = {}
         for result in troubled:
             blamed = layers.get(result.findings[0].follows or result.runner, [])

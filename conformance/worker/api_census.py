@@ -2,58 +2,40 @@
 
 import inspect
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from ..cases import ids
-from ..cases.case_files import load
+from ..cases.case import Case
+from ..cases.grid import Kind
+from ..tasks import ListLayers, ListOps, ListUses, WorkerContext
+from .build_recorder import given_arguments, record
+from .case_loader import load
+from .layer_index import name_of, public_layers, public_ops
 
 _ABSTRACT = ("Layer", "Wrapper")
 
 
-@dataclass(frozen=True)
-class Offered:
-    """Each public layer class, with the arguments of its constructor and its call."""
-
-    def perform(self, bench: object) -> dict[str, list[str]]:
-        from .layer_index import public_layers
-
-        classes = {cls.__name__: cls for cls in public_layers().values()}
-        return {
-            name: list(dict.fromkeys([*_named(cls.__init__), *_named(cls.call)[1:]]))
-            for name, cls in sorted(classes.items())
-            if name not in _ABSTRACT
-        }
+def list_layers(task: ListLayers, context: WorkerContext) -> dict[str, list[str]]:
+    classes = {cls.__name__: cls for cls in public_layers().values()}
+    return {
+        name: list(dict.fromkeys([*_named(cls.__init__), *_named(cls.call)[1:]]))
+        for name, cls in sorted(classes.items())
+        if name not in _ABSTRACT
+    }
 
 
-@dataclass(frozen=True)
-class OfferedOps:
-    """Each public function of `keras.ops`, once."""
-
-    def perform(self, bench: object) -> list[str]:
-        from .layer_index import name_of, public_ops
-
-        return sorted(set(map(name_of, public_ops().values())))
+def list_ops(task: ListOps, context: WorkerContext) -> list[str]:
+    return sorted(set(map(name_of, public_ops().values())))
 
 
-@dataclass(frozen=True)
-class Used:
-    """For each case: its layers, and as `Layer.argument`, what it does not leave at its default."""
-
-    folders: tuple[str, ...]
-    cases: tuple[str, ...]
-
-    def perform(self, bench: object) -> dict[str, set[str]]:
-        grids = load(self.folders)
-        return {name: set(_uses(ids.parse(name, grids))) for name in self.cases}
+def list_uses(task: ListUses, context: WorkerContext) -> dict[str, set[str]]:
+    grids = load(task.sources)
+    return {name: set(_uses(ids.parse(name, grids))) for name in task.cases}
 
 
-def _uses(case: Any) -> Iterator[str]:
-    from .build_recorder import given_arguments, record
-    from .layer_index import name_of
-
+def _uses(case: Case) -> Iterator[str]:
     for call in record(case).calls:
-        if case.grid.op:  # Only its own op counts: another may be there to feed it.
+        if case.grid.kind is Kind.OP:  # Only its own op counts: another may be there to feed it.
             if inspect.isfunction(call.target) and call.target is _own_op(case):
                 yield name_of(call.target)
             continue
@@ -72,9 +54,7 @@ def _uses(case: Any) -> Iterator[str]:
         yield from (f"{name}.{argument}" for argument in given)
 
 
-def _own_op(case: Any) -> Any:
-    from .layer_index import public_ops
-
+def _own_op(case: Case) -> Any:
     name = case.grid.name.rpartition("/")[2]
     return public_ops().get(f"ops.{name}") or public_ops().get(f"ops.image.{name}")
 

@@ -4,10 +4,10 @@ import importlib.util
 import re
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 from ..errors import ToolFault, UsageError
+from ..records.error_text import shareable, without_local_paths
 from ..records.observation import Failure, FailureKind, Stage
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ def _message(error: BaseException) -> str:
         if str(cause) not in text:
             text += f"\nCaused by {type(cause).__name__}: {cause}"
         cause = cause.__cause__
-    text = without_local_paths(re.sub(r"\x1b\[[\d;]*m", "", text)).strip()
+    text = shareable(text).strip()
     if len(text) > _MESSAGE_LIMIT:  # TensorFlow puts the reason last.
         text = f"{text[: _MESSAGE_LIMIT // 2]}\n...\n{text[-_MESSAGE_LIMIT // 2 :]}"
     return text.encode(errors="replace").decode()
@@ -68,11 +68,3 @@ def _trace(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     shown = [f for i, f in enumerate(frames[::-1]) if i < 3 or "/keras/src/" in f.filename][:8]
     return "\n".join(f"{without_local_paths(f.filename)}:{f.lineno} {f.name}" for f in shown[::-1])
-
-
-def without_local_paths(text: str) -> str:
-    """Reports get shared, so they name files from the package down."""
-    text = re.sub(r"(?<![\w.])/[^\s\"':]*/(?:site-packages|dist-packages|python3\.\d+)/", "", text)
-    text = re.sub(r"(?<![\w.])/[^\s\"':]*/(?=keras/src/)", "", text)
-    text = re.sub(r"(?<![\w.])/[^\s\"':]*/conformance-cell-\w+/", "", text)
-    return text if Path.home() == Path("/") else text.replace(f"{Path.home()}/", "~/")

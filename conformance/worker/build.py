@@ -1,4 +1,4 @@
-"""Builds a case's Keras model. Workers only: this imports Keras."""
+"""Builds a case's Keras model."""
 
 import contextlib
 import inspect
@@ -38,7 +38,7 @@ def input_names(case: Case) -> list[str]:
     return [n if names.count(n) == 1 else f"{n}_{index}" for index, n in enumerate(names)]
 
 
-def build(case: Case, **changed: Any) -> Any:
+def make_model(case: Case, **changed: Any) -> Any:
     """Call it inside `settings`. `changed` replaces arguments, for a twin."""
     placeholders = [
         keras.Input(batch_shape=tensor.symbolic_shape, dtype=tensor.dtype, name=name)

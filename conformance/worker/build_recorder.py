@@ -1,4 +1,4 @@
-"""Notes which classes and ops a case calls while it builds, and with what. Workers only.
+"""Notes which classes and ops a case calls while it builds, and with what.
 
 `get_config` cannot tell this: it is under test, and has dropped arguments. The build is watched
 through a profile hook, so nothing is patched, and no verdict comes from a watched build.
@@ -26,7 +26,7 @@ _WATCHED = frozenset(["__init__", "__call__", *_METHODS])
 
 
 @dataclass
-class Call:
+class RecordedCall:
     """A constructor, an op, or the call of a layer or of one of its methods."""
 
     target: Any  # A class, a function, or the layer that was called.
@@ -39,7 +39,7 @@ class Call:
 
 @dataclass
 class Recording:
-    calls: list[Call] = field(default_factory=list)
+    calls: list[RecordedCall] = field(default_factory=list)
     model: Any = None
     failure: Failure | None = None
     returns_model: bool = False
@@ -47,7 +47,7 @@ class Recording:
 
 def record(case: Case) -> Recording:
     recording = Recording()
-    open_calls: dict[FrameType, Call] = {}
+    open_calls: dict[FrameType, RecordedCall] = {}
     constructed: dict[int, Any] = {}
     functions = _public_functions()
 
@@ -63,7 +63,7 @@ def record(case: Case) -> Recording:
     def watched() -> Any:
         sys.setprofile(watch)
         try:
-            return build.build(case)
+            return build.make_model(case)
         finally:
             sys.setprofile(None)
 
@@ -81,10 +81,10 @@ def record(case: Case) -> Recording:
 
 def _recognise(
     frame: FrameType, functions: dict[CodeType, Any], constructed: dict[int, Any]
-) -> Call | None:
+) -> RecordedCall | None:
     code = frame.f_code
     if code in functions:
-        return Call(functions[code], _arguments(frame), functions[code], False)
+        return RecordedCall(functions[code], _arguments(frame), functions[code], False)
     if code.co_name not in _WATCHED or not code.co_argcount:
         return None
     instance: Any = frame.f_locals.get(code.co_varnames[0])
@@ -94,14 +94,14 @@ def _recognise(
             return None
         if inspect.unwrap(method).__code__ is not code:
             return None
-        return Call(instance, _arguments(frame, skip=1), method, False, method=code.co_name)
+        return RecordedCall(instance, _arguments(frame, skip=1), method, False, method=code.co_name)
     if code.co_name == "__call__":
         # An operation counts only when the case made it: `keras.ops` makes its own.
         is_layer = isinstance(instance, keras.layers.Layer)
         caller = _layer_call() if is_layer else _operation_call()
         if code is not caller.__code__ or not (is_layer or id(instance) in constructed):
             return None
-        return Call(instance, _arguments(frame, skip=1), caller, False)
+        return RecordedCall(instance, _arguments(frame, skip=1), caller, False)
     initialiser = inspect.unwrap(type(instance).__init__)
     if id(instance) in constructed or getattr(initialiser, "__code__", None) is not code:
         return None
@@ -109,7 +109,7 @@ def _recognise(
     if not is_keras and not isinstance(instance, keras.Operation):
         return None
     constructed[id(instance)] = instance  # Held, so that its id is not given out again.
-    return Call(type(instance), _arguments(frame, skip=1), initialiser, False, instance)
+    return RecordedCall(type(instance), _arguments(frame, skip=1), initialiser, False, instance)
 
 
 def _arguments(frame: FrameType, skip: int = 0) -> dict[str, Any]:
@@ -145,7 +145,7 @@ def _public_functions() -> dict[CodeType, Any]:
     return {inspect.unwrap(function).__code__: function for function in found}
 
 
-def given_arguments(call: Call) -> dict[str, Any]:
+def given_arguments(call: RecordedCall) -> dict[str, Any]:
     """By name, those that differ from their default. `*args` stays one tuple, under `*`."""
     function, arguments = call.function, call.arguments
     if function in (_layer_call(), _operation_call()):

@@ -11,27 +11,27 @@ from ..records.observation import Call, Expectation, Failure, Observation, Outpu
 from ..records.spread import MOVES, nudged, with_spread
 from . import formulas, laws
 from .attempt import attempt
-from .seeded_model import Specimen
+from .seeded_model import SeededModel
 from .to_numpy import to_specs
 
 _OTHER_DRAWS = range(1, 9)  # The largest of a few small integers is often the same by chance.
 
 
-def complete(specimen: Specimen, seen: Observation) -> Observation:
-    info = describe(specimen.case)
-    inputs = [specimen.data.inputs(call.sizes) for call in seen.calls]
-    calls = [_expect(specimen, call, x, info) for call, x in zip(seen.calls, inputs, strict=True)]
+def complete(seeded: SeededModel, seen: Observation) -> Observation:
+    info = describe(seeded.case)
+    inputs = [seeded.data.inputs(call.sizes) for call in seen.calls]
+    calls = [_expect(seeded, call, x, info) for call, x in zip(seen.calls, inputs, strict=True)]
     answered = [call for call in calls if call.outputs is not None]
-    listens = any(_listens(specimen, call, draw) for draw in _OTHER_DRAWS for call in answered)
-    if not (info.random or specimen.case.grid.exact):
-        calls = _measure(specimen, calls, inputs, info.compute_dtype)
-    symbolic = specimen.symbolic_outputs
+    listens = any(_listens(seeded, call, draw) for draw in _OTHER_DRAWS for call in answered)
+    if not (info.random or seeded.case.grid.numerics.exact):
+        calls = _measure(seeded, calls, inputs, info.compute_dtype)
+    symbolic = seeded.symbolic_outputs
     declared = None if isinstance(symbolic, Failure) else to_specs(symbolic)
     return replace(seen, calls=calls, listens=listens, declared=declared)
 
 
-def _expect(specimen: Specimen, call: Call, inputs: Any, info: CaseInfo) -> Call:
-    case, weights = specimen.case, specimen.weight_values()
+def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Call:
+    case, weights = seeded.case, seeded.weight_values()
     if case.must_raise(call.sizes):
         return call
     values = None if info.random else formulas.formula(case, inputs, weights)
@@ -45,47 +45,47 @@ def _expect(specimen: Specimen, call: Call, inputs: Any, info: CaseInfo) -> Call
     arrays = [output.values for output in call.outputs]
     shapes = [spec.shape for spec in call.stated or []]
     # Properties are written for the right shape; a wrong one is a finding of its own.
-    fits = case.grid.properties and shapes in ([], [a.shape for a in arrays])
-    if fits and len(arrays) == len(trees.flatten(specimen.structure)):
-        packed = trees.pack(specimen.structure, arrays)
+    fits = case.grid.expects.properties and shapes in ([], [a.shape for a in arrays])
+    if fits and len(arrays) == len(trees.flatten(seeded.structure)):
+        packed = trees.pack(seeded.structure, arrays)
         call = replace(call, properties=formulas.properties(case, inputs, weights, packed))
     if info.random:
-        return replace(call, laws=list(laws.seed_repeats(specimen, inputs)) if info.seeded else [])
+        return replace(call, laws=list(laws.seed_repeats(seeded, inputs)) if info.seeded else [])
     # A deep model is made of layers that have met the laws, and each law is a compilation.
-    if call.formula is None and not case.grid.deep:
-        return replace(call, laws=list(laws.expectations(specimen, inputs, call.outputs or [])))
+    if call.formula is None and not case.grid.sampling.deep:
+        return replace(call, laws=list(laws.expectations(seeded, inputs, call.outputs or [])))
     return call
 
 
-def _listens(specimen: Specimen, call: Call, draw: int) -> bool:
-    other = attempt("run", lambda: specimen.run(specimen.data.inputs(call.sizes, draw)))
+def _listens(seeded: SeededModel, call: Call, draw: int) -> bool:
+    other = attempt("run", lambda: seeded.run(seeded.data.inputs(call.sizes, draw)))
     return isinstance(other, Failure) or not all(
         np.array_equal(a.values, b.values) for a, b in zip(call.outputs or [], other, strict=False)
     )
 
 
-def _measure(specimen: Specimen, calls: list[Call], inputs: list[Any], dtype: str) -> list[Call]:
+def _measure(seeded: SeededModel, calls: list[Call], inputs: list[Any], dtype: str) -> list[Call]:
     moved: list[list[list[Output]]] = [[] for _ in calls]
     moved_formula: list[list[list[Output]]] = [[] for _ in calls]
-    start = specimen.weight_values()
+    start = seeded.weight_values()
     # In float32 the formula moves as the model does, and is much cheaper to ask. In 16 bits the
     # model's own rounding between operations adds to it.
     borrows = [dtype == "float32" and _near_formula(call) for call in calls]
     for move, direction in MOVES:
-        rng = np.random.default_rng([specimen.data.seed, move])
-        attempt("run", specimen.reset)  # If it raises, so have the calls.
-        weights = nudged(specimen.data.weights, dtype, rng, direction)
+        rng = np.random.default_rng([seeded.data.seed, move])
+        attempt("run", seeded.reset)  # If it raises, so have the calls.
+        weights = nudged(seeded.data.weights, dtype, rng, direction)
         if not all(borrows):
-            specimen.assign(weights)
+            seeded.assign(weights)
         complete_weights = [s if w is None else w for s, w in zip(start, weights, strict=True)]
         for index, call in enumerate(calls):
             x = nudged(inputs[index], dtype, rng, direction)
             if call.outputs is not None and not borrows[index]:
-                outputs = attempt("run", specimen.run, x)
+                outputs = attempt("run", seeded.run, x)
                 moved[index] += [] if isinstance(outputs, Failure) else [outputs]
             if call.formula is not None:
                 moved_formula[index].append(
-                    formulas.formula(specimen.case, x, complete_weights) or []
+                    formulas.formula(seeded.case, x, complete_weights) or []
                 )
     return list(map(_with_spreads, calls, moved, moved_formula, borrows))
 

@@ -12,7 +12,7 @@ from ..records.observation import Output, Spec
 
 
 def stated_shapes(case: Case, sizes: Sizes) -> list[Spec] | None:
-    stated = case.ask(case.grid.shape, **sizes)
+    stated = case.ask(case.grid.expects.shape, **sizes)
     if stated is None:
         return None
     shapes = [stated] if isinstance(stated, tuple) else list(stated)
@@ -27,18 +27,22 @@ def stated_shapes(case: Case, sizes: Sizes) -> list[Spec] | None:
 
 
 def formula(case: Case, inputs: Any, weights: Sequence[np.ndarray]) -> list[Output] | None:
-    if case.grid.formula is None:
+    if case.grid.expects.formula is None:
         return None
     offered = _offered(case, inputs, weights)
     with np.errstate(all="ignore"):
-        result = case.ask(case.grid.formula, **offered)
+        result = case.ask(case.grid.expects.formula, **offered)
     if result is None:
         return None
     places, arrays = zip(*trees.walk(result), strict=True)
     values = [to_case_layout(case, np.asarray(array)) for array in arrays]
     if "mask_consumed" in case.variant and values[0].ndim == 3:
         first_mask = offered[f"{next(iter(case.inputs))}_mask"]
-        kept = case.ask(case.grid.output_mask, **offered) if case.grid.output_mask else first_mask
+        kept = (
+            case.ask(case.grid.expects.output_mask, **offered)
+            if case.grid.expects.output_mask
+            else first_mask
+        )
         weight = np.ones(values[0].shape[:2]) if kept is None else trees.flatten(kept)[0]
         values[0] = (values[0] * weight[..., None]).sum(1) / weight.sum(1, keepdims=True)
     return [Output(place, v.dtype.name, v) for place, v in zip(places, values, strict=True)]
@@ -48,12 +52,14 @@ def properties(
     case: Case, inputs: Any, weights: Sequence[np.ndarray], outputs: Any
 ) -> dict[str, bool]:
     """A property that returns `None` has nothing to say about this case."""
-    if not case.grid.properties:
+    if not case.grid.expects.properties:
         return {}
     offered = _offered(case, inputs, weights)
     offered["output"] = trees.map_leaves(lambda v: _widen(to_channels_last(case, v)), outputs)
     with np.errstate(all="ignore"):
-        answers = {hook.__name__: case.ask(hook, **offered) for hook in case.grid.properties}
+        answers = {
+            hook.__name__: case.ask(hook, **offered) for hook in case.grid.expects.properties
+        }
     return {name: bool(answer) for name, answer in answers.items() if answer is not None}
 
 

@@ -12,10 +12,10 @@ from ..records.observation import Expectation, Failure, Output
 from . import build
 from .attempt import attempt
 from .formulas import to_case_layout, to_channels_last
-from .seeded_model import Specimen, seed_frameworks
+from .seeded_model import SeededModel, seed_frameworks
 
 
-def expectations(specimen: Specimen, inputs: Any, outputs: list[Output]) -> Iterator[Expectation]:
+def expectations(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> Iterator[Expectation]:
     laws = {
         "each row run alone": _rows_alone,
         "the same model with equivalent arguments": _twin_arguments,
@@ -24,17 +24,17 @@ def expectations(specimen: Specimen, inputs: Any, outputs: list[Output]) -> Iter
     }
     for source, law in laws.items():
         # A twin that raises is a case of its own, and is reported there.
-        expected = attempt("run", law, specimen, inputs, outputs)
+        expected = attempt("run", law, seeded, inputs, outputs)
         if expected is not None and not isinstance(expected, Failure):
             yield Expectation(source, expected)
 
 
-def seed_repeats(specimen: Specimen, inputs: Any) -> Iterator[Expectation]:
+def seed_repeats(seeded: SeededModel, inputs: Any) -> Iterator[Expectation]:
     """A layer with a seed must not draw from its framework's own generator."""
 
     def again() -> list[Output]:
-        twin = Specimen(specimen.case, specimen.data.seed)
-        seed_frameworks(specimen.data.seed + 1)
+        twin = SeededModel(seeded.case, seeded.data.seed)
+        seed_frameworks(seeded.data.seed + 1)
         return twin.run(inputs)
 
     expected = attempt("run", again)
@@ -42,17 +42,15 @@ def seed_repeats(specimen: Specimen, inputs: Any) -> Iterator[Expectation]:
         yield Expectation("the same seed again", expected)
 
 
-def _rows_alone(specimen: Specimen, inputs: Any, outputs: list[Output]) -> list[Output] | None:
-    case = specimen.case
-    if not case.batched or case.ask(case.grid.mixes_rows) or specimen.has_state:
+def _rows_alone(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> list[Output] | None:
+    case = seeded.case
+    if not case.batched or case.ask(case.grid.behaviour.mixes_rows) or seeded.has_state:
         return None
     rows = len(trees.flatten(inputs)[0])
     if rows == 1 or "static" in case.variant or any(o.values.shape[:1] != (rows,) for o in outputs):
         return None
     alone = [
-        specimen.run(
-            trees.pack(inputs, [values[row : row + 1] for values in trees.flatten(inputs)])
-        )
+        seeded.run(trees.pack(inputs, [values[row : row + 1] for values in trees.flatten(inputs)]))
         for row in range(rows)
     ]
     columns = [[output.values for output in column] for column in zip(*alone, strict=True)]
@@ -61,32 +59,32 @@ def _rows_alone(specimen: Specimen, inputs: Any, outputs: list[Output]) -> list[
     return [replace(o, values=np.concatenate(c)) for o, c in zip(outputs, columns, strict=True)]
 
 
-def _twin_arguments(specimen: Specimen, inputs: Any, _: list[Output]) -> list[Output] | None:
-    changed = specimen.case.ask(specimen.case.grid.same_as)
-    return Specimen(specimen.case, specimen.data.seed, **changed).run(inputs) if changed else None
+def _twin_arguments(seeded: SeededModel, inputs: Any, _: list[Output]) -> list[Output] | None:
+    changed = seeded.case.ask(seeded.case.grid.expects.same_as)
+    return SeededModel(seeded.case, seeded.data.seed, **changed).run(inputs) if changed else None
 
 
-def _twin_layout(specimen: Specimen, inputs: Any, _: list[Output]) -> list[Output] | None:
-    case = specimen.case
+def _twin_layout(seeded: SeededModel, inputs: Any, _: list[Output]) -> list[Output] | None:
+    case = seeded.case
     plain = replace(case, variant=case.variant.difference(variants.AXES["layout"]))
     if plain == case:
         return None
     with build.settings(plain):
-        twin = Specimen(plain, specimen.data.seed)
-        if [w.shape for w in twin.model.weights] != [w.shape for w in specimen.model.weights]:
+        twin = SeededModel(plain, seeded.data.seed)
+        if [w.shape for w in twin.model.weights] != [w.shape for w in seeded.model.weights]:
             return None
         moved = twin.run(trees.map_leaves(lambda values: to_channels_last(case, values), inputs))
     return [replace(output, values=to_case_layout(case, output.values)) for output in moved]
 
 
-def _more_padding(specimen: Specimen, inputs: Any, outputs: list[Output]) -> list[Output] | None:
-    case = specimen.case
+def _more_padding(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> list[Output] | None:
+    case = seeded.case
     if "mask_consumed" not in case.variant or variants.on_axis(case.variant, "dims"):
         return None
     longer = [
         np.concatenate([values, np.zeros_like(values[:, :1])], 1) if case.masks(tensor) else values
         for tensor, values in zip(case.tensors, trees.flatten(inputs), strict=True)
     ]
-    padded = specimen.run(trees.pack(inputs, longer))
+    padded = seeded.run(trees.pack(inputs, longer))
     same_shape = [p.values.shape for p in padded] == [o.values.shape for o in outputs]
     return padded if same_shape else None

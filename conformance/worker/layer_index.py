@@ -1,4 +1,4 @@
-"""`--layer`: which cases contain a layer or an op. Workers only."""
+"""`--layer`: which cases contain a layer or an op."""
 
 import contextlib
 import functools
@@ -12,6 +12,7 @@ from typing import Any
 import keras
 
 from ..cases.case import Case
+from ..cases.grid import Kind
 from ..cases.ranks import Rank
 from ..errors import UsageError, suggest
 from ..records.observation import Failure
@@ -56,9 +57,13 @@ def containing(cases: Mapping[Case, Rank], names: Sequence[str], notes: Path | N
         return set(noted[key])
 
     # These hold every argument value and every variant that adds a layer, and are far fewer.
-    scouts = {found.grid: [found] for found in reversed(list(cases)) if ops or not found.grid.op}
+    scouts = {
+        found.grid: [found]
+        for found in reversed(list(cases))
+        if ops or found.grid.kind is not Kind.OP
+    }
     for found, rank in cases.items():
-        if rank <= Rank.VALUES and not found.grid.op:
+        if rank <= Rank.VALUES and found.grid.kind is not Kind.OP:
             scouts[found.grid].append(found)
     used = {grid: set().union(*map(used_by, group)) for grid, group in scouts.items()}
     wanted = _targets(names, set().union(*used.values()))
@@ -84,7 +89,7 @@ def _targets(names: Sequence[str], used: set[str]) -> set[str]:
 
 def _used_by(case: Case, ops: bool) -> set[Any]:
     with build.settings(case):
-        model = None if ops else attempt("build", lambda: build.build(case))
+        model = None if ops else attempt("build", lambda: build.make_model(case))
     if model is None or isinstance(model, Failure):  # Slower, but sees into a build that fails.
         return {call.target for call in record(case).calls}
     return set(map(type, build.all_layers(model)))

@@ -9,6 +9,7 @@ import gc
 import importlib
 import importlib.util
 import os
+import pkgutil
 import shutil
 import signal
 import sys
@@ -16,12 +17,13 @@ import traceback
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
 
-from ..cases.case_files import built_in_folder, load
+from ..cases.case_files import CaseSource, built_in_folder
 from ..errors import ToolFault, UsageError
-from ..execute import devices
 from ..records.observation import Failure
-from ..tasks import Bench
+from ..tasks import WorkerContext, worker_command
+from . import gpu
 from .attempt import attempt
+from .case_loader import load
 
 
 def main(role: str, channel_number: str, lifeline: str, scratch: str) -> None:
@@ -63,15 +65,14 @@ def _import_keras() -> Failure | None:
 
     keras.config.disable_traceback_filtering()
     if os.environ.get("NVIDIA_TF32_OVERRIDE") == "0":
-        devices.turn_off_tf32()
+        gpu.turn_off_tf32()
     if importlib.util.find_spec("tensorflow"):
         # On any backend, Keras imports it at the first build: that would be once for each worker.
         attempt("load", importlib.import_module, "tensorflow")
-    from . import observe  # noqa: F401  (imported once, for all workers)
-
+    importlib.import_module(".observe", __package__)  # Once, for all workers.
     # Others' case files may start a framework's threads, so each worker reads those for itself.
     with contextlib.suppress(UsageError):
-        load([str(built_in_folder())])
+        load([CaseSource(str(built_in_folder()))])
     return None
 
 
@@ -86,7 +87,7 @@ def _breed(channel: Connection, scratch: str, forks: bool) -> None:
                 channel.close()
                 if not forks:
                     os.set_inheritable(handle, True)
-                    os.execv(sys.executable, command("worker", handle, -1, scratch))
+                    os.execv(sys.executable, worker_command("worker", handle, -1, scratch))
                 _work(Connection(handle), scratch)
             finally:
                 os._exit(1)
@@ -94,15 +95,9 @@ def _breed(channel: Connection, scratch: str, forks: bool) -> None:
         channel.send(pid)
 
 
-def command(role: str, channel: int, lifeline: int, scratch: str) -> list[str]:
-    # -P keeps the user's folder, and any `keras.py` or `layers.py` in it, off the import path.
-    module = "conformance.worker.main"
-    return [sys.executable, "-P", "-m", module, role, str(channel), str(lifeline), scratch]
-
-
 def _work(channel: Connection, scratch: str) -> None:
     faulthandler.enable()
-    bench = Bench(scratch, lambda stage: channel.send(("stage", stage)))
+    context = WorkerContext(scratch, lambda stage: channel.send(("stage", stage)))
     with contextlib.suppress(EOFError):
         while True:
             task, log = channel.recv()
@@ -110,7 +105,7 @@ def _work(channel: Connection, scratch: str) -> None:
                 os.dup2(file.fileno(), 1)
                 os.dup2(file.fileno(), 2)
             try:
-                reply = ("done", task.perform(bench))
+                reply = ("done", pkgutil.resolve_name(task.entry)(task, context))
             except UsageError as error:
                 reply = ("stop", UsageError(str(error)))
             except Exception:  # noqa: BLE001  (`attempt` has taken what was under test)

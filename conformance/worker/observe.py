@@ -1,9 +1,10 @@
-"""Runs one cell and notes what it did. Workers only."""
+"""Runs one cell and notes what it did."""
 
 import contextlib
 import importlib
 import pathlib
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -12,67 +13,78 @@ import keras
 import numpy as np
 
 from .. import trees
+from ..cases import ids
 from ..cases.case import Case
-from ..paths import Cost, Loaded, Path, Runner, Scene, Subject, path_named
+from ..cases.weights_and_inputs import case_seed
+from ..paths import Cost, Loaded, Path, Role, Runner, Scene, Subject, path_named
 from ..records.observation import Call, Failure, Observation, Output
 from ..records.spread import MOVES, nudged, with_spread
-from ..tasks import Bench, Observe
-from . import build, eager_evidence, without_keras
+from ..tasks import Observe, WorkerContext
+from . import build, eager_evidence, trivial_models, without_keras
 from .attempt import attempt
-from .seeded_model import Specimen
+from .case_loader import load
+from .seeded_model import SeededModel
 from .to_numpy import to_specs
 
 
-def observe(case: Case, seed: int, task: Observe, bench: Bench) -> Observation:
+def observe(task: Observe, context: WorkerContext) -> Observation:
+    grids = trivial_models.GRIDS if task.case in trivial_models.GRIDS else load(task.sources)
+    case = ids.parse(task.case, grids).edited(task.edit)
+    started = time.process_time()
+    seen = _observe(case, case_seed(case, task.seed), task, context)
+    return replace(seen, seconds=round(time.process_time() - started, 3))
+
+
+def _observe(case: Case, seed: int, task: Observe, context: WorkerContext) -> Observation:
     """Each stage is announced to the controller, since that is all that a crash leaves behind."""
     runner = task.runner
     seen, path = Observation(case.id, str(runner)), path_named(runner.path)
-    bench.announce("load")
+    context.announce("load")
     for module in path.modules(runner.backend if task.exports else "*"):
         imported = attempt("load", importlib.import_module, module)
         if isinstance(imported, Failure):
             return replace(seen, failure=replace(imported, kind="error"))
-    bench.announce("build")
+    context.announce("build")
     with build.settings(case):
-        specimen = attempt("build", lambda: Specimen(case, seed))
-        if isinstance(specimen, Failure):
-            return replace(seen, failure=specimen)
-        seen = replace(seen, layers=build.class_names(specimen.model))
-        if runner.path == "shapes":
-            return _infer(specimen, seen)
-        with _folder(task, bench) as folder:
-            subject = make_subject(specimen, runner, pathlib.Path(folder))
-            if task.exports and (failure := _export(specimen, path, subject, bench)):
+        seeded = attempt("build", lambda: SeededModel(case, seed))
+        if isinstance(seeded, Failure):
+            return replace(seen, failure=seeded)
+        seen = replace(seen, layers=build.class_names(seeded.model))
+        if runner.role is Role.INFERENCE:
+            return _infer(seeded, seen)
+        with _folder(task, context) as folder:
+            subject = make_subject(seeded, runner, pathlib.Path(folder))
+            if task.exports and (failure := _export(seeded, path, subject, context)):
                 return replace(seen, failure=failure)
             if runner.is_bare:
-                return _execute_bare(specimen, path, subject, seen)
+                return _execute_bare(seeded, path, subject, seen)
             if task.loads:
                 # A user's own artifact was made from another object, whose weights had other names.
                 foreign = not task.exports and not path.is_keras
                 subject = replace(subject, model=None) if foreign else subject
-                seen = _execute(specimen, path, subject, seen, bench, task.shows_graph)
-        return eager_evidence.complete(specimen, seen) if runner.path == "eager" else seen
+                seen = _execute(seeded, path, subject, seen, context, task.shows_graph)
+        return eager_evidence.complete(seeded, seen) if runner.role is Role.REFERENCE else seen
 
 
 @contextlib.contextmanager
-def _folder(task: Observe, bench: Bench) -> Iterator[str]:
+def _folder(task: Observe, context: WorkerContext) -> Iterator[str]:
     if task.folder:
         yield task.folder
     else:
-        with tempfile.TemporaryDirectory(prefix="conformance-cell-", dir=bench.scratch) as folder:
+        with tempfile.TemporaryDirectory(prefix="conformance-cell-", dir=context.scratch) as folder:
             yield folder
 
 
-def make_subject(specimen: Specimen, runner: Runner, folder: pathlib.Path) -> Subject:
-    case = specimen.case
+def make_subject(seeded: SeededModel, runner: Runner, folder: pathlib.Path) -> Subject:
+    case = seeded.case
     return Subject(
-        **vars(scene(case, specimen.model, runner)),
-        model=specimen.model,
-        example=trees.pack(case.structure, [each.values for each in specimen.data.traced()]),
+        **vars(scene(case, seeded.model, runner)),
+        model=seeded.model,
+        example=trees.pack(case.structure, [each.values for each in seeded.data.traced()]),
         folder=folder,
-        classes=build.custom_classes(specimen.model),
-        outputs=specimen.structure,
-        rebuild=lambda: Specimen(case, specimen.data.seed).model,
+        classes=build.custom_classes(seeded.model),
+        outputs=seeded.structure,
+        rebuild=lambda: SeededModel(case, seeded.data.seed).model,
     )
 
 
@@ -93,20 +105,22 @@ def scene(case: Case, model: Any | None, runner: Runner) -> Scene:
     )
 
 
-def _export(specimen: Specimen, path: Path, subject: Subject, bench: Bench) -> Failure | None:
+def _export(
+    seeded: SeededModel, path: Path, subject: Subject, context: WorkerContext
+) -> Failure | None:
     if (export := path.export) is None:
         return None
-    bench.announce("export")
+    context.announce("export")
     if not path.is_keras:
         # Exporters want a model that has run. If it cannot, the eager cell says so.
-        attempt("run", lambda: specimen.run(subject.example))
-        attempt("run", specimen.reset)
+        attempt("run", lambda: seeded.run(subject.example))
+        attempt("run", seeded.reset)
     return attempt("export", lambda: export(subject))
 
 
 def _sizes(case: Case, path: Path, subject: Subject) -> list[dict[str, int]]:
     backend = subject.backend
-    if path.learns or backend in path.static_on:
+    if path.role is Role.GRADIENTS or backend in path.static_on:
         return case.sizes[:1]
     # A static compilation, then a dynamic one; with an option, which every layer gets, the first.
     if path.cost(backend) is Cost.COMPILER:
@@ -115,19 +129,24 @@ def _sizes(case: Case, path: Path, subject: Subject) -> list[dict[str, int]]:
 
 
 def _execute(
-    specimen: Specimen, path: Path, subject: Subject, seen: Observation, bench: Bench, graph: bool
+    seeded: SeededModel,
+    path: Path,
+    subject: Subject,
+    seen: Observation,
+    context: WorkerContext,
+    graph: bool,
 ) -> Observation:
     loaded: Loaded | None = None
     calls = []
-    for sizes in _sizes(specimen.case, path, subject):
-        if loaded is None or specimen.has_state:  # An artifact is reset by loading it again.
-            bench.announce("load")
+    for sizes in _sizes(seeded.case, path, subject):
+        if loaded is None or seeded.has_state:  # An artifact is reset by loading it again.
+            context.announce("load")
             fresh = attempt("load", lambda: path.load(subject))
             if isinstance(fresh, Failure):
                 return replace(seen, failure=fresh)
             loaded = fresh
-            bench.announce("run")
-        calls.append(_call(specimen, path, loaded, sizes))
+            context.announce("run")
+        calls.append(_call(seeded, path, loaded, sizes))
     assert loaded is not None
     return replace(
         seen,
@@ -140,10 +159,10 @@ def _execute(
 
 
 def _execute_bare(
-    specimen: Specimen, path: Path, subject: Subject, seen: Observation
+    seeded: SeededModel, path: Path, subject: Subject, seen: Observation
 ) -> Observation:
-    rows = _sizes(specimen.case, path, subject)
-    answers = without_keras.run(path.name, subject, list(map(specimen.data.inputs, rows)))
+    rows = _sizes(seeded.case, path, subject)
+    answers = without_keras.run(path.name, subject, list(map(seeded.data.inputs, rows)))
     if isinstance(answers, Failure):
         return replace(seen, failure=answers)
     calls = [
@@ -153,8 +172,8 @@ def _execute_bare(
     return replace(seen, calls=calls)
 
 
-def _call(specimen: Specimen, path: Path, loaded: Loaded, sizes: dict[str, int]) -> Call:
-    inputs = specimen.data.inputs(sizes)
+def _call(seeded: SeededModel, path: Path, loaded: Loaded, sizes: dict[str, int]) -> Call:
+    inputs = seeded.data.inputs(sizes)
     changed = set()
 
     def watched(fed: Any) -> Any:
@@ -164,16 +183,16 @@ def _call(specimen: Specimen, path: Path, loaded: Loaded, sizes: dict[str, int])
                 changed.add("its input")
         return result
 
-    outputs = attempt("run", lambda: specimen.run(inputs, watched))
+    outputs = attempt("run", lambda: seeded.run(inputs, watched))
     if isinstance(outputs, Failure):
         return Call(sizes, failure=outputs)
-    for variable, drawn in zip(specimen.model.weights, specimen.data.weights, strict=True):
-        if specimen.case.training or drawn is None:
+    for variable, drawn in zip(seeded.model.weights, seeded.data.weights, strict=True):
+        if seeded.case.training or drawn is None:
             continue
         if not np.array_equal(keras.ops.convert_to_numpy(variable), drawn, equal_nan=True):
             changed.add(f"the weight '{variable.name}'")
-    if path.learns:
-        outputs = _with_own_spread(specimen, loaded.call, inputs, outputs)
+    if path.role is Role.GRADIENTS:
+        outputs = _with_own_spread(seeded, loaded.call, inputs, outputs)
     extras = attempt("run", loaded.examine, build.feed(inputs)) if loaded.examine else None
     if isinstance(extras, Failure):
         return Call(sizes, failure=extras)
@@ -181,31 +200,31 @@ def _call(specimen: Specimen, path: Path, loaded: Loaded, sizes: dict[str, int])
 
 
 def _with_own_spread(
-    specimen: Specimen, call: Callable[[Any], Any], inputs: Any, outputs: list[Output]
+    seeded: SeededModel, call: Callable[[Any], Any], inputs: Any, outputs: list[Output]
 ) -> list[Output]:
     moved = []
     for move, direction in MOVES:
-        rng = np.random.default_rng([specimen.data.seed, move])
-        specimen.reset()
-        specimen.assign(nudged(specimen.data.weights, "float32", rng, direction))
-        moved.append(attempt("run", specimen.run, nudged(inputs, "float32", rng, direction), call))
-    specimen.reset()
-    specimen.assign(specimen.data.weights)
+        rng = np.random.default_rng([seeded.data.seed, move])
+        seeded.reset()
+        seeded.assign(nudged(seeded.data.weights, "float32", rng, direction))
+        moved.append(attempt("run", seeded.run, nudged(inputs, "float32", rng, direction), call))
+    seeded.reset()
+    seeded.assign(seeded.data.weights)
     return with_spread(outputs, [each for each in moved if not isinstance(each, Failure)])
 
 
-def _infer(specimen: Specimen, seen: Observation) -> Observation:
+def _infer(seeded: SeededModel, seen: Observation) -> Observation:
     """With `None` axes much of Keras's shape arithmetic never runs, so ask at each size too."""
-    case, calls = specimen.case, []
-    if isinstance(specimen.symbolic_outputs, Failure):
-        return replace(seen, failure=specimen.symbolic_outputs)
+    case, calls = seeded.case, []
+    if isinstance(seeded.symbolic_outputs, Failure):
+        return replace(seen, failure=seeded.symbolic_outputs)
     for sizes in case.sizes:
         tensors = [keras.KerasTensor(t.shape(sizes), t.dtype) for t in case.tensors]
         symbolic = trees.pack(case.structure, tensors)
-        found = attempt("build", lambda x: to_specs(specimen.model(x)), symbolic)
+        found = attempt("build", lambda x: to_specs(seeded.model(x)), symbolic)
         calls.append(
             Call(sizes, failure=found)
             if isinstance(found, Failure)
             else Call(sizes, inferred=found)
         )
-    return replace(seen, calls=calls, declared=to_specs(specimen.symbolic_outputs))
+    return replace(seen, calls=calls, declared=to_specs(seeded.symbolic_outputs))

@@ -1,4 +1,4 @@
-"""A case's model with its seeded weights and inputs. Workers only."""
+"""A case's model with its seeded weights and inputs."""
 
 import functools
 import importlib
@@ -25,17 +25,17 @@ def seed_frameworks(seed: int) -> None:
         importlib.import_module("torch").manual_seed(seed)
 
 
-class Specimen:
+class SeededModel:
     def __init__(self, case: Case, seed: int, **changed: Any) -> None:
         self.case = case
         random.seed(seed)  # An unseeded layer takes its seed from here.
         seed_frameworks(seed)
-        self.model = build.build(case, **changed)
+        self.model = build.make_model(case, **changed)
         self.data = Data(case, seed, self.model.weights)
-        self.repeat: int = case.ask(case.grid.repeat)
+        self.repeat: int = case.ask(case.grid.behaviour.repeat)
         self.has_state = self.repeat > 1 or case.training
         self.assign(self.data.weights)
-        if case.ask(case.grid.given_weights):
+        if case.ask(case.grid.seeding.given_weights):
             self.data.weights = [
                 np.array(values) if "float" in values.dtype.name else None
                 for values in self.weight_values()

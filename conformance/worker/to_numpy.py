@@ -1,4 +1,4 @@
-"""Whatever a path returns, as NumPy. Workers only."""
+"""Whatever a path returns, as NumPy."""
 
 import sys
 from typing import Any

@@ -1,24 +1,25 @@
-"""Two unrelated trivial models. A runner that raises on both is broken for every model."""
+"""The models behind `TRIVIAL_CASES`."""
 
 from dataclasses import replace
 from typing import Any
 
+import keras
+
 from ..cases.grid import case
 from ..cases.tensors import Tensor
+from ..tasks import TRIVIAL_CASES
 
 
 @case(x=Tensor("batch", 4))
 def dense(x: Any) -> Any:
-    import keras
-
     return keras.layers.Dense(3)(x)
 
 
 @case(x=Tensor("batch", 4))
 def relu(x: Any) -> Any:
-    import keras
-
     return keras.layers.ReLU()(x)
 
 
-PROBES = {f"_probe/{g.name}": replace(g, name=f"_probe/{g.name}") for g in (dense, relu)}
+GRIDS = {
+    name: replace(grid, name=name) for name, grid in zip(TRIVIAL_CASES, (dense, relu), strict=True)
+}

@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from conformance import Tensor, trees
-from conformance.cases.grid import Grid, Table, call_by_name
+from conformance.cases.grid import Grid, Kind, Table, call_by_name, make_grid
 from conformance.cases.sizes import choose_sizes
 
 Function = Callable[..., Any]
@@ -94,7 +94,9 @@ def _grid(
         options |= {"properties": [defined_by], "random": True}
     elif not voted:
         options["formula"] = formula
-    return Grid(function, name, {"x": x}, vary, op=True, **{"mixes_rows": True, **options})
+    return make_grid(
+        function, name, {"x": x}, vary=vary, kind=Kind.OP, **{"mixes_rows": True, **options}
+    )
 
 
 def _also_fixed(x: Any) -> Function:

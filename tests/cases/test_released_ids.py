@@ -9,8 +9,9 @@ from pathlib import Path
 RECORD = Path(__file__).with_name("released_ids.jsonl")
 _PRINT_LABELS = """
 import json
-from conformance.cases.case_files import installed_folders, load
-grids = load(list(map(str, installed_folders())))
+from conformance.cases.case_files import installed_sources
+from conformance.worker.case_loader import load
+grids = load(installed_sources())
 print(json.dumps({name: grid.labels for name, grid in grids.items()}))
 """
 

@@ -195,7 +195,7 @@ def test_a_missing_api_is_excused_only_on_an_older_keras(keras, verdict):
 
 
 def test_a_failure_that_does_not_recur_is_flaky():
-    court = Judge(info(), {"torch": EAGER}, Ledger(), {"keras": "3.16.0"})
+    court = Judge(info(), [EAGER], Ledger(), {"keras": "3.16.0"})
     failing = seen("torch/onnx", wrong)
     assert court.judge(failing, again=failing).verdict == "wrong_value"
     flaky = court.judge(failing, again=seen("torch/onnx"))

@@ -7,7 +7,7 @@ from conformance.environment import PINNED_KERAS
 from conformance.errors import UsageError
 from conformance.judge import ledger_files
 from conformance.records.verdicts import SILENT
-from conformance.report.known_causes_page import catalogue, worst
+from conformance.report.known_causes_page import known_causes_page, worst
 
 GOOD = """\
 format = 1
@@ -80,7 +80,7 @@ def test_a_title_prints_on_a_terminal_that_lacks_its_letters(tmp_path):
 
 def test_the_page_of_known_causes_is_the_built_in_ledger():
     page = (ROOT / "docs" / "known-causes.md").read_text(encoding="utf-8")
-    assert page == catalogue(ledger_files.load(ledger_files.BUILT_IN))
+    assert page == known_causes_page(ledger_files.load(ledger_files.BUILT_IN))
 
 
 def test_the_pinned_keras_is_the_one_that_tox_installs():

@@ -1,4 +1,4 @@
-"""Joins cases into one model, and only where each gets the input that it declares. Workers only."""
+"""Joins cases into one model, and only where each gets the input that it declares."""
 
 import random
 from collections import Counter
@@ -10,7 +10,7 @@ import keras
 
 from ... import trees
 from ...cases.case import Case, is_scalable
-from ...cases.grid import Grid
+from ...cases.grid import Grid, Kind
 from ...cases.tensors import BATCH, Dim, Tensor, merge_dims
 from ...records.observation import Failure
 from ...worker import build
@@ -38,18 +38,18 @@ class Node:
 
 
 def can_link(grid: Grid) -> bool:
-    whole = grid.deep or grid.raises or grid.name.startswith("models/")
-    return not (grid.op or whole or grid.own_weights)
+    whole = grid.sampling.deep or grid.expects.raises or grid.name.startswith("models/")
+    return not (grid.kind is Kind.OP or whole or grid.seeding.own_weights)
 
 
 def draw_case(grid: Grid, rng: random.Random, masked: bool) -> Case | None:
     """Any point of the grid, and not only those that a tier picks."""
     plain = Case(grid, tuple(rng.randrange(len(values)) for values in grid.vary.values()))
-    if not plain.legal or plain.ask(grid.repeat) > 1 or not plain.batched:
+    if not plain.legal or plain.ask(grid.behaviour.repeat) > 1 or not plain.batched:
         return None
-    if plain.ask(grid.random) or plain.ask(grid.vacuous):
+    if plain.ask(grid.behaviour.random) or plain.ask(grid.behaviour.vacuous):
         return None
-    if masked and grid.masking and any(len(t.axes) > 2 for t in plain.declared_tensors):
+    if masked and grid.abilities.masking and any(len(t.axes) > 2 for t in plain.declared_tensors):
         return under if (under := Case(grid, plain.choice, frozenset(["masked"]))).legal else None
     return plain
 

@@ -3,56 +3,50 @@
 import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 from ...cases.case import Case, first_case, is_sequence
-from ...cases.case_files import load
 from ...cases.case_info import CaseInfo, describe
 from ...cases.grid import Grid
 from ...cases.sizes import choose_sizes
 from ...cases.tensors import BATCH, Dim
 from ...cases.values import Draw
 from ...errors import UsageError
-from ...explain.value_source import Speller, Unspellable
-from ..write_case_file import Generated, Shell
+from ...explain.value_source import NoSource, SourceWriter
+from ...explain.worker.recording_to_program import to_program
+from ...tasks import WorkerContext
+from ...worker import build
+from ...worker.build_recorder import record
+from ...worker.case_loader import load
+from ..tasks import Generate
+from ..write_case_file import CaseHeader, Generated
+from .chain import Chain, Link, Pair, can_link, draw_case, outputs_of
 
 _LENGTHS = (2, 6)
 _TRIES = 200
 _MASKED = 0.3
 
 
-@dataclass(frozen=True)
-class Generate:
-    """Model `n` depends on the seed and on the models before it, and on no result."""
-
-    folders: tuple[str, ...]
-    seed: int
-    numbers: range
-    tried: Counter[tuple[str, str]]
-
-    def perform(self, bench: object) -> tuple[list[Generated], Counter[tuple[str, str]]]:
-        from .chain import can_link
-
-        grids, tried = list(filter(can_link, load(self.folders).values())), self.tried.copy()
-        return [self._model(number, grids, tried) for number in self.numbers], tried
-
-    def _model(self, number: int, grids: Sequence[Grid], tried: Counter[Any]) -> Generated:
-        rng = random.Random(f"{self.seed} {number}")
-        for _ in range(_TRIES if grids else 0):
-            chain = _grow(grids, rng, tried)
-            if chain and (written := _written(chain, f"model_{number}")):
-                tried.update(pair for link in chain.links for pair in chain.pairs(link))
-                return written
-        raise UsageError(
-            f"No case in {', '.join(self.folders)} can follow another. `explore` needs layers"
-            " that take float32 tensors with a batch axis, as the built-in cases have."
-        )
+def generate(task: Generate, context: WorkerContext) -> tuple[list[Generated], Counter[Pair]]:
+    grids, tried = list(filter(can_link, load(task.sources).values())), task.tried.copy()
+    return [_model(task, number, grids, tried) for number in task.numbers], tried
 
 
-def _grow(grids: Sequence[Grid], rng: random.Random, tried: Counter[Any]) -> Any:
-    from .chain import Chain, Link, draw_case
+def _model(task: Generate, number: int, grids: Sequence[Grid], tried: Counter[Pair]) -> Generated:
+    rng = random.Random(f"{task.seed} {number}")
+    for _ in range(_TRIES if grids else 0):
+        chain = _grow(grids, rng, tried)
+        if chain and (written := _written(chain, f"model_{number}")):
+            tried.update(pair for link in chain.links for pair in chain.pairs(link))
+            return written
+    folders = ", ".join(source.folder for source in task.sources)
+    raise UsageError(
+        f"No case in {folders} can follow another. `explore` needs layers"
+        " that take float32 tensors with a batch axis, as the built-in cases have."
+    )
 
+
+def _grow(grids: Sequence[Grid], rng: random.Random, tried: Counter[Pair]) -> Chain | None:
     masked = rng.random() < _MASKED
     first = draw_case(rng.choice(grids), rng, masked)
     if first is None or len(first.tensors) > 1 or not isinstance(first.tensors[0].values, Draw):
@@ -79,22 +73,17 @@ def _roomier(axis: int | Dim, room: int) -> int | Dim:
     return replace(axis, min=axis.min + room)
 
 
-def _written(chain: Any, name: str) -> Generated | None:
-    from ...explain.worker.recording_to_program import sketch
-    from ...worker import build
-    from ...worker.build_recorder import record
-    from .chain import outputs_of
-
+def _written(chain: Chain, name: str) -> Generated | None:
     whole = Grid(lambda x: outputs_of(chain.links, x), name, {"x": chain.x})
     recording = record(first_case(whole))
     # What an export makes of these is in the ledger, and would drown the rest.
     if recording.model and build.trains_by_default(recording.model):
         return None
     try:
-        drawn = sketch(recording, 1, Speller())
-    except Unspellable:
+        drawn = to_program(recording, 1, SourceWriter())
+    except NoSource:
         return None
     cases: list[Case] = [link.case for link in chain.links]
-    mixes_rows = any(case.ask(case.grid.mixes_rows) for case in cases)
+    mixes_rows = any(case.ask(case.grid.behaviour.mixes_rows) for case in cases)
     links: list[CaseInfo] = list(map(describe, cases))
-    return Generated(Shell(name, chain.x, chain.masked, mixes_rows), drawn, links)
+    return Generated(CaseHeader(name, chain.x, chain.masked, mixes_rows), drawn, links)

@@ -27,11 +27,11 @@ def known_cause(ledger: Ledger, culprit: Culprit) -> str | None:
     case = culprit.case
     named = {axis for axes in case.axes for axis in axes if isinstance(axis, str)}
     variant = ["static"] if not named else ["batch_only"] if named == {BATCH} else []
-    for piece in culprit.stretch.pieces:
-        config = piece.config["config"]
-        marks = [*variant, *(["masked"] if piece.masks else [])]
+    for call in culprit.subgraph.calls:
+        config = call.config["config"]
+        marks = [*variant, *(["masked"] if call.masks else [])]
         marks += ["channels_first"] if config.get("data_format") == "channels_first" else []
-        name = _grids().get(piece.kind.lower(), case.id)
+        name = _grids().get(call.kind.lower(), case.id)
         like = replace(case, id=name, args=config, variant=tuple(marks))
         if entry := entry_for(ledger, like, culprit.result.runner, culprit.finding):
             return titled(entry)

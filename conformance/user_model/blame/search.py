@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ...cases.case_info import CaseInfo
+from ...judge.causes import same_failure
 from ...paths import Runner
-from ...records.error_text import signature
 from ...records.verdicts import SILENT, Finding, Result
-from .layer_graph import Anatomy
-from .subgraph import Stretch
+from .layer_graph import LayerGraph
+from .subgraph import Subgraph
 
 Tried = dict[tuple[str, str], tuple[CaseInfo, Result]]  # By case and runner.
 Run = Callable[[Sequence[tuple[str, Runner]]], Tried]  # It leaves out cells that do not exist.
@@ -17,15 +17,15 @@ Run = Callable[[Sequence[tuple[str, Runner]]], Tried]  # It leaves out cells tha
 
 @dataclass(frozen=True)
 class Culprit:
-    stretch: Stretch
-    case: CaseInfo  # Its own, or that of a piece just like it.
+    subgraph: Subgraph
+    case: CaseInfo  # Its own, or that of a call just like it.
     result: Result
     finding: Finding
 
 
-def blame(anatomy: Anatomy, failed: Sequence[Result], run: Run) -> dict[str, list[Culprit]]:
+def blame(graph: LayerGraph, failed: Sequence[Result], run: Run) -> dict[str, list[Culprit]]:
     """By runner."""
-    singles = [Stretch(anatomy, at) for at in range(len(anatomy.pieces))]
+    singles = [Subgraph(graph, at) for at in range(len(graph.calls))]
     singles = [single for single in singles if single.inputs and single.outputs]
     firsts = {single.likeness: single for single in reversed(singles)}
     runners = [Runner.parse(whole.runner) for whole in failed]
@@ -38,47 +38,37 @@ def blame(anatomy: Anatomy, failed: Sequence[Result], run: Run) -> dict[str, lis
             if (cell := tried.get((firsts[single.likeness].id, whole.runner)))
             and (culprit := _guilty(whole, single, *cell))
         ]
-        places = {culprit.stretch.at for culprit in culprits}
-        culprits = [c for c in culprits if places.isdisjoint(c.stretch.pieces[0].holds)]
-        if not any(_explains(whole, c.stretch, c.finding) for c in culprits):
-            culprits = [*_neighbours(anatomy, whole, run), *culprits]
+        places = {culprit.subgraph.at for culprit in culprits}
+        culprits = [c for c in culprits if places.isdisjoint(c.subgraph.calls[0].holds)]
+        if not any(_explains(whole, c.subgraph, c.finding) for c in culprits):
+            culprits = [*_neighbours(graph, whole, run), *culprits]
         found[whole.runner] = culprits
     return found
 
 
-def _guilty(whole: Result, stretch: Stretch, case: CaseInfo, result: Result) -> Culprit | None:
-    findings = [f for f in result.failures if _explains(whole, stretch, f)]
+def _guilty(whole: Result, subgraph: Subgraph, case: CaseInfo, result: Result) -> Culprit | None:
+    findings = [f for f in result.failures if _explains(whole, subgraph, f)]
     # An error stops at the first faulty layer, and hides those behind it. But some exporters fail
-    # on any model with several inputs, which a piece may have only because it was cut out.
-    stands_alone = stretch.pieces[0].fits_one and len(stretch.inputs) == 1
+    # on any model with several inputs, which a call may have only because it was cut out.
+    stands_alone = subgraph.calls[0].fits_one and len(subgraph.inputs) == 1
     if stands_alone and any(f.sizes is None for f in whole.failures):
         findings += [f for f in result.failures if f.stage != "build" and not f.follows]
     if whole.verdict == "unsupported":
         findings = [f for f in result.findings if f.verdict == "unsupported"]
-    return Culprit(stretch, case, result, findings[0]) if findings else None
+    return Culprit(subgraph, case, result, findings[0]) if findings else None
 
 
-def _explains(whole: Result, stretch: Stretch, finding: Finding) -> bool:
-    """Alone, a piece is traced at other sizes, and can fail in ways that the model never meets."""
-    rows = zip(stretch.anatomy.sizes, stretch.sizes, strict=True)
+def _explains(whole: Result, subgraph: Subgraph, finding: Finding) -> bool:
+    """Alone, a call is traced at other sizes, and can fail in ways that the model never meets."""
+    rows = zip(subgraph.graph.sizes, subgraph.sizes, strict=True)
     meant = [outer for outer, inner in rows if inner == finding.sizes]
     for seen in whole.findings:
         if seen.sizes is None or finding.sizes is None:
-            if _same_error(seen, finding):
+            if seen.error and same_failure(seen, finding, across_models=True):
                 return True
         elif seen.sizes in meant and _kind(seen) == _kind(finding):
             return True
     return False
-
-
-def _same_error(first: Finding, second: Finding) -> bool:
-    """An exporter's message names the modules around the layer, so the place counts as well."""
-    texts, places = (
-        {signature(f.error) for f in (first, second)},
-        {f.traceback.rpartition("\n")[2] for f in (first, second)},
-    )
-    kinds = {(f.stage, f.error.partition(":")[0], signature(f.error)[:20]) for f in (first, second)}
-    return bool(first.error) and len(kinds) == 1 and 1 in (len(texts), len(places))
 
 
 def _kind(finding: Finding) -> str:
@@ -88,17 +78,19 @@ def _kind(finding: Finding) -> str:
     return "outputs"
 
 
-def _neighbours(anatomy: Anatomy, whole: Result, run: Run) -> list[Culprit]:
-    """The shortest stretch that fails: first its end is moved in, and then its start."""
-    runner, count = Runner.parse(whole.runner), sum(not piece.holds for piece in anatomy.pieces)
+def _neighbours(graph: LayerGraph, whole: Result, run: Run) -> list[Culprit]:
+    """The shortest subgraph that fails: first its end is moved in, and then its start."""
+    runner, count = Runner.parse(whole.runner), sum(not call.holds for call in graph.calls)
 
     def tried(first: int, last: int) -> Culprit | None:
-        stretch = Stretch(anatomy, first, last - first)
+        subgraph = Subgraph(graph, first, last - first)
         cell = (
-            run([(stretch.id, runner)]).get((stretch.id, whole.runner)) if stretch.outputs else None
+            run([(subgraph.id, runner)]).get((subgraph.id, whole.runner))
+            if subgraph.outputs
+            else None
         )
-        same = [f for f in cell[1].failures if _explains(whole, stretch, f)] if cell else []
-        return Culprit(stretch, *cell, same[0]) if cell and same else None
+        same = [f for f in cell[1].failures if _explains(whole, subgraph, f)] if cell else []
+        return Culprit(subgraph, *cell, same[0]) if cell and same else None
 
     if count < 2 or not tried(0, count - 1):
         return []

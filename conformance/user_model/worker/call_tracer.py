@@ -17,25 +17,25 @@ from ...worker.build import is_functional
 
 
 @dataclass(eq=False)
-class Step:
+class TracedCall:
     operation: Any
     arguments: Any  # `(args, kwargs)`.
     masks: dict[int, Any]  # By the `id` of the tensor that carried it in.
-    parent: "Step | None"
+    parent: "TracedCall | None"
     result: Any = None
-    children: list["Step"] = field(default_factory=list)
+    children: list["TracedCall"] = field(default_factory=list)
 
 
-def trace(model: Any, inputs: Any) -> list[Step]:
+def trace(model: Any, inputs: Any) -> list[TracedCall]:
     return steps_of(lambda: model(inputs, training=False))
 
 
-def steps_of(call: Callable[[], object]) -> list[Step]:
+def steps_of(call: Callable[[], object]) -> list[TracedCall]:
     """In the order in which they began, without the insides of Keras's own layers."""
     layer_call = inspect.unwrap(keras.layers.Layer.__call__).__code__
     operation_call = inspect.unwrap(keras.Operation.__call__).__code__
-    steps: list[Step] = []
-    running: list[tuple[FrameType, Step]] = []
+    steps: list[TracedCall] = []
+    running: list[tuple[FrameType, TracedCall]] = []
 
     def watch(frame: FrameType, event: str, result: Any) -> None:
         if event == "return" and running and running[-1][0] is frame:
@@ -48,7 +48,7 @@ def steps_of(call: Callable[[], object]) -> list[Step]:
             arguments = (list(frame.f_locals["args"]), dict(frame.f_locals["kwargs"]))
             carried = {id(leaf): _mask_of(leaf) for leaf in keras.tree.flatten(arguments)}
             masks = {key: mask for key, mask in carried.items() if mask is not None}
-            steps.append(step := Step(operation, arguments, masks, parent))
+            steps.append(step := TracedCall(operation, arguments, masks, parent))
             running.append((frame, step))
             if parent:
                 parent.children.append(step)
@@ -62,7 +62,7 @@ def steps_of(call: Callable[[], object]) -> list[Step]:
     return steps
 
 
-def _is_visible(parent: Step | None, is_layer: bool) -> bool:
+def _is_visible(parent: TracedCall | None, is_layer: bool) -> bool:
     if parent is None or is_functional(parent.operation):
         return True
     return is_layer and not is_built_in(parent.operation)

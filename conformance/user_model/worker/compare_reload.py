@@ -18,19 +18,21 @@ from ...records.spread import change
 from ...worker.attempt import attempt
 from ...worker.build import all_layers, feed
 from ...worker.to_numpy import to_outputs
-from .call_tracer import Step, is_tensor, trace
+from .call_tracer import TracedCall, is_tensor, trace
 
 _ROUNDING = 1e-5  # The same code runs in one process, so the results are all but equal.
 
 
 @dataclass(frozen=True)
-class Loss:
+class ReloadDifference:
     name: str  # Of the first layer that answers otherwise.
     kind: str
     detail: str
 
 
-def find_loss(model: Any, file: str, objects: dict[str, Any], inputs: Any) -> Loss | None:
+def find_difference(
+    model: Any, file: str, objects: dict[str, Any], inputs: Any
+) -> ReloadDifference | None:
     """The model is left as it was, and so is Python's generator, from which layers take seeds."""
     state = random.getstate()
     try:
@@ -42,12 +44,16 @@ def find_loss(model: Any, file: str, objects: dict[str, Any], inputs: Any) -> Lo
     if isinstance(own, Failure) or isinstance(again, Failure):
         return None  # This backend cannot run it, as its own cells will say.
     if isinstance(copied, Failure):
-        return Loss(model.name, type(model).__name__, f"the copy raises {headline(copied.text)}")
+        return ReloadDifference(
+            model.name, type(model).__name__, f"the copy raises {headline(copied.text)}"
+        )
     limit = max(_ROUNDING, 10 * _gap(own[0], again[0]))  # A GPU does not repeat itself exactly.
     if (gap := _gap(own[0], copied[0])) <= limit:
         return None
     layer = _first_to_differ(own[0], copied[0], limit).operation
-    return Loss(layer.name, type(layer).__name__, f"the copy is off by {gap:.2g} of the scale")
+    return ReloadDifference(
+        layer.name, type(layer).__name__, f"the copy is off by {gap:.2g} of the scale"
+    )
 
 
 def _hand_on_states(model: Any, copy: Any) -> None:
@@ -59,12 +65,12 @@ def _hand_on_states(model: Any, copy: Any) -> None:
                 other.assign(keras.ops.convert_to_numpy(state))
 
 
-def _steps(model: Any, inputs: Any) -> list[Step]:
+def _steps(model: Any, inputs: Any) -> list[TracedCall]:
     with keras.StatelessScope():
         return trace(model, feed(inputs))
 
 
-def _first_to_differ(own: Step, copied: Step, limit: float) -> Step:
+def _first_to_differ(own: TracedCall, copied: TracedCall, limit: float) -> TracedCall:
     if len(own.children) == len(copied.children):
         for pair in zip(own.children, copied.children, strict=True):
             if _gap(*pair) > limit:
@@ -72,14 +78,14 @@ def _first_to_differ(own: Step, copied: Step, limit: float) -> Step:
     return own
 
 
-def _gap(first: Step, second: Step) -> float:
+def _gap(first: TracedCall, second: TracedCall) -> float:
     ours, theirs = _results(first), _results(second)
     if len(ours) != len(theirs) or list(map(_not_finite, ours)) != list(map(_not_finite, theirs)):
         return 1.0
     return max(map(change, ours, theirs), default=0.0)
 
 
-def _results(step: Step) -> list[Output]:
+def _results(step: TracedCall) -> list[Output]:
     return to_outputs(list(filter(is_tensor, trees.flatten(step.result))))
 
 

@@ -1,4 +1,4 @@
-"""What a user's model's inputs hold, from the layers that take them. Workers only."""
+"""What a user's model's inputs hold, from the layers that take them."""
 
 import math
 from dataclasses import replace

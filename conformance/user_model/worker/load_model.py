@@ -1,4 +1,4 @@
-"""Loads the user's model. Workers only."""
+"""Loads the user's model."""
 
 import functools
 import importlib
@@ -15,10 +15,17 @@ from typing import Any
 
 import keras
 
+from ...cases.grid import Grid
 from ...errors import UsageError, suggest
 from ...records.error_text import headline
 from ...records.observation import Failure
-from ..profile import Source
+from .. import as_case
+from ..profile import Source, read_profile
+
+
+def model_grids(folder: Path) -> list[Grid]:
+    profile = read_profile(folder)
+    return [as_case.whole(profile, folder, lambda: load_model(profile.source))]
 
 
 def load_model(source: Source) -> Any:
@@ -91,7 +98,7 @@ def _guarded(what: str, action: Callable[[], Any]) -> Any:
         raise UsageError(f"{what}: {type(error).__name__}: {error}{place}.{fix}") from error
 
 
-def explain(source: Source, failure: Failure) -> str:
+def why_not_loaded(source: Source, failure: Failure) -> str:
     """Why the model did not load, and what to do. It raises if no other backend could do better."""
     name, text = Path(source.file).name, failure.text
     unknown = re.findall(r"Could not locate (?:class|function) '(.+?)'|Unknown \w+: '(.+?)'", text)

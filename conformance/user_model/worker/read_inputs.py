@@ -1,4 +1,4 @@
-"""A user's model's inputs: their names, shapes and dtypes. Workers only."""
+"""A user's model's inputs: their names, shapes and dtypes."""
 
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""A piece of a user's model, or a stretch of pieces, as a case of its own. Workers only."""
+"""A call of a user's model, or a subgraph of calls, as a case of its own."""
 
 import copy
 import functools
@@ -10,13 +10,13 @@ import numpy as np
 
 from ... import trees
 from ...cases import values
-from ...cases.grid import Grid
+from ...cases.grid import Grid, make_grid
 from ...cases.tensors import Dim, Tensor
 from .. import input_values
 from ..blame import layer_graph
-from ..blame.layer_graph import MARK, Piece
-from ..blame.subgraph import PART, Stretch
-from ..profile import Study
+from ..blame.layer_graph import MARK, LayerCall
+from ..blame.subgraph import PART, Subgraph
+from ..profile import ModelProfile, read_profile
 from .load_model import custom_objects
 
 _IDLE = ("_initializer", "_regularizer", "_constraint")
@@ -35,16 +35,16 @@ class Masked(keras.layers.Layer):
         return pair[1]
 
 
-def grid(study: Study, folder: Path) -> Grid:
-    anatomy = layer_graph.read(folder)
-    stretch = functools.cache(lambda at, more: Stretch(anatomy, at, more))
+def subgraph_grids(folder: Path) -> list[Grid]:
+    profile, graph = read_profile(folder.parent), layer_graph.read(folder)
+    subgraph = functools.cache(lambda at, more: Subgraph(graph, at, more))
 
     def stored(name: str) -> list[np.ndarray]:
         with np.load(folder / f"{name}.npz") as arrays:
             return [arrays[f"arr_{index}"] for index in range(len(arrays.files))]
 
-    def tensor(part: Stretch, number: int, data: str) -> Tensor:
-        arrays, dtype = stored(f"tensor-{number}"), anatomy.dtypes[number]
+    def tensor(part: Subgraph, number: int, data: str) -> Tensor:
+        arrays, dtype = stored(f"tensor-{number}"), graph.dtypes[number]
         axes = [
             axis if isinstance(axis, int) else Dim(axis, min(row[axis] for row in part.sizes))
             for axis in part.axes(number)
@@ -53,33 +53,34 @@ def grid(study: Study, folder: Path) -> Grid:
         return Tensor(*axes, dtype=dtype, values=domain)
 
     def inputs(at: int, more: int, data: str) -> Any:
-        tensors = [tensor(stretch(at, more), number, data) for number in stretch(at, more).inputs]
+        tensors = [tensor(subgraph(at, more), number, data) for number in subgraph(at, more).inputs]
         return tensors[0] if len(tensors) == 1 else tensors
 
     def outputs(x: Any, at: int, more: int, data: str) -> Any:
-        part = stretch(at, more)
+        part = subgraph(at, more)
         known = dict(zip(part.inputs, trees.flatten(x), strict=True))
         for number, mask in part.masks.items():
             known[number] = Masked()([known[number], known[mask]])
-        for index, piece in enumerate(part.pieces, start=at):
+        for index, call in enumerate(part.calls, start=at):
             weights = stored(f"weights-{index}") if data == "recorded" else []
-            results = _call(study, piece, known, weights, anatomy.functional)
-            known |= {n: y for n, y in zip(piece.gives, results, strict=False) if n is not None}
+            results = _call(profile, call, known, weights, graph.functional)
+            known |= {n: y for n, y in zip(call.gives, results, strict=False) if n is not None}
         found = [known[number] for number in part.outputs]
         return found[0] if len(found) == 1 else found
 
-    count = range(len(anatomy.pieces))
-    return Grid(
+    count = range(len(graph.calls))
+    grid = make_grid(
         outputs,
         PART,
         {"x": inputs},
-        {"at": list(count), "more": list(count), "data": ["recorded", "seeded"]},
+        vary={"at": list(count), "more": list(count), "data": ["recorded", "seeded"]},
         illegal=lambda at, more: at + more >= len(count),
         vacuous=True,  # Only its failures are read.
         given_weights=lambda data: data == "recorded",
-        only_sizes=lambda at, more: stretch(at, more).sizes,
-        **study.options,
+        only_sizes=lambda at, more: subgraph(at, more).sizes,
+        **profile.options,
     )
+    return [grid]
 
 
 def _stand_in(arrays: list[np.ndarray], dtype: str) -> values.Domain:
@@ -97,9 +98,13 @@ def _stand_in(arrays: list[np.ndarray], dtype: str) -> values.Domain:
 
 
 def _call(
-    study: Study, piece: Piece, known: dict[int, Any], weights: list[np.ndarray], functional: bool
+    profile: ModelProfile,
+    call: LayerCall,
+    known: dict[int, Any],
+    weights: list[np.ndarray],
+    functional: bool,
 ) -> list[Any]:
-    config = copy.deepcopy(piece.config)
+    config = copy.deepcopy(call.config)
     if (config.get("module") or "").startswith("keras."):  # For a repro that is short.
         stated = config["config"].items()
         config["config"] = {k: v for k, v in stated if not (k.endswith(_IDLE) or _is_plain(k, v))}
@@ -107,7 +112,7 @@ def _call(
     if functional and not weights:
         config.pop("build_config", None)
     operation, (args, kwargs) = keras.saving.deserialize_keras_object(
-        [config, piece.arguments], custom_objects(study.source), safe_mode=False
+        [config, call.arguments], custom_objects(profile.source), safe_mode=False
     )
     marks = {MARK.format(number): tensor for number, tensor in known.items()}
     args, kwargs = trees.map_leaves(

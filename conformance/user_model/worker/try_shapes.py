@@ -1,4 +1,4 @@
-"""Tells whether a model takes inputs of some shapes, by calling it. Workers only."""
+"""Tells whether a model takes inputs of some shapes, by calling it."""
 
 import functools
 from collections.abc import Callable
@@ -19,7 +19,7 @@ from ..size_search import Shapes
 from . import call_tracer
 
 
-class Trial:
+class ShapeTester:
     def __init__(self, model: Any, structure: Any, inputs: list[Input], example: Any) -> None:
         self._model, self._structure = model, structure
         self._inputs, self._example = inputs, example
@@ -66,7 +66,7 @@ def _fits(call: Callable[[], Any]) -> bool:
     return not _has_empty(outputs) and not any(map(_empties_its_input, steps))
 
 
-def _empties_its_input(step: call_tracer.Step) -> bool:
+def _empties_its_input(step: call_tracer.TracedCall) -> bool:
     """An op or a custom layer may mean to, as when nothing is detected."""
     layer = step.operation
     is_standard = isinstance(layer, keras.layers.Layer) and call_tracer.is_built_in(layer)

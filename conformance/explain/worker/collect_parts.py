@@ -1,0 +1,92 @@
+"""Watches a case build its model, and writes the model, its weights and its inputs as source."""
+
+import inspect
+from dataclasses import replace
+from typing import Any
+
+from ... import trees
+from ...cases.case import Case
+from ...cases.tensors import Tensor
+from ...cases.weights_and_inputs import Data, Sample, case_seed
+from ...tasks import WorkerContext
+from ...worker import build
+from ...worker.build_recorder import record
+from ...worker.case_loader import find_case
+from ...worker.observe import scene
+from ..repro_parts import CollectReproParts, ReproParts
+from ..value_source import NoSource, SourceWriter, array_source
+from .recording_to_program import to_program
+
+
+def collect(task: CollectReproParts, context: WorkerContext) -> ReproParts | str:
+    try:
+        return _collect(task, find_case(task.case, task.sources).edited(task.edit))
+    except NoSource as error:
+        return f"{task.case} passes Keras {error}, for which no source can be written"
+
+
+def _collect(task: CollectReproParts, case: Case) -> ReproParts:
+    recording, writer = record(case), SourceWriter()
+    model, seed = recording.model, case_seed(case, task.seed)
+    variables = [] if model is None else model.weights
+    data = Data(case, seed, variables)
+    check = _property_call(case, task.failed_property, writer) if task.failed_property else ""
+    bare = trees.map_leaves(Tensor.without_values, case.structure)
+    return ReproParts(
+        program=None if case.edit.program else to_program(recording, len(case.tensors), writer),
+        scene=replace(scene(case, model, task.runner), inputs=bare),
+        seed=seed,
+        weights=[]
+        if not any(data.draws)
+        else [
+            draw.source(tuple(weight.shape)) if draw else f"model.get_weights()[{index}]"
+            for index, (draw, weight) in enumerate(zip(data.draws, variables, strict=True))
+        ],
+        finalize=model is not None and bool(build.caching_layers(model)),
+        inputs=list(map(_input_source, case.tensors, data.samples(task.sizes))),
+        example=[_input_source(None, sample) for sample in data.traced()],
+        check=check,
+        returns_model=recording.returns_model,
+    )
+
+
+def _property_call(case: Case, failed: str, writer: SourceWriter) -> str:
+    hook = next(h for h in case.grid.expects.properties if h.__name__ == failed)
+    moved = [case.channel_axis(rank) for rank in range(8)]
+    offered = {name: writer.spell(value) for name, value in case.args.items()}
+    names = list(case.inputs)
+    offered |= {
+        name: f"plain(x)[{i}]" if len(names) > 1 else "plain(x)" for i, name in enumerate(names)
+    }
+    offered |= {
+        "output": "plain(actual)",
+        "training": str(case.training),
+        "variant": repr(set(case.variant)),
+        "weights": "model.get_weights()",
+    }
+    body = 'np.array(keras.ops.convert_to_numpy(t), float if "float" in str(t.dtype) else None)'
+    if axis := moved[-1]:
+        body = f"np.moveaxis({body}, {axis}, -1) if t.ndim >= {moved.index(axis)} else {body}"
+    writer.definitions["plain"] = (
+        f"def plain(tensors):\n    return keras.tree.map_structure(lambda t: {body}, tensors)"
+    )
+    parameters = inspect.signature(hook).parameters
+    rest = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+    given = [n for n in offered if n in parameters or (rest and n in case.args)]
+    return f"{writer.spell(hook)}({', '.join(f'{n}={offered[n]}' for n in given)})"
+
+
+def _input_source(tensor: Any, sample: Sample) -> str:
+    """With its tensor, the dimensions that are `None` are spelled by name."""
+    if sample.draw is None:
+        return array_source(sample.values)
+    source = sample.draw.source(sample.values.shape)
+    if tensor is not None and sample.kept is None and tensor.axes:
+        axes = [str(getattr(axis, "name", axis)) for axis in tensor.axes]
+        source = source.replace(
+            f"{sample.values.shape})", f"({', '.join(axes)}{',' * (len(axes) == 1)}))"
+        )
+    if sample.kept is not None:
+        spread = ", None" * (sample.values.ndim - 2)
+        source = f"({source} * np.array({sample.kept.astype(int).tolist()})[...{spread}])"
+    return f'{source}.astype("{sample.values.dtype.name}")'

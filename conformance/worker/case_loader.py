@@ -1,0 +1,78 @@
+"""Imports case files, and finds a case by its id."""
+
+import dataclasses
+import functools
+import importlib
+import pkgutil
+import sys
+import traceback
+import types
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ..cases import ids
+from ..cases.case import Case
+from ..cases.case_files import CaseSource, case_files
+from ..cases.grid import Grid, Table
+from ..errors import UsageError
+
+
+def load(sources: Sequence[CaseSource]) -> dict[str, Grid]:
+    grids: dict[str, Grid] = {}
+    for grid in (grid for source in sources for grid in _grids_of(source)):
+        if (other := grids.setdefault(grid.name, grid)) is not grid:
+            raise UsageError(
+                f"{grid.origin}: {grid.name} is also defined at {other.origin}. Rename one."
+            )
+    return grids
+
+
+def find_case(case_id: str, sources: Sequence[CaseSource]) -> Case:
+    return ids.parse(case_id, load(sources))
+
+
+@functools.cache
+def _grids_of(source: CaseSource) -> list[Grid]:
+    return list(pkgutil.resolve_name(source.loader)(Path(source.folder)))
+
+
+def import_case_files(folder: Path) -> list[Grid]:
+    # A package of its own lets case files share helpers, and shadows nobody's `layers` module.
+    package = types.ModuleType(f"_cases_{zlib.crc32(bytes(folder)):x}")
+    package.__path__ = [str(folder)]
+    sys.modules[package.__name__] = package
+    importlib.invalidate_caches()
+    grids = []
+    for file in case_files(folder):
+        parts = file.relative_to(folder).with_suffix("").parts
+        module = _import(".".join([package.__name__, *parts]), file, folder)
+        family = "/".join(parts[:-1]) or folder.name
+        grids += [
+            dataclasses.replace(grid, name=f"{family}/{grid.name}", file=str(file))
+            for grid in _defined_in(module)
+        ]
+    return grids
+
+
+def _defined_in(module: types.ModuleType) -> Iterator[Grid]:
+    for value in vars(module).values():
+        if isinstance(value, Table):
+            yield from value.grids
+        elif isinstance(value, Grid) and value.function.__module__ == module.__name__:
+            yield value
+
+
+def _import(name: str, file: Path, folder: Path) -> types.ModuleType:
+    if "." in file.stem:
+        raise UsageError(f"{file}: a case file's name cannot hold a dot. Rename it.")
+    try:
+        return importlib.import_module(name)
+    except SyntaxError as error:
+        place = f"{error.filename or file}:{error.lineno or 1}"
+        raise UsageError(f"{place}: SyntaxError: {error.msg}") from error
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        inside = [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]
+        place = f"{inside[-1].filename}:{inside[-1].lineno}" if inside else str(file)
+        raise UsageError(f"{place}: {type(error).__name__}: {error}") from error
