@@ -2,6 +2,7 @@ import subprocess
 import sys
 from xml.etree import ElementTree
 
+import pytest
 from command_line import case_folder
 
 CASES = """
@@ -25,6 +26,7 @@ def pytest_in(folder, *arguments):
     return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_each_cell_is_a_test_and_a_known_cause_is_an_xfail(tmp_path):
     case_folder(tmp_path, CASES)
     (tmp_path / "known.toml").write_text(LEDGER)

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 RECORD = Path(__file__).with_name("released_ids.jsonl")
 _PRINT_LABELS = """
 import json
@@ -36,6 +38,7 @@ def recorded():
     return dict(map(json.loads, RECORD.read_text().splitlines()))
 
 
+@pytest.mark.slow
 def test_no_released_grid_loses_a_value_or_changes_its_first():
     released, now = recorded(), current()
     assert list(breaks(released, now)) == []

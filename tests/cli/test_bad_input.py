@@ -16,12 +16,22 @@ from command_line import case_folder, refused
         (["run", "--keras", "."], "holds Keras 3's `keras` package"),
         (["run", "--cases", "nowhere"], "no such folder"),
         (["run", "--known", "nowhere.toml"], "Cannot read the ledger"),
-        (["list", "convolutoin/*"], "Did you mean 'convolution/*'"),
-        (["list", "convolution/conv2d*", "--layer", "Conv2"], "Did you mean 'Conv2D'"),
+        pytest.param(
+            ["list", "convolutoin/*"], "Did you mean 'convolution/*'", marks=pytest.mark.slow
+        ),
+        pytest.param(
+            ["list", "convolution/conv2d*", "--layer", "Conv2"],
+            "Did you mean 'Conv2D'",
+            marks=pytest.mark.slow,
+        ),
         (["known", "propose"], "no run"),
         (["diff", ".", "."], "not a run folder"),
         (["repro", "a/b", "--runner", "torch", "--out", "o"], "backend/path"),
-        (["repro", "conv2d", "--runner", "numpy/eager", "--out", "o"], "'convolution/conv2d'"),
+        pytest.param(
+            ["repro", "conv2d", "--runner", "numpy/eager", "--out", "o"],
+            "'convolution/conv2d'",
+            marks=pytest.mark.slow,
+        ),
         (["bisect", "a/b", "--runner", "torch/eager", "--good", "3.1", "--bad", "3.1.0"], "both"),
         (
             ["bisect", "a/b", "--runner", "torch/eager", "--good", "x", "--bad", "3.1"],
@@ -34,6 +44,7 @@ def test_a_mistake_gets_one_message_and_leaves_nothing_behind(tmp_path, argument
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "message"),
     [

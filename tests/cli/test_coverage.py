@@ -1,6 +1,9 @@
 import re
 
+import pytest
 from command_line import case_folder, cli
+
+pytestmark = pytest.mark.slow
 
 
 def test_every_layer_argument_and_op_has_a_case_or_a_written_reason():

@@ -9,6 +9,8 @@ import time
 import pytest
 from command_line import COMMAND, case_folder, cli, refused, results
 
+pytestmark = pytest.mark.slow
+
 CASES = """
 import time
 

@@ -1,8 +1,11 @@
 """The tables of ops, through real runs."""
 
+import pytest
 from command_line import cli, results
 
 from conformance.records.run_folder import Store
+
+pytestmark = pytest.mark.slow
 
 DROPPED = "ops/quantile[method=higher]"
 

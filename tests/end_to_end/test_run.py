@@ -5,6 +5,8 @@ import json
 import pytest
 from command_line import cli, results
 
+pytestmark = pytest.mark.slow
+
 STRIDED = "convolution/conv2d[strides=2,padding=same]"
 
 

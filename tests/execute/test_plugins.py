@@ -1,6 +1,9 @@
 import os
 
+import pytest
 from command_line import cli, results
+
+pytestmark = pytest.mark.slow
 
 PLUGIN = """
 import os

@@ -44,6 +44,7 @@ def ids(*ways):
     return [f"mine/unruly[how={how}]" for how in ways]
 
 
+@pytest.mark.slow
 def test_a_cell_that_kills_its_worker_gets_a_verdict_and_the_run_goes_on(tmp_path):
     folder, out = case_folder(tmp_path, UNRULY), tmp_path / "run"
     chosen = ids("segfault", "hang", "memory", "fine")
@@ -59,6 +60,7 @@ def test_a_cell_that_kills_its_worker_gets_a_verdict_and_the_run_goes_on(tmp_pat
     assert any("native noise" in log.read_text() for log in out.glob("logs/*/*fine*"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_stopped_run_leaves_no_worker_and_a_folder_that_can_be_read(tmp_path, stop, code):
     folder, out, flag = case_folder(tmp_path, UNRULY), tmp_path / "run", tmp_path / "hanging"
@@ -80,6 +82,7 @@ def test_a_stopped_run_leaves_no_worker_and_a_folder_that_can_be_read(tmp_path, 
     assert not Store.open(out).header.complete
 
 
+@pytest.mark.slow
 def test_workers_also_start_without_forking_a_framework(tmp_path):
     folder, env = case_folder(tmp_path, UNRULY), os.environ | {"KERAS_CONFORMANCE_SPAWN": "1"}
     done = cli("run", *ids("fine"), *EAGER, "--cases", folder, "--out", tmp_path / "run", env=env)

@@ -5,6 +5,8 @@ import sys
 import pytest
 from command_line import case_folder, cli, refused
 
+pytestmark = pytest.mark.slow
+
 CHAIN = """
 @case(x=Tensor("batch", Dim("height", min=2), Dim("width", min=2), 3))
 def chain(x):

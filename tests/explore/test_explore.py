@@ -56,6 +56,7 @@ def explored(tmp_path_factory):
     return done, cases, home / "found"
 
 
+@pytest.mark.slow
 def test_a_new_cause_is_shrunk_and_shown_once(explored):
     done, _, out = explored
     assert done.returncode == 1
@@ -66,6 +67,7 @@ def test_a_new_cause_is_shrunk_and_shown_once(explored):
     assert subprocess.run([sys.executable, repro], capture_output=True).returncode == 1
 
 
+@pytest.mark.slow
 def test_the_case_file_that_it_writes_fails_in_a_run(explored, tmp_path):
     folder = next(explored[2].glob("*wrong_inference/explored"))
     done = cli("run", "--cases", folder, *QUICK, "--tier", "smoke", "--out", tmp_path)
@@ -73,6 +75,7 @@ def test_the_case_file_that_it_writes_fails_in_a_run(explored, tmp_path):
     assert "NEW  wrong_inference" in done.stdout
 
 
+@pytest.mark.slow
 def test_models_of_sound_layers_are_valid_and_a_seed_repeats_them(tmp_path):
     flags = ["--cases", case_folder(tmp_path, CATALOGUE), *QUICK, "--path", "keras_file"]
     runs = [cli("explore", *flags, "--models", 15, "--out", tmp_path / n) for n in "ab"]
@@ -81,6 +84,7 @@ def test_models_of_sound_layers_are_valid_and_a_seed_repeats_them(tmp_path):
     assert runs[0].stdout == runs[1].stdout
 
 
+@pytest.mark.slow
 def test_cases_that_cannot_be_joined_are_refused(tmp_path):
     source = "@case(x=Tensor('batch', 2))\ndef f(x):\n    return layers.Dense(3)(x)"
     flags = ["--cases", case_folder(tmp_path, source), "--out", tmp_path / "out"]

@@ -69,6 +69,7 @@ def arrive(page, heading):
     expect(page.locator("h1")).to_have_text(heading, timeout=30_000)
 
 
+@pytest.mark.slow
 def test_the_top_says_what_is_new_fixed_and_silent(page):
     expect(page.locator(".card h2")).to_have_text(
         ["New (2)", "Fixed (1)", "Silent wrong results (1)"]
@@ -76,6 +77,7 @@ def test_the_top_says_what_is_new_fixed_and_silent(page):
     expect(page.get_by_role("img", name="over 2 runs")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_one_click_says_by_which_path_a_layer_exports(page):
     page.get_by_role("link", name="Conv2D", exact=True).click()
     arrive(page, "Conv2D")
@@ -83,6 +85,7 @@ def test_one_click_says_by_which_path_a_layer_exports(page):
     expect(page.locator(".list tr", has_text="torch/pt2")).to_contain_text("Yes")
 
 
+@pytest.mark.slow
 def test_the_keyboard_reaches_a_cell_whose_link_shows_where_it_is_wrong(page):
     page.get_by_label("Search").fill("conv")
     expect(page.locator(".matrix tbody tr")).to_have_count(1)
@@ -98,6 +101,7 @@ def test_the_keyboard_reaches_a_cell_whose_link_shows_where_it_is_wrong(page):
     expect(page.locator("pre").first).to_contain_text(f"repro '{CONV}' --runner 'torch/onnx'")
 
 
+@pytest.mark.slow
 def test_ids_and_errors_stay_text(page):
     page.get_by_role("link", name="Odd on torch/pt2: raises").click()
     arrive(page, "Odd on torch/pt2")

@@ -88,6 +88,7 @@ def reproduces(run, name, runner):
     return done.returncode == 0 or pytest.fail(done.stderr)
 
 
+@pytest.mark.slow
 def test_a_gradient_that_is_a_tenth_too_large_is_caught_with_one_backend(mine):
     cell = results(mine)["mine/wrong_gradient", "torch/train"]
     assert (cell["verdict"], cell["findings"][0]["against"]) == (
@@ -98,6 +99,7 @@ def test_a_gradient_that_is_a_tenth_too_large_is_caught_with_one_backend(mine):
     assert reproduces(mine, "wrong_gradient", "torch/train")
 
 
+@pytest.mark.slow
 def test_a_file_that_only_another_backend_writes_wrongly_is_caught(mine):
     cells = results(mine)
     assert cells["mine/forgets_on_numpy", "torch/keras_file"]["verdict"] == "pass"
@@ -107,15 +109,18 @@ def test_a_file_that_only_another_backend_writes_wrongly_is_caught(mine):
     assert reproduces(mine, "forgets_on_numpy", "torch/keras_file[from=numpy]")
 
 
+@pytest.mark.slow
 def test_numbers_where_the_model_must_raise_are_wrong(mine):
     cell = results(mine)["mine/should_raise", "torch/eager"]
     assert [(f["verdict"], f["sizes"]["steps"]) for f in cell["findings"]] == [("wrong_value", 4)]
 
 
+@pytest.mark.slow
 def test_a_released_case_file_may_name_an_input_like_a_later_option(mine):
     assert results(mine)["mine/input_named_like_an_option", "torch/eager"]["verdict"] == "pass"
 
 
+@pytest.mark.slow
 def test_inputs_and_outputs_are_mapped_by_each_formats_rule(tmp_path):
     paths = [f"--path={path}" for path in ("litert", "openvino", "onnx", "onnx_legacy", "pt2")]
     chosen = ["models/many_inputs", "models/many_outputs", "models/list_in_list_out"]
@@ -125,6 +130,7 @@ def test_inputs_and_outputs_are_mapped_by_each_formats_rule(tmp_path):
     assert {v for (_, runner), v in verdicts.items() if runner != "torch/litert"} == {"pass"}
 
 
+@pytest.mark.slow
 def test_an_artifact_runs_without_keras_and_a_late_operator_is_unsupported(tmp_path):
     paths = ["--path=onnx[keras=absent]", "--path=onnx[opset=11]", "--path=onnx[opset=12]"]
     cli("run", "core/einsum_dense", "--backend=torch", *paths, "--out", tmp_path)
@@ -152,11 +158,13 @@ def test_a_false_shape_inside_an_onnx_graph_is_found_when_it_runs(tmp_path):
     assert outputs[0].tolist() == [-1, -1, -1]
 
 
+@pytest.mark.slow
 def test_cuda_without_a_gpu_is_a_clear_error(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     assert "--device cuda" in refused("run", "core/dense", "--backend=torch", "--device=cuda")
 
 
+@pytest.mark.slow
 def test_a_reload_that_loses_an_argument_of_a_seeded_random_layer_is_caught(tmp_path):
     source = """
     @keras.saving.register_keras_serializable("things")

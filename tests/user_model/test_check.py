@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from command_line import cli, refused, results
 
+pytestmark = pytest.mark.slow
+
 EAGER = ("--backend=torch", "--path=eager")
 ONNX = ("--backend=torch", "--path=onnx")
 

@@ -7,6 +7,8 @@ import sys
 import pytest
 from command_line import cli, refused, results
 
+pytestmark = pytest.mark.slow
+
 
 def check(home, out, model, *paths, backend="torch"):
     flags = [f"--backend={backend}", *(f"--path={path}" for path in paths), "--out", out]

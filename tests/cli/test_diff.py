@@ -1,13 +1,12 @@
-"""`--keras`, `diff` and `bisect`, on real releases."""
+"""`--keras` and `diff`, on real releases."""
 
 import json
 import shutil
 
 import pytest
 from command_line import cli, refused
-from packaging.version import Version
 
-from conformance.explain.bisect import first_changed
+pytestmark = pytest.mark.slow
 
 POOLING = ["pooling/average_pooling*", "--backend", "torch", "--path", "eager", "--no-confirm"]
 
@@ -63,22 +62,3 @@ def test_a_change_that_moves_all_backends_together_shows_in_a_diff(tmp_path):
         )
         assert done.returncode == 0
     assert "MOVED  mine/leaky" in cli("diff", "old", "new", cwd=tmp_path).stdout
-
-
-def test_bisect_names_the_release_that_fixed_the_transposed_convolution():
-    cell = ["convolution/conv2d_transpose[strides=2,padding=same]", "--runner", "torch/eager"]
-    done = cli("bisect", *cell, "--bad", "3.14.0", "--good", "3.15.0")
-    assert "The first fixed release is Keras 3.15.0." in done.stdout
-
-
-def test_bisect_steps_over_releases_that_cannot_run_the_cell():
-    releases = [Version(f"3.{minor}") for minor in range(10)]
-    for first in range(1, 10):
-        assert first_changed(releases, lambda v, first=first: v.minor >= first) == [releases[first]]
-    assert first_changed(releases, lambda v: None if v.minor in (4, 5) else v.minor >= 8) == [
-        releases[8]
-    ]
-    assert (
-        first_changed(releases, lambda v: None if v.minor in (4, 5) else v.minor >= 5)
-        == releases[4:7]
-    )
