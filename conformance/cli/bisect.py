@@ -13,7 +13,14 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("bisect", help="find the Keras release that broke or fixed a cell")
+    parser = options.add_command(
+        commands,
+        "bisect",
+        summary="find the Keras release that broke or fixed a cell",
+        description="Searches the Keras releases between --good and --bad for the first in which one cell"
+        " changed. Each release that it tries is installed once, into a cache.",
+        example="bisect ops/resize --runner torch/eager --good 3.12.0 --bad 3.16.0",
+    )
     options.add_cell(parser)
     parser.add_argument("--good", required=True, metavar="V", help="a release on which it passes")
     parser.add_argument("--bad", required=True, metavar="V", help="a release on which it fails")

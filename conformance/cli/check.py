@@ -20,20 +20,43 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("check", help="check your own model on every backend and export")
+    parser = options.add_command(
+        commands,
+        "check",
+        summary="check your own model on every backend and export",
+        description="Runs your model on each backend and through each export, at several input sizes."
+        " Says which exports are safe, and which layer breaks the others. Exits 1 for any"
+        " failure that your own ledger does not accept.",
+        example="check model.keras --dim height=224,257 --out checked",
+    )
     add = parser.add_argument
     add("model", metavar="MODEL", help="a .keras or .h5 file, or file.py:function")
     many: dict[str, Any] = {"action": "append", "default": []}
-    add("--import", dest="imports", metavar="MODULE", help="has the custom objects", **many)
-    add("--dim", type=_dim, metavar="NAME=3,8,21", help="the sizes to try", **many)
-    add("--example", type=Path, metavar="FILE.npz", help="inputs, under their names")
-    add("--artifact", type=Path, metavar="FILE", help="check this export, and make none")
-    add("--opset", type=options.number(int, 1), metavar="N", help="for ONNX")
+    add(
+        "--import",
+        dest="imports",
+        metavar="MODULE",
+        help="a module or .py file that defines the model's custom objects",
+        **many,
+    )
+    add(
+        "--dim", type=_dim, metavar="NAME=3,8,21", help="the sizes to try for one dimension", **many
+    )
+    add(
+        "--example",
+        type=Path,
+        metavar="FILE.npz",
+        help="real inputs, each under the name of the model's input",
+    )
+    add(
+        "--artifact", type=Path, metavar="FILE", help="check this exported file, and export nothing"
+    )
+    add("--opset", type=options.number(int, 1), metavar="N", help="the opset of the ONNX exports")
     add(
         "--tolerance",
         type=options.number(float, 0),
         metavar="SHARE",
-        help="of the outputs' scale (default: measured, at least 1e-5)",
+        help="the error to allow, as a share of the outputs' scale (default: measured, from 1e-5)",
     )
     add("--keep", action="store_true", help="keep the artifacts that passed, in the run folder")
     add("--verbose", action="store_true", help="print each artifact's graph")

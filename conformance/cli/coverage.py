@@ -18,7 +18,14 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("coverage", help="list the layers, arguments and ops with no case")
+    parser = options.add_command(
+        commands,
+        "coverage",
+        summary="list the layers, arguments and ops with no case",
+        description="Compares the cases with the public API of the Keras under test, and lists each"
+        " layer, argument and op that no case uses, with the written reason if there is one.",
+        example="coverage --only 'pooling/*'",
+    )
     add = parser.add_argument
     add(
         "runs", nargs="*", type=Path, metavar="RUN", help="count only cases with a judged cell here"

@@ -11,9 +11,16 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("diff", help="compare two runs")
-    parser.add_argument("old", type=Path, metavar="OLD_RUN")
-    parser.add_argument("new", type=Path, metavar="NEW_RUN")
+    parser = options.add_command(
+        commands,
+        "diff",
+        summary="compare two runs",
+        description="Prints what changed between two complete runs of the same seed: regressions, fixes,"
+        " and cells that were added or lost. Exits 1 if there is a regression.",
+        example="diff yesterday today",
+    )
+    parser.add_argument("old", type=Path, metavar="OLD_RUN", help="the folder of the earlier run")
+    parser.add_argument("new", type=Path, metavar="NEW_RUN", help="the folder of the later run")
     parser.set_defaults(handle=handle)
 
 

@@ -17,8 +17,21 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("doctor", help="say what is installed and which runners work")
-    parser.add_argument("--backend", action="append", default=[], metavar="B", help="default: all")
+    parser = options.add_command(
+        commands,
+        "doctor",
+        summary="say what is installed and which runners work",
+        description="Prints the installed versions, tries each runner on two trivial models, and prints"
+        " the command that installs whatever is missing.",
+        example="doctor --backend torch",
+    )
+    parser.add_argument(
+        "--backend",
+        action="append",
+        default=[],
+        metavar="B",
+        help="try only this backend (default: all)",
+    )
     options.add_workers(parser)
     parser.set_defaults(handle=handle)
 

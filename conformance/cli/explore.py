@@ -17,14 +17,35 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("explore", help="run generated models of several layers")
+    parser = options.add_command(
+        commands,
+        "explore",
+        summary="run generated models of several layers",
+        description="Generates models of several layers, runs them, and writes a case file and a repro"
+        " for each failure that is not known. Exits 1 if it finds one.",
+        example="explore --minutes 10 --backend torch --out explored",
+    )
     add = parser.add_argument
-    add("--minutes", type=options.number(float, 0), metavar="N", help="default: 5")
-    add("--models", type=options.number(int, 1), metavar="N", help="stop after this many")
-    add("--seed", type=options.number(int, 0), metavar="N", help="default: a fresh one")
-    add("--backend", action="append", default=[], metavar="B", help="default: all installed")
-    add("--path", action="append", default=[], metavar="P", help="default: the quick ones")
-    add("--out", type=Path, metavar="DIR", help=f"default: a new folder in {options.RUNS}/")
+    add(
+        "--minutes",
+        type=options.number(float, 0),
+        metavar="N",
+        help="stop after this long (default: 5, or no limit with --models)",
+    )
+    add("--models", type=options.number(int, 1), metavar="N", help="stop after this many models")
+    add(
+        "--seed",
+        type=options.number(int, 0),
+        metavar="N",
+        help="decides which models are generated (default: a fresh seed)",
+    )
+    options.add_runners(parser, default_paths="the quick ones")
+    add(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help=f"a new or empty folder for what is found (default: a new one in {options.RUNS}/)",
+    )
     options.add_known(parser)
     options.add_workers(parser)
     parser.set_defaults(handle=handle)

@@ -28,17 +28,46 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("known", help="propose, verify or list ledger entries")
+    parser = options.add_command(
+        commands,
+        "known",
+        summary="propose, verify or list ledger entries",
+        description="Keeps the ledger: the TOML files that list each known cause of failure and the cells"
+        " that it breaks. A failure that the ledger explains does not fail a run.",
+        example="known propose run > conformance.toml",
+    )
     actions = parser.add_subparsers(dest="action", required=True)
 
-    proposing = actions.add_parser("propose", help="print entries for a run's new failures")
-    proposing.add_argument("run", nargs="?", type=Path, metavar="RUN", help="default: the latest")
+    proposing = options.add_command(
+        actions,
+        "propose",
+        summary="print entries for a run's new failures",
+        description="Prints a draft ledger entry for each cause of a run's new failures. Read and edit"
+        " the drafts, then pass the file to --known.",
+        example="known propose run > conformance.toml",
+    )
+    proposing.add_argument(
+        "run", nargs="?", type=Path, metavar="RUN", help="a run folder (default: the latest)"
+    )
     options.add_known(proposing)
     proposing.set_defaults(handle=handle_propose)
 
-    verifying = actions.add_parser("verify", help="run each entry's repro, and check its width")
+    verifying = options.add_command(
+        actions,
+        "verify",
+        summary="run each entry's repro, and check its width",
+        description="Checks that each ledger entry is true: its example must fail in a standalone script,"
+        " and it must not cover many cells that pass. Exits 1 if an example cannot be"
+        " reproduced.",
+        example="known verify --known conformance.toml",
+    )
     add = verifying.add_argument
-    add("entries", nargs="*", metavar="ID", help="default: those of --known, or else all built-in")
+    add(
+        "entries",
+        nargs="*",
+        metavar="ID",
+        help="ids or patterns of entries (default: those of --known, or else all built-in ones)",
+    )
     add("--run", type=Path, metavar="RUN", help="judge width by this run, and not by running cells")
     add("--out", type=Path, metavar="DIR", help="keep the scripts and their output here")
     add("--strict", action="store_true", help="fail on an entry that is wider than its cause")
@@ -46,7 +75,13 @@ def register(commands: options.Commands) -> None:
     options.add_workers(verifying)
     verifying.set_defaults(handle=handle_verify)
 
-    listing = actions.add_parser("list", help="print the known causes as Markdown")
+    listing = options.add_command(
+        actions,
+        "list",
+        summary="print the known causes as Markdown",
+        description="Prints the built-in ledger, and any ledger given to --known, as a Markdown page.",
+        example="known list > known-causes.md",
+    )
     options.add_known(listing)
     listing.set_defaults(handle=handle_list)
 

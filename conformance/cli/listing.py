@@ -7,7 +7,13 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("list", help="print the ids of the selected cases")
+    parser = options.add_command(
+        commands,
+        "list",
+        summary="print the ids of the selected cases",
+        description="Prints the id of each case that `run` would select with the same patterns and flags.",
+        example="list 'convolution/*' --tier smoke --sizes",
+    )
     options.add_selection(parser)
     parser.add_argument("--sizes", action="store_true", help="also print the sizes of each case")
     options.add_workers(parser)

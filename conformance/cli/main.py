@@ -22,6 +22,7 @@ from . import (
     listing,
     merge,
     night,
+    options,
     report,
     repro,
     run,
@@ -59,18 +60,24 @@ class _Parser(argparse.ArgumentParser):
             )
 
 
-def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+def make_parser() -> tuple[argparse.ArgumentParser, options.Commands]:
     parser = _Parser(
         prog="keras-conformance",
         description="Checks that Keras gives one answer on every backend and through every export.",
+        epilog="`keras-conformance COMMAND --help` describes a command, and gives an example.",
     )
     version = importlib.metadata.version("keras-conformance")
     parser.add_argument("--version", action="version", version=version)
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands: Any = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for module in _COMMANDS:
         module.register(commands)
+    return parser, commands
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser, commands = make_parser()
     args, rest = parser.parse_known_args(arguments or ["--help"])
-    # argparse takes only the first stretch of patterns, but tox puts flags before the user's.
+    # argparse stops taking patterns at the first flag, but tox puts flags before the user's own.
     if rest and (not hasattr(args, "patterns") or any(word.startswith("-") for word in rest)):
         word = next((word for word in rest if word.startswith("-")), rest[0])
         flags = commands.choices[args.command]._option_string_actions
@@ -104,7 +111,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _reader_has_left() -> bool:
-    """As under `| head`."""
+    """Whether standard output is a pipe whose reader has ended, as under `| head`."""
     try:
         print(flush=True)
     except BrokenPipeError:

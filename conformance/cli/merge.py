@@ -12,9 +12,19 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("merge", help="join shards and backends, and judge them again")
-    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser = options.add_command(
+        commands,
+        "merge",
+        summary="join shards and backends, and judge them again",
+        description="Joins the shards of a run, or runs on different backends, into one run folder, and"
+        " judges every cell again with all the backends' outputs. Exits 1 for a new failure,"
+        " and 2 if a shard is missing or the runs do not belong together.",
+        example="merge shard-1 shard-2 shard-3 --out whole",
+    )
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="the run folders to join")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the folder for the merged run"
+    )
     options.add_known(parser)
     parser.set_defaults(handle=handle)
 

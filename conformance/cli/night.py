@@ -36,16 +36,42 @@ class _State(msgspec.Struct):
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("night", help="run shards, merge, diff, report and write repros")
+    parser = options.add_command(
+        commands,
+        "night",
+        summary="run shards, merge, diff, report and write repros",
+        description="Does all that the nightly workflow does: runs the shards, merges them, compares the"
+        " result with the night before, and writes the results page and a repro for each"
+        " regression. Exits 1 if the night is red.",
+        example="night 'pooling/*' --backend torch --before monday --out tuesday",
+    )
     options.add_selection(parser)
     add = parser.add_argument
-    add("--out", type=Path, required=True, metavar="DIR")
-    add("--before", type=Path, metavar="DIR", help="last night's --out, or a run")
-    add("--backend", action="append", default=[], metavar="B", help="default: all installed")
-    add("--path", action="append", default=[], metavar="P", help="default: all")
-    add("--shards", type=options.number(int, 1), default=2, metavar="N", help="for each backend")
-    add("--collect", type=Path, metavar="DIR", help="the shards ran elsewhere, and are in here")
-    add("--repros", type=options.number(int, 0), default=20, metavar="N", help="at most this many")
+    add("--out", type=Path, required=True, metavar="DIR", help="the folder for tonight's results")
+    add(
+        "--before", type=Path, metavar="DIR", help="compare with this: last night's --out, or a run"
+    )
+    options.add_runners(parser)
+    add(
+        "--shards",
+        type=options.number(int, 1),
+        default=2,
+        metavar="N",
+        help="how many shards to run for each backend (default: %(default)s)",
+    )
+    add(
+        "--collect",
+        type=Path,
+        metavar="DIR",
+        help="run no shards, and take those that are in this folder",
+    )
+    add(
+        "--repros",
+        type=options.number(int, 0),
+        default=20,
+        metavar="N",
+        help="write at most this many repros (default: %(default)s)",
+    )
     options.add_known(parser)
     options.add_workers(parser)
     parser.set_defaults(handle=handle)

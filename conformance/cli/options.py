@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import datetime
 import itertools
+import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,20 @@ from ..user_model.sources import written_by_check
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 RUNS = Path("conformance-runs")
+_SEED = "the seed of the weights and inputs (default: 0)"
+
+
+def add_command(
+    commands: Commands, name: str, *, summary: str, description: str, example: str
+) -> argparse.ArgumentParser:
+    """`summary` goes in the list of commands. The other two go in the command's own help."""
+    return commands.add_parser(
+        name,
+        help=summary,
+        description=textwrap.fill(description, 78),
+        epilog=f"example:\n  keras-conformance {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
 
 
 def number(kind: type, least: float) -> Callable[[str], float]:
@@ -44,7 +59,7 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         "patterns",
         nargs="*",
         metavar="CASE_PATTERN",
-        help="an id, or a pattern in which only * is special",
+        help="a case's id, or a pattern in which only * is special (default: every case)",
     )
     parser.add_argument(
         "--layer",
@@ -53,13 +68,18 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="only cases that contain this layer or ops.NAME",
     )
-    parser.add_argument("--tier", choices=plan.TIERS, default="standard")
+    parser.add_argument(
+        "--tier",
+        choices=plan.TIERS,
+        default="standard",
+        help="how many of the cases and cells to take (default: standard)",
+    )
 
 
 def add_cell(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("case", metavar="CASE_ID")
-    parser.add_argument("--runner", required=True, help="such as torch/onnx")
-    parser.add_argument("--seed", type=number(int, 0), metavar="N", help="default: 0")
+    parser.add_argument("case", metavar="CASE_ID", help="the id of a case, as `list` prints it")
+    parser.add_argument("--runner", required=True, help="a backend and a path, such as torch/onnx")
+    parser.add_argument("--seed", type=number(int, 0), metavar="N", help=_SEED)
 
 
 def runner(text: str) -> Runner:
@@ -69,12 +89,29 @@ def runner(text: str) -> Runner:
     return found
 
 
+def add_runners(parser: argparse.ArgumentParser, default_paths: str = "all") -> None:
+    parser.add_argument(
+        "--backend",
+        action="append",
+        default=[],
+        metavar="B",
+        help="a backend to test, such as torch; may be repeated (default: all installed)",
+    )
+    parser.add_argument(
+        "--path",
+        action="append",
+        default=[],
+        metavar="P",
+        help="a way to execute the model, such as eager, onnx or 'onnx[opset=17]'; may be repeated"
+        f" (default: {default_paths})",
+    )
+
+
 def add_run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--backend", action="append", default=[], metavar="B", help="default: all installed")
-    add("--path", action="append", default=[], metavar="P", help="such as onnx or 'onnx[opset=17]'")
-    add("--out", type=Path, metavar="DIR", help=f"default: a new folder in {RUNS}/")
-    add("--seed", type=number(int, 0), default=0, metavar="N")
+    add_runners(parser)
+    add("--out", type=Path, metavar="DIR", help=f"the run folder (default: a new one in {RUNS}/)")
+    add("--seed", type=number(int, 0), default=0, metavar="N", help=_SEED)
     add_known(parser)
     add("--no-known", action="store_true", help="treat every failure as new")
     add("--strict", action="store_true", help="fail on a ledger entry that is fixed")
@@ -88,7 +125,12 @@ def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True, cases: b
         add("--cases", action="append", metavar="DIR", help=help)
     if keras:
         add("--keras", metavar="VERSION|DIR", help="test this Keras; also `latest` or `nightly`")
-    add("--device", choices=("cpu", "cuda"), default="cpu", help="default: cpu")
+    add(
+        "--device",
+        choices=("cpu", "cuda"),
+        default="cpu",
+        help="where the backends compute (default: cpu)",
+    )
     add(
         "--jobs",
         type=number(int, 1),
@@ -101,14 +143,14 @@ def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True, cases: b
         type=number(float, 0.1),
         default=Limits.seconds,
         metavar="SECONDS",
-        help="for one cell (default: %(default)s)",
+        help="the time limit for one cell (default: %(default)s)",
     )
     add(
         "--memory",
         type=number(float, 0.1),
         default=Limits.gigabytes,
         metavar="GB",
-        help="for one worker (default: %(default)s)",
+        help="the memory limit for one worker (default: %(default)s)",
     )
 
 
@@ -169,7 +211,7 @@ def latest_run() -> Path:
 
 
 def new_run_folder() -> Path:
-    """Made here, so that two runs that start in one second get a folder each."""
+    """The folder is made at once, so that two runs that start in one second get one each."""
     stamp = datetime.datetime.now().strftime("%Y%m%d-%H%M%S")
     for number in itertools.count(1):
         folder = RUNS / (stamp if number == 1 else f"{stamp}-{number}")

@@ -10,9 +10,21 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("report", help="write a results page, Markdown and JUnit XML")
-    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="the oldest first")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser = options.add_command(
+        commands,
+        "report",
+        summary="write a results page, Markdown and JUnit XML",
+        description="Writes index.html, summary.md and junit.xml. They show the last run, compared with"
+        " the one before it. Runs with no cell in common, such as two backends, are shown"
+        " together.",
+        example="report yesterday today --out site",
+    )
+    parser.add_argument(
+        "runs", nargs="+", type=Path, metavar="RUN", help="run folders, the oldest first"
+    )
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="the folder for the three files"
+    )
     options.add_known(parser)
     parser.set_defaults(handle=handle)
 

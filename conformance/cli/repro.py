@@ -23,7 +23,14 @@ from . import options
 
 
 def register(commands: options.Commands) -> None:
-    parser = commands.add_parser("repro", help="shrink a failing cell into a script and a report")
+    parser = options.add_command(
+        commands,
+        "repro",
+        summary="shrink a failing cell into a script and a report",
+        description="Shrinks one failing cell, and writes a standalone script, a test and the text of a"
+        " bug report. The script exits 1 while the fault is there, and 0 once it is fixed.",
+        example="repro ops/sobel_edges --runner torch/onnx --out repro",
+    )
     options.add_cell(parser)
     add = parser.add_argument
     add(
@@ -31,7 +38,7 @@ def register(commands: options.Commands) -> None:
         type=Path,
         required=True,
         metavar="DIR",
-        help=f"gets {', '.join(repro_files.FILES)}",
+        help=f"the folder for {', '.join(repro_files.FILES)}",
     )
     add("--run", type=Path, metavar="RUN", help="take the seed, cases and Keras from this run")
     add(
@@ -39,7 +46,7 @@ def register(commands: options.Commands) -> None:
         type=options.number(float, 0),
         default=60,
         metavar="SECONDS",
-        help="time for shrinking (default: %(default)s)",
+        help="the time to spend on shrinking (default: %(default)s)",
     )
     options.add_known(parser)
     options.add_workers(parser)
@@ -71,7 +78,7 @@ def handle(args: argparse.Namespace) -> int:
             f"{cell_run.case.id} on {runner}: {original.finding.verdict}. Shrinking.",
             file=sys.stderr,
         )
-        # The id of a part of a user's model is a place in it, and says whose weights it has.
+        # The id of a part of a user's model names its layers and weights, so it cannot be shrunk.
         is_part = cell_run.case.id.startswith(f"{PART}[")
         shrunk = Shrinker(setup, original, args.shrink, keep_id=is_part).shrink()
         others = [
@@ -96,7 +103,10 @@ def handle(args: argparse.Namespace) -> int:
 
 
 def _from_check(args: argparse.Namespace, store: Store, results: Sequence[Result]) -> list[str]:
-    """The blamed layer with nothing of the user's in it; then with its weights; then the model."""
+    """The cases to try, from the one that holds least of the user's model to the whole of it.
+
+    These are the blamed layer with seeded data, that layer with its real weights, and the model.
+    """
     folder = store.folder / run_check.FOLDER
     if (folder / ARTIFACT).exists():
         raise UsageError("This run checked a given artifact, which a script could not make again.")
@@ -122,7 +132,7 @@ def _failing_cell(cell_run: CellRun, setup: Setup) -> FailingCell:
 
 
 def _neighbours(setup: Setup, cell_run: CellRun) -> list[Result]:
-    """Without a run to go by, the cheap runners nearby say where the fault stops."""
+    """Runs the case under a few cheap runners, so that the report can say which ones pass."""
     backend = cell_run.runner.backend
     near = [Runner(backend, p.name) for p in all_paths().values() if p.is_keras and p.shipped]
     near.append(reference_of(plan.witness(backend)))
