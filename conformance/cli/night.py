@@ -8,31 +8,23 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
-
 from .. import environment
 from ..errors import UsageError
 from ..execute import plan
 from ..judge.causes import Cause
-from ..judge.diff import compare_runs
+from ..judge.diff import Diff, compare_runs
 from ..judge.merge import merge
 from ..paths import path_named, reference_of
-from ..records.run_folder import Store, is_run
+from ..records.run_folder import Store
+from ..report import night
 from ..report.diff_terminal import print_changes
 from ..report.markdown_escape import text
-from ..report.run_overview import RunOverview, Tally, overview
+from ..report.run_overview import overview
 from ..report.terminal import console, printable
 from ..report.write_site import publish
 from . import options
 
-_STATE, _FORMAT = "night.json", 1
 _OURS = ("shards", "run", "before", "site", "repros")
-_NIGHTS_KEPT = 90
-
-
-class _State(msgspec.Struct):
-    format: int = _FORMAT
-    trend: list[Tally] = []
 
 
 def register(commands: options.Commands) -> None:
@@ -82,9 +74,9 @@ def handle(args: argparse.Namespace) -> int:
     if not args.collect:
         plan.choose_runners(backends, args.path)
         args.keras = environment.find_keras(args.keras).given
-    before, history = _last_night(args.before) if args.before else (None, [])
+    before, history = night.last_night(args.before) if args.before else (None, [])
     _prepare(args)
-    parts, lost = _collect(args.collect or _run_shards(args, backends), backends)
+    parts, lost = night.collect(args.collect or _run_shards(args, backends), backends)
     try:
         if not parts:
             raise UsageError("No shard left a run folder.")
@@ -93,13 +85,15 @@ def handle(args: argparse.Namespace) -> int:
         (args.out / "site").mkdir()
         summary = f"# The night is red\n\n{text(str(error))}\n"
         (args.out / "site" / "summary.md").write_text(summary, encoding="utf-8")
-        _hand_on(args.out, before, history)
+        night.hand_on(args.out, before, history)
         raise
     found = overview([*filter(None, [before]), tonight], ledger, history)
-    red = _is_red(found, before, tonight)
+    red = night.is_red(found, _compare(before, tonight) if night.is_whole(found) else None)
     publish(found, args.out / "site", f"The night is {'red' if red else 'green'}")
     # An incomplete night would hide tomorrow's regressions, so the last whole one is handed on.
-    _hand_on(args.out, before if found.missing else None, history if found.missing else found.trend)
+    night.hand_on(
+        args.out, before if found.missing else None, history if found.missing else found.trend
+    )
     _write_repros(
         args, tonight, (found.regressions if found.compared else found.new)[: args.repros]
     )
@@ -109,30 +103,13 @@ def handle(args: argparse.Namespace) -> int:
     return int(red)
 
 
-def _is_red(found: RunOverview, before: Store | None, tonight: Store) -> bool:
-    if found.missing or not any(result.judged for result in found.results):
-        return True
+def _compare(before: Store | None, tonight: Store) -> Diff | None:
     if before is None:
         print("There is no night before to compare with, so the ledger decides.")
-        return bool(found.new)
+        return None
     diff = compare_runs(before, tonight)
     print_changes(console(), diff, before, tonight)
-    return bool(diff.regressions)
-
-
-def _last_night(folder: Path) -> tuple[Store | None, list[Tally]]:
-    if is_run(folder):
-        return Store.open(folder), []
-    try:
-        state = msgspec.json.decode((folder / _STATE).read_bytes(), type=_State)
-    except (OSError, msgspec.DecodeError):
-        raise UsageError(
-            f"--before {folder}: this is neither a night's folder nor a run."
-        ) from None
-    if state.format != _FORMAT:
-        raise UsageError(f"{folder} has night format {state.format}. Upgrade keras-conformance.")
-    runs = (Store.open(folder / name) for name in ("run", "before") if is_run(folder / name))
-    return next((run for run in runs if run.header.complete), None), state.trend
+    return diff
 
 
 def _prepare(args: argparse.Namespace) -> None:
@@ -140,25 +117,21 @@ def _prepare(args: argparse.Namespace) -> None:
     for given in filter(None, (args.before, args.collect)):
         if given.resolve().is_relative_to(out.resolve()):
             raise UsageError(f"{given} lies in {out}, which would be replaced. Change --out.")
-    if out.exists() and (out.is_file() or (any(out.iterdir()) and not (out / _STATE).exists())):
+    if out.exists() and (
+        out.is_file() or (any(out.iterdir()) and not (out / night.STATE).exists())
+    ):
         raise UsageError(f"{out} exists and is not a night's folder. Give --out a new folder.")
     for name in _OURS:
         shutil.rmtree(out / name, ignore_errors=True)
     try:
         out.mkdir(parents=True, exist_ok=True)
-        _hand_on(out, None, [])
+        night.hand_on(out, None, [])
     except OSError as error:
         raise UsageError(f"Cannot write to {out}: {error.strerror}. Change --out.") from None
 
 
-def _hand_on(folder: Path, before: Store | None, trend: Sequence[Tally]) -> None:
-    if before:
-        shutil.copytree(before.folder, folder / "before")
-    (folder / _STATE).write_bytes(msgspec.json.encode(_State(trend=list(trend[-_NIGHTS_KEPT:]))))
-
-
 def _command(args: argparse.Namespace, *words: object) -> int:
-    """In a process of its own, as in the workflow: one that dies must not end the night."""
+    """Runs a command in a process of its own, so that its death cannot end the night."""
     shared = [f"--jobs={args.jobs}", f"--timeout={args.timeout}", f"--memory={args.memory}"]
     shared += [f"--device={args.device}", *(f"--known={file}" for file in args.known)]
     shared += [f"--cases={folder}" for folder in args.cases]
@@ -179,20 +152,6 @@ def _run_shards(args: argparse.Namespace, backends: Sequence[str]) -> Path:
             ]
             _command(args, "run", *chosen, *shard, f"--out={folder / f'{backend}-{index}'}")
     return folder
-
-
-def _collect(folder: Path, backends: Sequence[str]) -> tuple[list[Store], list[str]]:
-    parts, lost = [], []
-    for file in sorted(folder.rglob("run.json")):
-        try:
-            parts.append(Store.open(file.parent))
-        except UsageError:
-            lost.append(f"{file.parent.name} is damaged")
-    there = {runner.partition("/")[0] for part in parts for runner in part.header.runners}
-    return parts, [
-        *lost,
-        *(f"no shard of {name} is there" for name in backends if name not in there),
-    ]
 
 
 def _write_repros(args: argparse.Namespace, tonight: Store, causes: Sequence[Cause]) -> None:
