@@ -174,7 +174,11 @@ def _install(version: str, folder: Path) -> None:
 
 
 def variables(backend: str, keras: Keras, home: str, device: str = "cpu") -> dict[str, str]:
-    """One thread each, which makes forking safe; no telemetry; no user's Keras settings."""
+    """A worker's environment variables.
+
+    Each library gets one thread, which makes forking safe. Telemetry is off, and the user's own
+    Keras settings are left out.
+    """
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("KERAS_")}
     search = [str(keras.folder)] if keras.folder else []
     threads = ("OMP", "MKL", "OPENBLAS")

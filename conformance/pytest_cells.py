@@ -74,7 +74,7 @@ class Cells:
         others = yield
         if (root := self._root_of(file_path)) is None:
             return others
-        # In place of pytest's own module, which would import Keras into this process.
+        # This replaces pytest's own collector, which would import Keras into this process.
         return [CaseFile.from_parent(parent, path=file_path, cells=self, root=root)]
 
     def pytest_unconfigure(self) -> None:

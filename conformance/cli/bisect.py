@@ -17,8 +17,8 @@ def register(commands: options.Commands) -> None:
         commands,
         "bisect",
         summary="find the Keras release that broke or fixed a cell",
-        description="Searches the Keras releases between --good and --bad for the first in which one cell"
-        " changed. Each release that it tries is installed once, into a cache.",
+        description="Searches the Keras releases between --good and --bad for the first in which"
+        " one cell changed. Each release that it tries is installed once, into a cache.",
         example="bisect ops/resize --runner torch/eager --good 3.12.0 --bad 3.16.0",
     )
     options.add_cell(parser)

@@ -24,8 +24,8 @@ def register(commands: options.Commands) -> None:
         commands,
         "check",
         summary="check your own model on every backend and export",
-        description="Runs your model on each backend and through each export, at several input sizes."
-        " Says which exports are safe, and which layer breaks the others. Exits 1 for any"
+        description="Runs your model on each backend and through each export, at several input"
+        " sizes. Says which exports are safe, and which layer breaks the others. Exits 1 for any"
         " failure that your own ledger does not accept.",
         example="check model.keras --dim height=224,257 --out checked",
     )

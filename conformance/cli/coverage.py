@@ -22,8 +22,8 @@ def register(commands: options.Commands) -> None:
         commands,
         "coverage",
         summary="list the layers, arguments and ops with no case",
-        description="Compares the cases with the public API of the Keras under test, and lists each"
-        " layer, argument and op that no case uses, with the written reason if there is one.",
+        description="Compares the cases with the public API of the Keras under test, and lists"
+        " each layer, argument and op that no case uses, with the written reason if there is one.",
         example="coverage --only 'pooling/*'",
     )
     add = parser.add_argument

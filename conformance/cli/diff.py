@@ -15,8 +15,8 @@ def register(commands: options.Commands) -> None:
         commands,
         "diff",
         summary="compare two runs",
-        description="Prints what changed between two complete runs of the same seed: regressions, fixes,"
-        " and cells that were added or lost. Exits 1 if there is a regression.",
+        description="Prints what changed between two complete runs of the same seed: regressions,"
+        " fixes, and cells that were added or lost. Exits 1 if there is a regression.",
         example="diff yesterday today",
     )
     parser.add_argument("old", type=Path, metavar="OLD_RUN", help="the folder of the earlier run")

@@ -21,8 +21,8 @@ def register(commands: options.Commands) -> None:
         commands,
         "doctor",
         summary="say what is installed and which runners work",
-        description="Prints the installed versions, tries each runner on two trivial models, and prints"
-        " the command that installs whatever is missing.",
+        description="Prints the installed versions, tries each runner on two trivial models, and"
+        " prints the command that installs whatever is missing.",
         example="doctor --backend torch",
     )
     parser.add_argument(

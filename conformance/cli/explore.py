@@ -21,8 +21,8 @@ def register(commands: options.Commands) -> None:
         commands,
         "explore",
         summary="run generated models of several layers",
-        description="Generates models of several layers, runs them, and writes a case file and a repro"
-        " for each failure that is not known. Exits 1 if it finds one.",
+        description="Generates models of several layers, runs them, and writes a case file and a"
+        " repro for each failure that is not known. Exits 1 if it finds one.",
         example="explore --minutes 10 --backend torch --out explored",
     )
     add = parser.add_argument

@@ -32,8 +32,8 @@ def register(commands: options.Commands) -> None:
         commands,
         "known",
         summary="propose, verify or list ledger entries",
-        description="Keeps the ledger: the TOML files that list each known cause of failure and the cells"
-        " that it breaks. A failure that the ledger explains does not fail a run.",
+        description="Keeps the ledger: the TOML files that list each known cause of failure and"
+        " the cells that it breaks. A failure that the ledger explains does not fail a run.",
         example="known propose run > conformance.toml",
     )
     actions = parser.add_subparsers(dest="action", required=True)
@@ -42,8 +42,8 @@ def register(commands: options.Commands) -> None:
         actions,
         "propose",
         summary="print entries for a run's new failures",
-        description="Prints a draft ledger entry for each cause of a run's new failures. Read and edit"
-        " the drafts, then pass the file to --known.",
+        description="Prints a draft ledger entry for each cause of a run's new failures. Read and"
+        " edit the drafts, then pass the file to --known.",
         example="known propose run > conformance.toml",
     )
     proposing.add_argument(
@@ -56,8 +56,8 @@ def register(commands: options.Commands) -> None:
         actions,
         "verify",
         summary="run each entry's repro, and check its width",
-        description="Checks that each ledger entry is true: its example must fail in a standalone script,"
-        " and it must not cover many cells that pass. Exits 1 if an example cannot be"
+        description="Checks that each ledger entry is true: its example must fail in a standalone"
+        " script, and it must not cover many cells that pass. Exits 1 if an example cannot be"
         " reproduced.",
         example="known verify --known conformance.toml",
     )
@@ -79,7 +79,8 @@ def register(commands: options.Commands) -> None:
         actions,
         "list",
         summary="print the known causes as Markdown",
-        description="Prints the built-in ledger, and any ledger given to --known, as a Markdown page.",
+        description="Prints the built-in ledger, and any ledger given to --known, as a Markdown"
+        " page.",
         example="known list > known-causes.md",
     )
     options.add_known(listing)

@@ -11,7 +11,8 @@ def register(commands: options.Commands) -> None:
         commands,
         "list",
         summary="print the ids of the selected cases",
-        description="Prints the id of each case that `run` would select with the same patterns and flags.",
+        description="Prints the id of each case that `run` would select with the same patterns"
+        " and flags.",
         example="list 'convolution/*' --tier smoke --sizes",
     )
     options.add_selection(parser)

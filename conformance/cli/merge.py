@@ -16,9 +16,9 @@ def register(commands: options.Commands) -> None:
         commands,
         "merge",
         summary="join shards and backends, and judge them again",
-        description="Joins the shards of a run, or runs on different backends, into one run folder, and"
-        " judges every cell again with all the backends' outputs. Exits 1 for a new failure,"
-        " and 2 if a shard is missing or the runs do not belong together.",
+        description="Joins the shards of a run, or runs on different backends, into one run"
+        " folder, and judges every cell again with all the backends' outputs. Exits 1 for a new"
+        " failure, and 2 if a shard is missing or the runs do not belong together.",
         example="merge shard-1 shard-2 shard-3 --out whole",
     )
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="the run folders to join")

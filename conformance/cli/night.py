@@ -32,9 +32,9 @@ def register(commands: options.Commands) -> None:
         commands,
         "night",
         summary="run shards, merge, diff, report and write repros",
-        description="Does all that the nightly workflow does: runs the shards, merges them, compares the"
-        " result with the night before, and writes the results page and a repro for each"
-        " regression. Exits 1 if the night is red.",
+        description="Does all that the nightly workflow does: runs the shards, merges them,"
+        " compares the result with the night before, and writes the results page and a repro for"
+        " each regression. Exits 1 if the night is red.",
         example="night 'pooling/*' --backend torch --before monday --out tuesday",
     )
     options.add_selection(parser)

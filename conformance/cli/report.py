@@ -14,9 +14,9 @@ def register(commands: options.Commands) -> None:
         commands,
         "report",
         summary="write a results page, Markdown and JUnit XML",
-        description="Writes index.html, summary.md and junit.xml. They show the last run, compared with"
-        " the one before it. Runs with no cell in common, such as two backends, are shown"
-        " together.",
+        description="Writes index.html, summary.md and junit.xml. They show the last run,"
+        " compared with the one before it. Runs with no cell in common, such as two backends, are"
+        " shown together.",
         example="report yesterday today --out site",
     )
     parser.add_argument(

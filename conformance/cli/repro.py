@@ -27,8 +27,9 @@ def register(commands: options.Commands) -> None:
         commands,
         "repro",
         summary="shrink a failing cell into a script and a report",
-        description="Shrinks one failing cell, and writes a standalone script, a test and the text of a"
-        " bug report. The script exits 1 while the fault is there, and 0 once it is fixed.",
+        description="Shrinks one failing cell, and writes a standalone script, a test and the"
+        " text of a bug report. The script exits 1 while the fault is there, and 0 once it is"
+        " fixed.",
         example="repro ops/sobel_edges --runner torch/onnx --out repro",
     )
     options.add_cell(parser)

@@ -29,10 +29,10 @@ def register(commands: options.Commands) -> None:
         commands,
         "run",
         summary="run cases on backends and exports, and judge them",
-        description="Runs each selected case under each runner, at several sizes, and judges the outputs."
-        " A case is a small Keras model. A runner is one way to execute it on one backend,"
-        " such as torch/onnx. A cell is one case under one runner. Exits 1 if a cell fails in"
-        " a way that the ledger of known causes does not explain.",
+        description="Runs each selected case under each runner, at several sizes, and judges the"
+        " outputs. A case is a small Keras model. A runner is one way to execute it on one"
+        " backend, such as torch/onnx. A cell is one case under one runner. Exits 1 if a cell"
+        " fails in a way that the ledger of known causes does not explain.",
         example="run --layer Conv2D --backend torch --out run",
     )
     options.add_selection(parser)

@@ -45,9 +45,9 @@ class Job:
     done: Callable[[Any], None] = lambda answer: None
     cost: float = 1.0
     urgent: bool = False
-    alone: bool = False  # In a worker that has done nothing else.
+    alone: bool = False  # Run it in a fresh worker, which does nothing else.
     log: Path | None = None
-    seconds: float = math.inf  # If that is less than the pool's limit.
+    seconds: float = math.inf  # Its time limit, if that is less than the pool's.
 
 
 @dataclass(eq=False)
@@ -97,7 +97,7 @@ class Pool:
         return self.ask_all(backend, [task])[0]
 
     def ask_all(self, backend: str, tasks: Sequence[Task]) -> list[Any]:
-        """Tasks that are not under test, such as reading the case files."""
+        """For tasks that are not under test, such as reading case files. A failure is raised."""
         answers = self.gather([Job(backend, "questions", task) for task in tasks])
         for failure in (answer for answer in answers if isinstance(answer, Failure)):
             raise UsageError(f"The {backend} backend could not read the cases: {failure.text}")
@@ -180,7 +180,8 @@ class Pool:
         memory = slot.worker.memory()
         slot.worker.first_memory = slot.worker.first_memory or memory
         # A build that fails can leave variables in Keras's global state, which break the next one.
-        # A name that an old Keras lacks does not, and there are thousands of those.
+        # A build that fails on a name that an old Keras lacks leaves none, and is far too common
+        # to be worth a new worker each time.
         failure = content.failure if isinstance(content, Observation) else None
         spoilt = failure and failure.stage == "build" and failure.kind != "missing_api"
         if slot.job.alone or spoilt or memory > slot.worker.first_memory + _GROWTH:

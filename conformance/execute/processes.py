@@ -28,7 +28,10 @@ def start_method(device: str) -> str:
 
 
 class Nursery:
-    """One backend, imported once. It and its workers are a process group of their own."""
+    """A process that imports one backend once, and forks workers from itself.
+
+    It and its workers are a process group of their own.
+    """
 
     def __init__(self, backend: str, keras: Keras, device: str) -> None:
         if os.name != "posix":
@@ -92,7 +95,10 @@ class Worker:
             return 0
 
     def end(self) -> int:
-        """Its exit code. The nursery reaps only when asked, so the id is still this worker's."""
+        """Kills the worker, and returns its exit code.
+
+        The nursery reaps a worker only when asked, so no other process can have taken its id.
+        """
         with contextlib.suppress(psutil.Error):
             for process in [*self._process.children(recursive=True), self._process]:
                 process.kill()

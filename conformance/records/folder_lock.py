@@ -9,7 +9,7 @@ from ..errors import UsageError
 
 
 class Claim:
-    """It ends with `release`, with the object, or with the process, however that ends."""
+    """A lock on a folder. It is held until `release`, or until the object or the process ends."""
 
     def __init__(self, folder: Path) -> None:
         held = contextlib.ExitStack()

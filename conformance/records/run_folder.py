@@ -138,14 +138,14 @@ class Store:
         return store
 
     def restart(self) -> None:
-        """Keeps the observations, which are all judged again."""
+        """Opens the run to be resumed. The observations stay, and the results are cleared."""
         self._claim = self._claim or Claim(self.folder)
         self.header = replace(self.header, complete=False)
         write_header(self.folder, self.header)
         self.write_results([])
 
     def absorb(self, other: "Store", *, only_asked: bool) -> None:
-        """What is already here stays."""
+        """Copies in another run's observations. Where both have one, this run's stays."""
         database = self._database
         database.execute("ATTACH ? AS other", (str(other.folder / "observations.sqlite"),))
         asked = " WHERE (id, runner) IN (SELECT id, runner FROM other.cells)" * only_asked

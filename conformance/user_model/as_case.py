@@ -35,8 +35,8 @@ def whole(found: ModelProfile, folder: Path, load: Callable[[], Any]) -> Grid:
         {"x": found.pack(tensors)},
         vary={"weights": list(found.weights)},
         sizes=found.sizes,
-        # The engine feeds other inputs to see that the outputs change. With an example it may have
-        # no others, but `MakeProfile` has already seen a change, by flipping the example.
+        # The engine normally checks that other inputs give other outputs. An example may be the
+        # only input, so `MakeProfile` has made that check instead, with the example reversed.
         vacuous=lambda weights: bool(example) and weights not in found.vacuous,
         given_weights=lambda weights: weights == "own",
         **found.options,

@@ -97,7 +97,7 @@ def _members(file: Path, gigabytes: float) -> list[str]:
 
 
 def loadable(source: Source, folder: Path) -> str:
-    """Keras goes by the extension, in lower case. A link gives the file the one that fits it."""
+    """A name under which Keras loads the file: a link, if its extension is not the right one."""
     file = Path(source.file)
     suffix = ".h5" if _head(file) == _HDF5 else ".keras"
     if source.function or (file.suffix == suffix and not file.name.endswith(".weights.h5")):
@@ -139,7 +139,7 @@ def artifact_path(file: Path) -> str:
 
 
 def stage_artifact(file: Path, folder: Path) -> None:
-    """A copy, under the names that its path reads."""
+    """Copies the user's export into `folder`, under the file names that its runner expects."""
     name = artifact_path(file)
     target = folder / path_named(name).file
     folder.mkdir(parents=True)

@@ -52,7 +52,7 @@ def _kept(shape: Shape) -> np.ndarray:
 
 
 def repeating(*arrays: np.ndarray) -> Domain:
-    """The array of that very shape; or else the first, rolled and tiled."""
+    """Gives the array that has the wanted shape, or else the first, repeated or cut to fit."""
 
     def draw(rng: np.random.Generator, shape: Shape) -> np.ndarray:
         found = next((array for array in arrays if array.shape == shape), arrays[0])

@@ -22,7 +22,7 @@ from .report import Blamed, RunnerResult
 
 
 def own_objects(model: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The classes and functions that a load must be told of."""
+    """The model's custom classes and functions, which Keras needs in order to load it."""
     keras = sys.modules.get("keras")
     if keras is None or not isinstance(model, keras.Model):
         raise UsageError(f"Give a keras.Model or the name of a file, not {type(model).__name__}.")
@@ -76,7 +76,10 @@ def carry(model: Any, objects: Mapping[str, Any], folder: Path) -> Source:
 def lost_in_saving(
     model: Any, objects: dict[str, Any], profile: ModelProfile, folder: Path, seed: int
 ) -> RunnerResult | None:
-    """Workers have only the copy. If that is another model, their verdicts would mean nothing."""
+    """A failure, if the saved copy gives other outputs than the live model.
+
+    Workers have only the copy, so their verdicts would then say nothing about the caller's model.
+    """
     from .worker.compare_reload import find_difference
 
     case = Case(as_case.whole(profile, folder, lambda: model), (0,))

@@ -1,4 +1,4 @@
-"""The first step of `check`: all that can go wrong with the user's input, before a run is begun."""
+"""The first step of `check`: loads and profiles the model, so that bad input fails before a run."""
 
 import shutil
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from .sources import whole_model
 from .tasks import MakeProfile
 
 ARTIFACT = "artifact"  # The folder within the profile's.
-# The quickest to try many sizes on, first.
+# The backends on which the model is profiled, in order of how quickly they try many sizes.
 _PROBERS = ("torch", "tensorflow", "jax")
 
 
@@ -33,11 +33,11 @@ def prepare(request: Request, setup: Setup, folder: Path) -> ModelProfile:
     pool.warm(probers[0])
     pool.warm(plan.witness(*backends) if len(backends) == 1 else backends[-1])
     devices.check_backends(pool, backends)
-    found = replace(_examine(request, setup, folder, probers), tolerance=request.tolerance)
+    found = replace(_profile(request, setup, folder, probers), tolerance=request.tolerance)
     return _as_declared(found, request, setup, folder, runners[0]) if request.artifact else found
 
 
-def _examine(request: Request, setup: Setup, folder: Path, probers: Sequence[str]) -> ModelProfile:
+def _profile(request: Request, setup: Setup, folder: Path, probers: Sequence[str]) -> ModelProfile:
     source = replace(request.source, file=input_files.loadable(request.source, folder))
     # An artifact is held to the weights that the model has, even if a function made it.
     own = not source.function or bool(request.artifact)
@@ -81,7 +81,7 @@ def _as_declared(
 
 
 def move(found: ModelProfile, staging: Path, folder: Path) -> ModelProfile:
-    """Into the run folder, where `repro` can find it."""
+    """Copies the profile and its files into the run folder, where `repro` can find them."""
     shutil.copytree(staging, folder, symlinks=True)
 
     def moved(file: str) -> str:

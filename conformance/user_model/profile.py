@@ -63,11 +63,13 @@ class ModelProfile:
     dims: list[Dim] = field(default_factory=list)
     sizes: list[dict[str, int]] = field(default_factory=list)
     weights: tuple[str, ...] = ("own",)  # `own`, `seeded`, or both.
-    vacuous: dict[str, str] = field(default_factory=dict)  # By weights: why they prove nothing.
+    vacuous: dict[str, str] = field(
+        default_factory=dict
+    )  # Why each kind of weights proves nothing.
     stateful: bool = False
     tolerance: float | None = None
-    backend: str = ""  # On which the model is known to run.
-    fixed: dict[str, int] = field(default_factory=dict)  # By a given artifact.
+    backend: str = ""  # One on which the model is known to run.
+    fixed: dict[str, int] = field(default_factory=dict)  # The sizes that a given artifact fixes.
     precision: str = "float32"  # The narrowest type that a layer computes in.
     has_sigmoid: bool = False
     format: int = FORMAT
@@ -79,7 +81,7 @@ class ModelProfile:
 
     @property
     def options(self) -> dict[str, Any]:
-        """Those that the grids of the whole model and of its parts share."""
+        """The options that the grids of the whole model and of its parts share."""
         return {
             # A trace can bake in the state after one call, which is right for the second.
             "repeat": 3 if self.stateful else 1,

@@ -24,7 +24,7 @@ class Blamed:
     kind: str
     together: bool  # They fail only as a group.
     detail: str
-    case: str  # For `repro`.
+    case: str  # The id to give to `repro`.
     cause: str | None = None
 
 
@@ -32,9 +32,9 @@ class Blamed:
 class RunnerResult:
     """One runner's answer, over the model's own weights and any seeded ones."""
 
-    result: Result  # The worst.
+    result: Result  # The worst of its results.
     safe: bool
-    counts: bool  # Towards the exit code.
+    counts: bool  # It is a failure that makes the check fail.
     blamed: list[Blamed] = field(default_factory=list)
     cause: str | None = None
     workarounds: list[str] = field(default_factory=list)
@@ -57,7 +57,7 @@ class CheckReport:
     profile: ModelProfile
     rows: list[RunnerResult]
     results: list[Result]
-    folder: str | None  # Of the run, if `repro` can use it.
+    folder: str | None  # The run folder, if `repro` can use it.
     unfit: list[str] = field(default_factory=list)  # Runners that cannot take such a model.
 
     @property

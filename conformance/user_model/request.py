@@ -49,7 +49,7 @@ class Request:
         return runner
 
     def _artifact_runner(self, name: str) -> Runner:
-        """Its backend only computes what the file should give."""
+        """The runner that loads the given file. Its backend only computes the expected outputs."""
         if self.paths or self.opset:
             raise UsageError("--artifact checks a file as it is. Leave out --path and --opset.")
         chosen = list(dict.fromkeys(r.backend for r in plan.choose_runners(self.backends, [])))

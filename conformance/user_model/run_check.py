@@ -28,7 +28,7 @@ from .request import Request
 from .sources import whole_model
 from .workarounds import find_workarounds
 
-FOLDER = "model"  # Of the profile, within the run's.
+FOLDER = "model"  # The folder for the profile, within the run folder.
 
 
 def check(
@@ -100,7 +100,7 @@ class _CheckRun:
         def note(result: Result) -> None:
             self._say(f"{named(result)}: {result.verdict}")
 
-        def note_reference(seen: Observation) -> None:  # Verdicts wait for the slowest of these.
+        def note_reference(seen: Observation) -> None:  # Shows progress before any verdict.
             if role_of(seen.runner) is Role.REFERENCE:
                 self._say(f"{named(seen)} has run")
 
@@ -138,10 +138,10 @@ class _CheckRun:
         telling = [
             result for result in results if weights[result.case] not in self._profile.vacuous
         ]
-        # With vacuous weights only a failure says anything.
+        # Where the outputs hardly depend on the inputs, a pass proves nothing but a failure counts.
         heard = [*telling, *(result for result in results if result.failed)] or results
         worst = min(heard, key=lambda r: (not r.is_new, WORST_FIRST.index(r.verdict)))
-        if self._request.artifact:  # It may simply be of another model.
+        if self._request.artifact:  # Blame nobody: the file may come from another model.
             worst = replace(
                 worst, findings=[replace(f, culprit=None, note="") for f in worst.findings]
             )

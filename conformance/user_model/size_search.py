@@ -46,7 +46,7 @@ class Sizer:
         )
 
     def start(self, seen: Sequence[tuple[int | None, ...] | None]) -> Point | None:
-        """Sizes above 1 wherever it can, since 1 broadcasts and would hide a tie."""
+        """Sizes at which the model runs. It avoids 1, which broadcasts and so hides tied axes."""
         known = {(i, p): n for i, p in self._names if (n := (seen[i] or {p: None})[p])}
         asked: Point = {}
         for axis, name in self._names.items():
@@ -89,7 +89,7 @@ class Sizer:
         """The fewest axes with which this one can change; `None` if it cannot."""
         size = start[axis]
         batches = [other for other in alike if self._names[other] == BATCH]
-        if self._names[axis] == BATCH:  # Keras's `predict` and exporters take them for one.
+        if self._names[axis] == BATCH:  # `predict` and exporters assume one batch size.
             choices = [batches]
         else:
             alike = [other for other in alike if other not in batches]
@@ -157,7 +157,7 @@ def choose_rows(
             if takes(rows[0])
             else distinct(filter(takes, [start, *rows]))
         )
-    # Exporters treat a size of 1 apart, so another is traced.
+    # The first row is the one that is traced, and exporters specialise on a size of 1.
     wanted = {name: sorted(sizes, key=lambda size: size == 1) for name, sizes in asked.items()}
     count = max(len(rows), *map(len, wanted.values()))
     rows = [

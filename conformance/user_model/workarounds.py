@@ -18,7 +18,7 @@ from .report import RunnerResult
 def find_workarounds(
     setup: Setup, profile: ModelProfile, failed: Sequence[Result], rows: Mapping[str, RunnerResult]
 ) -> dict[str, list[str]]:
-    """By runner, and only what was tried and passed."""
+    """For each failed runner, advice on other ways that were tried and passed."""
     telling = [case for weights, case in profile.cases.items() if weights not in profile.vacuous]
     fixed = {name: size for name, size in profile.sizes[0].items() if name != BATCH}
     variant = "@batch_only" if len(fixed) < len(profile.dims) else "@static"

@@ -18,7 +18,7 @@ def commands_under(parser):
                 yield from commands_under(command)
 
 
-@pytest.mark.parametrize("command", commands_under(PARSER), ids=lambda command: command.prog)
+@pytest.mark.parametrize("command", [*commands_under(PARSER)], ids=lambda command: command.prog)
 def test_a_command_has_a_description_a_valid_example_and_a_text_for_each_flag(command):
     assert command.description.endswith(".")
     example = command.format_help().rpartition("example:")[2].partition(" > ")[0].strip()

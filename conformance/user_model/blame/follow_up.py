@@ -44,7 +44,7 @@ def run_cells(setup: Setup, profile: ModelProfile, asked: Sequence[tuple[str, Ru
 def find_layers(
     setup: Setup, profile: ModelProfile, failed: Sequence[Result], causes: Ledger
 ) -> dict[str, list[Blamed]]:
-    """By runner."""
+    """The layers to blame, for each failed runner."""
     (folder,) = (source.folder for source in setup.sources)
     case = max(result.case for result in failed)  # With seeded weights, if those failed.
     job = Job(profile.backend, "questions", CutLayers(folder, case, setup.seed), alone=True)

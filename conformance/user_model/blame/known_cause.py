@@ -23,7 +23,7 @@ def _grids() -> dict[str, str]:
 
 
 def known_cause(ledger: Ledger, culprit: Culprit) -> str | None:
-    """The ledger speaks of the suite's cases, so the layer is put to it as one of those."""
+    """Ledger entries name built-in cases, so the layer is looked up as the case of its class."""
     case = culprit.case
     named = {axis for axes in case.axes for axis in axes if isinstance(axis, str)}
     variant = ["static"] if not named else ["batch_only"] if named == {BATCH} else []
@@ -40,7 +40,7 @@ def known_cause(ledger: Ledger, culprit: Culprit) -> str | None:
 
 
 def _by_error_alone(ledger: Ledger, runner: str, finding: Finding) -> Entry | None:
-    """Such as the entry about `gelu`, for a `Dense` that has it as its activation."""
+    """The one entry with this error, whatever its layer: that of `gelu` for a `Dense` using it."""
     found = [
         (len(cover.error or ""), entry)
         for entry in ledger.entries

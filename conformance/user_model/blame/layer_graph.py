@@ -11,7 +11,7 @@ FILE, MARK = "parts.json", "<tensor {}>"
 
 @dataclass(frozen=True)
 class LayerCall:
-    """One call of a layer or an op. Tensors go by number."""
+    """One call of a layer or an op. Each tensor is identified by a number."""
 
     name: str
     kind: str  # Its class.
@@ -20,7 +20,7 @@ class LayerCall:
     takes: list[int]
     gives: list[int | None]
     masks: dict[int, int]  # For a tensor that it takes, the mask that came with it.
-    weights: int  # How many.
+    weights: int  # How many weights it has.
     fits_one: bool  # It runs when each of its dimensions is 1, as some exporters trace it.
     holds: list[int] = field(default_factory=list)  # The calls inside a custom layer.
 

@@ -24,7 +24,7 @@ class Culprit:
 
 
 def blame(graph: LayerGraph, failed: Sequence[Result], run: Run) -> dict[str, list[Culprit]]:
-    """By runner."""
+    """The layers that fail by themselves as the whole model does, for each failed runner."""
     singles = [Subgraph(graph, at) for at in range(len(graph.calls))]
     singles = [single for single in singles if single.inputs and single.outputs]
     firsts = {single.likeness: single for single in reversed(singles)}
@@ -59,7 +59,10 @@ def _guilty(whole: Result, subgraph: Subgraph, case: CaseInfo, result: Result) -
 
 
 def _explains(whole: Result, subgraph: Subgraph, finding: Finding) -> bool:
-    """Alone, a call is traced at other sizes, and can fail in ways that the model never meets."""
+    """Whether a part's failure is the one that the whole model has.
+
+    A call that is cut out is traced at other sizes, and can fail in ways that the model never does.
+    """
     rows = zip(subgraph.graph.sizes, subgraph.sizes, strict=True)
     meant = [outer for outer, inner in rows if inner == finding.sizes]
     for seen in whole.findings:

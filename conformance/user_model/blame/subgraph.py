@@ -1,4 +1,4 @@
-"""Pieces that follow each other: what goes in, what comes out, and which sizes are the same."""
+"""Consecutive calls of a model: what goes in, what comes out, and which sizes are the same."""
 
 import functools
 import json
@@ -35,7 +35,7 @@ class Subgraph:
 
     @property
     def masks(self) -> dict[int, int]:
-        """A cut would lose them."""
+        """The mask of each input that has one. It must be fed too, or the cut would lose it."""
         return {n: m for call in self.calls for n, m in call.masks.items() if n in self._taken}
 
     @property
@@ -70,7 +70,7 @@ class Subgraph:
 
     @property
     def sizes(self) -> list[dict[str, int]]:
-        """A row for each of the whole model's."""
+        """The subgraph's own sizes, for each choice of sizes of the whole model."""
         rows = range(len(self.graph.sizes))
         return [{name: sizes[row] for sizes, name in self._names.items()} for row in rows]
 

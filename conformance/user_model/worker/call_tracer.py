@@ -31,7 +31,7 @@ def trace(model: Any, inputs: Any) -> list[TracedCall]:
 
 
 def steps_of(call: Callable[[], object]) -> list[TracedCall]:
-    """In the order in which they began, without the insides of Keras's own layers."""
+    """The layer and op calls that `call` makes, in order, but not those inside built-in layers."""
     layer_call = inspect.unwrap(keras.layers.Layer.__call__).__code__
     operation_call = inspect.unwrap(keras.Operation.__call__).__code__
     steps: list[TracedCall] = []
@@ -69,7 +69,7 @@ def _is_visible(parent: TracedCall | None, is_layer: bool) -> bool:
 
 
 def is_built_in(operation: Any) -> bool:
-    """Keras's own, and no model."""
+    """Whether it is one of Keras's own layers or ops, and not a model."""
     return type(operation).__module__.startswith("keras.") and not isinstance(
         operation, keras.Model
     )

@@ -1,7 +1,7 @@
 """Finds what a save loses, by running a model beside its reloaded copy. It imports Keras.
 
-Parts are rebuilt from their configs, and workers get a live model as a file. Both have already
-lost whatever `get_config` leaves out.
+Blame cannot find this by running layers alone: it rebuilds each from its config, which has already
+lost whatever `get_config` leaves out. So has the file in which workers get a live model.
 """
 
 import random
@@ -25,7 +25,7 @@ _ROUNDING = 1e-5  # The same code runs in one process, so the results are all bu
 
 @dataclass(frozen=True)
 class ReloadDifference:
-    name: str  # Of the first layer that answers otherwise.
+    name: str  # Of the first layer whose output differs.
     kind: str
     detail: str
 

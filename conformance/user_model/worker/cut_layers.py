@@ -143,5 +143,5 @@ def _is_within(step: Any, outer: Any) -> bool:
 
 
 def _array(tensor: Any) -> np.ndarray:
-    """In a type that an .npz file holds without pickle."""
+    """The tensor's values, in a type that an .npz file holds without pickle."""
     return to_outputs(tensor)[0].values

@@ -23,7 +23,7 @@ _BITS = 24  # So many random values do not turn up in another tensor by chance.
 
 
 def plain_guess(model: Any, given: Input) -> Input:
-    """Values that any model runs on, for as long as only sizes are in question."""
+    """Values that any model accepts. They are used while the sizes are being found."""
     if given.kind == "example":
         return given
     if given.dtype != "string":
@@ -38,7 +38,7 @@ def plain_guess(model: Any, given: Input) -> Input:
 def infer_values(
     model: Any, structure: Any, inputs: list[Input], sizes: dict[str, int]
 ) -> list[Input]:
-    """From the layers that each input reaches unchanged, and from its name and shape."""
+    """Infers each input's values from its name, its shape and the layers that it feeds."""
     rng = np.random.default_rng(0)
     fewest = min(math.prod(each.shape(sizes)) for each in inputs)
     calls = [_takers(model, structure, inputs, sizes, rng) for _ in range(-(-_BITS // fewest))]
@@ -52,7 +52,7 @@ def infer_values(
 def _takers(
     model: Any, structure: Any, inputs: list[Input], sizes: dict[str, int], rng: np.random.Generator
 ) -> list[list[Taker]]:
-    """In one call, for each input: whatever is given a tensor equal to it."""
+    """Calls the model once, and lists for each input the layers and ops that got it unchanged."""
     fed = [as_dtype(rng.choice(i.words or (0, 1), i.shape(sizes)), i.dtype) for i in inputs]
     steps = attempt("run", trace, model, feed(trees.pack(structure, fed)))
     takers: list[list[Taker]] = [[] for _ in inputs]

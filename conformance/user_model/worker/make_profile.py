@@ -58,7 +58,7 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
         rows += [row] if row not in rows and takes(row) else []
     elif not example:
         inputs = infer_values(model, structure, inputs, rows[0])
-    # What was asked for, or seen to run, is legal, whatever rule the probes suggested.
+    # What was asked for, or seen to run, is legal, whatever rule the search inferred.
     dims = [
         dim
         if all(dim.allows(row[dim.name]) for row in rows)

@@ -65,7 +65,7 @@ def _first_call(model: Any, example: Example) -> tuple[Any, list[tuple[str, Any,
 
 
 class _Shape:
-    """A leaf, where a tuple would be a branch."""
+    """Wraps a shape, so that `trees` takes it for one leaf and not for a tuple of them."""
 
     def __init__(self, sizes: Any) -> None:
         self.sizes = tuple(sizes)

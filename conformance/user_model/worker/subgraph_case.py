@@ -1,4 +1,4 @@
-"""A call of a user's model, or a subgraph of calls, as a case of its own."""
+"""One layer call of a user's model, or several consecutive ones, as a case of its own."""
 
 import copy
 import functools

@@ -57,8 +57,11 @@ class ShapeTester:
 
 
 def _fits(call: Callable[[], Any]) -> bool:
-    """Where a window does not fit, torch raises. The others go on with an empty tensor, which a
-    global pooling then hides."""
+    """Whether the call makes no empty tensor.
+
+    Where a window does not fit, torch raises. The other backends go on with an empty tensor, which
+    a global pooling then hides.
+    """
     if keras.config.backend() == "torch":
         return not _has_empty(call())
     outputs: list[Any] = []
@@ -67,7 +70,7 @@ def _fits(call: Callable[[], Any]) -> bool:
 
 
 def _empties_its_input(step: call_tracer.TracedCall) -> bool:
-    """An op or a custom layer may mean to, as when nothing is detected."""
+    """Only built-in layers count: a custom one may mean to, as when it detects nothing."""
     layer = step.operation
     is_standard = isinstance(layer, keras.layers.Layer) and call_tracer.is_built_in(layer)
     is_standard = is_standard and not isinstance(layer, keras.layers.Lambda)
