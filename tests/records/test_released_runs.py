@@ -1,8 +1,28 @@
-"""A run folder that an earlier release wrote must still open, whole."""
+"""What an earlier release wrote must still open, whole."""
 
+import json
 import shutil
 
+import pytest
 from command_line import ROOT, cli, results
+
+from conformance.cases.grid import Kind
+from conformance.judge import ledger_files
+from conformance.records.run_folder import Store
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A copy of what commit 9c76e2e wrote. The check run names its model relative to it."""
+    return shutil.copytree(ROOT / "tests/data/released-9c76e2e", tmp_path / "released")
+
+
+def as_read(run):
+    """All that a person reads of each cell."""
+    return {
+        cell: (r["verdict"], r["passes"], [(f["detail"], f["against"]) for f in r["findings"]])
+        for cell, r in results(run).items()
+    }
 
 
 def test_a_run_of_the_first_release_can_be_merged_compared_and_reported(tmp_path):
@@ -16,3 +36,61 @@ def test_a_run_of_the_first_release_can_be_merged_compared_and_reported(tmp_path
     assert ("wrong_value", "traced-same-padding") in now.values()
     assert cli("diff", old, tmp_path / "new").returncode == 0
     assert cli("report", old, "--out", tmp_path / "site").returncode == 0
+
+
+def test_a_released_run_is_judged_again_in_the_same_words(released):
+    assert cli("merge", "run", "--out=merged", cwd=released).returncode == 0
+    assert as_read(released / "merged") == as_read(released / "run")
+    assert cli("diff", "run", "merged", cwd=released).returncode == 0
+
+
+@pytest.mark.parametrize(("run", "case"), [("run", "ops/kaiser"), ("check", "model/whole")])
+def test_a_released_run_and_a_released_check_are_reported(released, run, case):
+    assert cli("report", run, "--out=site", cwd=released).returncode == 0
+    assert case in (released / "site/junit.xml").read_text()
+
+
+def test_released_cases_regain_their_kind_and_findings_their_check(released):
+    store = Store.open(released / "run")
+    assert store.cases()["ops/kaiser"].kind is Kind.OP
+    assert store.cases()["pooling/max_pooling1d"].kind is Kind.MODEL
+    assert all(store.get(case, runner) for case, runner in store.cells())
+    assert {
+        (f.verdict, f.check, f.references) for r in store.read_results() for f in r.findings
+    } == {
+        ("wrong_value", "outputs", ("torch/eager",)),
+        ("wrong_shape", "outputs", ("torch/eager",)),
+        ("error", "runs", ()),
+        ("inconclusive", "evidence", ()),
+    }
+
+
+def test_a_released_ledger_explains_every_failure_of_the_run_that_it_was_proposed_for(released):
+    ledger, store = ledger_files.load([released / "ledger.toml"]), Store.open(released / "run")
+    causes = {
+        ledger.explain(store.cases()[result.case], result.runner, finding)
+        for result in store.read_results()
+        for finding in result.failures
+    }
+    assert causes == {entry.id for entry in ledger.entries}
+    assert len(causes) == 4
+
+
+def test_a_released_night_gives_its_shards_and_hands_on_its_trend(released):
+    flags = ["--backend=numpy", "--collect=night/shards", "--before=night", "--out=tonight"]
+    done = cli("night", *flags, cwd=released)
+    assert (done.returncode, "The night is green" in done.stdout) == (0, True), done.stdout
+    assert as_read(released / "tonight/run") == as_read(released / "night/run")
+    then, now = (
+        json.loads((released / n / "night.json").read_text()) for n in ("night", "tonight")
+    )
+    assert now["trend"][0] == then["trend"][0]
+
+
+@pytest.mark.slow
+def test_a_released_check_gives_a_repro_of_the_layer_that_it_blamed(released):
+    flags = ["--runner=torch/onnx", "--run=check", "--shrink=0", "--jobs=1", "--out=again"]
+    done = cli("repro", "model/whole", *flags, cwd=released)
+    assert done.returncode == 0, done.stderr
+    script = (released / "again/repro.py").read_text()
+    assert script.count("layers.") == script.count("layers.Conv2D(") == 1
