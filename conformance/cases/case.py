@@ -1,4 +1,4 @@
-"""A case: one point of a grid, and everything that follows from it without Keras."""
+"""A case: one choice of a grid's arguments and variant, and what follows from it without Keras."""
 
 import functools
 import traceback
@@ -49,7 +49,7 @@ class Case:
         return "training" in self.variant
 
     def ask(self, option: Hook | Any, /, **offered: Any) -> Any:
-        """An option's value for this case. A hook that raises is a fault of its case file."""
+        """Returns an option's value for this case. If a hook raises, its case file is at fault."""
         if not callable(option):
             return option
         offered |= {"variant": self.variant, "training": self.training}
@@ -64,7 +64,7 @@ class Case:
 
     @functools.cached_property
     def declared(self) -> dict[str, Any]:
-        """The inputs as the case file states them, before the variant."""
+        """The inputs as the case file states them, before the variant changes them."""
         stated = {name: self.ask(spec) for name, spec in self.grid.inputs.items()}
         for name, tree in stated.items():
             if not all(isinstance(leaf, Tensor) for leaf in trees.flatten(tree)):
@@ -83,7 +83,8 @@ class Case:
 
     def _changes_something(self, name: str) -> bool:
         tensors = self.declared_tensors
-        if name == "first_int32":  # This and `in_layer` are the variants of ops, and theirs alone.
+        # Ops have only this variant and `in_layer`, and no model has either.
+        if name == "first_int32":
             takes_both = self.grid.kind is Kind.OP and "int32" in self.grid.vary.get("input", ())
             floats = [tensor.dtype == "float32" for tensor in tensors]
             return takes_both and floats[0] and any(floats[1:])
@@ -107,7 +108,7 @@ class Case:
 
     @functools.cached_property
     def sizes(self) -> list[dict[str, int]]:
-        """Every named dimension has a size, those that the variant makes static too."""
+        """The sizes to run at. They also name the dimensions that the variant makes static."""
         if self.edit.sizes:
             rows = [dict(row) for row in self.edit.sizes]
             return distinct(row | {n: rows[-1][n] for n in self.edit.static} for row in rows)
@@ -115,7 +116,9 @@ class Case:
         if (self.grid.sampling.deep or self.grid.expects.raises) and self.grid.sampling.sizes:
             rows = []
         elif variants.on_axis(self.variant, "policy"):
-            rows = rows[::2]  # Precision does not depend on size, and each size is a compilation.
+            # Half the sizes are enough: precision does not depend on size, and each costs a
+            # compilation.
+            rows = rows[::2]
         dims = merge_dims(self.declared_tensors)
         rows = [*rows, *map(dict, self.grid.sampling.sizes)]
         for row in rows:
@@ -135,7 +138,8 @@ class Case:
 
     def edited(self, edit: Edit) -> "Case":
         grid = self.grid
-        if edit.program:  # What the case says about its outputs held for its own function.
+        # The formula and the like describe the original function, and not the edited one.
+        if edit.program:
             grid = replace(grid, expects=Expectations(raises=grid.expects.raises))
         return replace(self, grid=grid, edit=edit)
 
@@ -175,7 +179,7 @@ class Case:
         return trees.flatten(self.structure)
 
     def by_name(self, structure: Any) -> dict[str, Any]:
-        """The inverse of `structure`."""
+        """Splits the model's argument into the named inputs, which undoes `structure`."""
         branches = [structure] if len(self.inputs) == 1 else structure
         return dict(zip(self.inputs, branches, strict=True))
 

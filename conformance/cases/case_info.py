@@ -14,10 +14,10 @@ from .tensors import Dim
 @dataclass(frozen=True)
 class CaseInfo:
     id: str
-    args: dict[str, Any]  # Sequences are tuples and objects are labels.
+    args: dict[str, Any]  # Here a sequence is a tuple, and a `Lazy` is its label.
     variant: tuple[str, ...]
-    sizes: list[dict[str, int]]  # The first is traced.
-    axes: list[tuple[int | str, ...]]  # For each input: a number, or the name of a `None`.
+    sizes: list[dict[str, int]]  # Exporters trace the model at the first of these.
+    axes: list[tuple[int | str, ...]]  # Each input's axes: a size, or the name of a `None` axis.
     dtypes: list[str]
     rank: Rank = Rank.SMOKE
     batched: bool = True
@@ -46,7 +46,7 @@ class CaseInfo:
 
     @property
     def seeded(self) -> bool:
-        """A random case that does not vary `seed` has fixed one."""
+        """Whether the layer has a seed. A random case that does not vary `seed` always sets one."""
         return self.args.get("seed", 0) is not None
 
     @property
@@ -81,7 +81,7 @@ def describe(case: Case, rank: Rank = Rank.SMOKE) -> CaseInfo:
 
 
 def _tuples(value: Any) -> Any:
-    """JSON has no tuples, and a stored run must be judged as a live one is."""
+    """Turns lists into tuples, so that a case that was read from JSON equals the live one."""
     if isinstance(value, list | tuple):
         return tuple(map(_tuples, value))
     return getattr(value, "label", value)

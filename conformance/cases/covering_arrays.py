@@ -31,7 +31,10 @@ def cover(
     legal: Callable[[Row], bool],
     done: Iterable[Row] = (),
 ) -> list[Row]:
-    """New legal rows for what `done` leaves open. Greedy, and the same on every machine."""
+    """Returns legal rows that hold the wanted combinations which no row of `done` holds.
+
+    The search is greedy, and gives the same rows on every machine.
+    """
     for row in done:
         wanted = {combination for combination in wanted if not holds(row, combination)}
     rng = random.Random(0)
@@ -54,7 +57,7 @@ def cover(
 
 
 def _completions(widths: Sequence[int], start: Combination, rng: random.Random) -> Iterator[Row]:
-    """Rows that hold `start`, those nearest to the first values first."""
+    """Yields rows that hold `start`, beginning with those that change the fewest first values."""
     fixed = dict(start)
     changes = [(c, v) for c, width in enumerate(widths) if c not in fixed for v in range(1, width)]
     for count in range(3):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Edit:
-    sizes: tuple[tuple[tuple[str, int], ...], ...] = ()  # In place of the chosen ones.
-    static: frozenset[str] = frozenset()  # Dimensions fixed at their last size.
-    program: str | None = None  # Source of `outputs(*inputs)`, in place of the case's function.
+    sizes: tuple[tuple[tuple[str, int], ...], ...] = ()  # These replace the case's own sizes.
+    static: frozenset[str] = frozenset()  # These dimensions are fixed at their last size.
+    # The source of `outputs(*inputs)`, which replaces the case's function.
+    program: str | None = None

@@ -71,14 +71,14 @@ _GROUPS: dict[str, Any] = {
     "seeding": Seeding,
     "numerics": Numerics,
 }
-# The public ones. The others are set by the tables of ops, and by `check`.
+# These are the options of `@case`. The others are set only by the tables of ops and by `check`.
 _OPTIONS = (
     *("name", "vary", "together", "illegal", "sizes", "smoke", "deep", "own_weights"),
     *("shape", "formula", "same_as", "properties", "output_mask", "raises"),
     *("spatial", "masking", "training", "only_moves", "differentiable", "standalone"),
     *("random", "vacuous", "mixes_rows", "repeat"),
 )
-# Released case files may have inputs with these names.
+# These options came later, so where a function has such a parameter, the keyword is an input.
 _LATER_OPTIONS = ("raises", "differentiable", "deep", "standalone", "only_moves")
 
 
@@ -124,7 +124,7 @@ def plain(value: Any) -> Any:
 
 
 def call_by_name(hook: Hook, args: Mapping[str, Any], others: Mapping[str, Any]) -> Any:
-    """Gives a hook what it names. Its `**kwargs` gets the remaining arguments of the case."""
+    """Calls a hook with the values that it names. Its `**kwargs` gets the case's other arguments."""
     names, takes_rest = _parameters(hook)
     offered = {**others, **args}
     named = {name: offered[name] for name in names if name in offered}

@@ -58,7 +58,8 @@ class Seeding:
     """Where the weights and the inputs come from."""
 
     own_weights: bool = False  # The case sets the weights itself, and they are never changed.
-    given_weights: bool | Hook = False  # The same, but they are nudged to measure the tolerance.
+    # The case sets the weights, but they are still nudged to measure the tolerance.
+    given_weights: bool | Hook = False
     traced_apart: bool = False  # Exporters trace on other values than the artifact is run on.
 
 
@@ -68,5 +69,5 @@ class Numerics:
 
     exact: bool = False  # It does no rounding, so there is none to measure.
     precision: str | Hook = "float32"  # The narrowest type that it computes in.
-    tolerance: float | None = None  # The user's own, in place of the measured one.
+    tolerance: float | None = None  # The user's own, which replaces the measured one.
     resolution: float = 0.0  # In outputs from 0 to 1, no smaller error counts.

@@ -24,18 +24,18 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def matches(pattern: str, text: str) -> bool:
-    """Only `*` is special, since ids are full of brackets."""
+    """Whether the pattern matches. Only `*` is special, since ids are full of brackets."""
     return _compiled(pattern).fullmatch(text) is not None
 
 
 def may_match_grid(pattern: str, name: str) -> bool:
-    """A quick test that spares working out the cases of most grids."""
+    """Rules out most grids by their name, so that their cases need not be worked out."""
     head = pattern.split("*")[0]
     return name.startswith(head) or grid_name(head) == name
 
 
 def plainer(case_id: str) -> Iterator[str]:
-    """The id without one of its variants, or with one argument back at its first value."""
+    """Yields each id that lacks one of the variants, or has one argument at its first value."""
     parts = _ID.fullmatch(case_id)
     assert parts is not None
     settings = _SETTINGS.split(parts["args"]) if parts["args"] else []
@@ -47,7 +47,7 @@ def plainer(case_id: str) -> Iterator[str]:
 
 
 def parse(case_id: str, grids: Mapping[str, Grid]) -> Case:
-    """Any valid id, whether a tier picks it or not."""
+    """Returns the case of any valid id, whether a tier picks it or not."""
     parts = _ID.fullmatch(case_id.replace(" ", ""))
     if parts is None:
         raise UsageError(f"'{case_id}' is not a case id. Write family/name[arg=value,...]@variant.")

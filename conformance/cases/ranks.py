@@ -1,4 +1,4 @@
-"""Which cases of a grid the suite runs, and how central each is."""
+"""Picks a sample of a grid's cases, and ranks them from the most to the least important."""
 
 import enum
 import functools
@@ -13,21 +13,22 @@ from .grid import Grid, Kind
 
 
 class Rank(enum.IntEnum):
-    """A tier runs a path on the cases up to some rank: the costlier the path, the lower."""
+    """A tier runs a path on the cases up to some rank. A slower path stops at a lower rank."""
 
     SMOKE = 0  # The first values of a grid that says `smoke=True`.
     FIRST = 1  # The first values.
-    MAIN = 2  # Many arguments changed at once; and that with only the batch left `None`.
-    VALUES = 3  # Every value of every argument; the variants that change the graph.
+    MAIN = 2  # One case with many arguments changed, and the same with only the batch `None`.
+    VALUES = 3  # Every value of every argument, and the variants that change the graph.
     PAIRS = 4  # Every pair of values, and every combination of a `together` group.
     VARIANTS = 5  # Every other variant, alone.
-    CROSSED = 6  # Layout, mask and training with every value; `_corners` and `_drawing`.
+    CROSSED = 6  # Layout, mask and training with every value; `_corners`; `_seeded_draws`.
     ALL = 7  # The other variants with every value.
 
 
 _GRAPH_VARIANTS = ("channels_first", "masked", "mask_consumed", "training")
 _SWITCH = {"True", "False"}
-# Crossed apart, so that 16-bit tolerance and 16-bit errors cannot hide a fault of layout or mask.
+# These two groups of variants are never combined, so that the wide tolerance and the errors of 16
+# bits cannot hide a fault of layout or mask.
 _CROSSINGS = {Rank.CROSSED: ("layout", "mask", "mode"), Rank.ALL: ("dims", "policy", "scale")}
 
 
@@ -35,9 +36,8 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
     first = first_case(grid)
     if not first.legal:
         raise UsageError(f"{grid.origin}: the first values of {grid.name} must be legal together.")
-    if (
-        grid.sampling.deep
-    ):  # Only the full tier has time for these, with one argument changed at a time.
+    if grid.sampling.deep:
+        # Only the full tier has time for these, and it changes one argument at a time.
         rows = [
             (*first.choice[:column], index, *first.choice[column + 1 :])
             for column, values in enumerate(grid.vary.values())
@@ -62,7 +62,7 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
     together = [[list(grid.vary).index(name) for name in group] for group in grid.sampling.together]
     add(_cover(grid, [*itertools.combinations(columns, 2), *together], picked), Rank.PAIRS)
     for name in (name for name in variants.NAMES if name not in variants.CORNERS):
-        # The smoke grids are also the sample in which every variant reaches the exports.
+        # A smoke grid ranks all its variants low, so that the exports meet each variant somewhere.
         central = name in _GRAPH_VARIANTS or grid.sampling.smoke
         candidates = (_case(grid, found.choice, [name]) for found in list(picked))
         alone = next((found for found in candidates if found.legal), None)
@@ -72,26 +72,29 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
             add(_cross(grid, axes, picked), rank)
     if up_to >= Rank.CROSSED:
         add(_corners(grid, together, [c for c in picked if picked[c] <= Rank.PAIRS]), Rank.CROSSED)
-        add(_drawing(grid, list(picked)), Rank.CROSSED)
+        add(_seeded_draws(grid, list(picked)), Rank.CROSSED)
     return picked
 
 
 def _corners(grid: Grid, together: Sequence[Sequence[int]], paired: list[Case]) -> Iterator[Case]:
-    """Where pairs are not enough."""
-    # A shortcut for some arguments is often taken only while the others are left alone.
+    """Yields the combinations that covering every pair of values would miss."""
+    # Keras often takes a fast path for some arguments only while the others are at their defaults.
     for group in together:
         for values in itertools.product(*(range(len([*grid.vary.values()][c])) for c in group)):
             chosen = dict(zip(group, values, strict=True))
             yield _case(grid, tuple(chosen.get(column, 0) for column in range(len(grid.vary))))
-    # Switches nest, so every three of them are set in every way.
+    # Boolean arguments lead to nested branches, so every three of them are set in every way.
     switches = [c for c, labels in enumerate(grid.labels.values()) if {*labels} == _SWITCH]
     yield from _cover(grid, list(itertools.combinations(switches, 3)), paired)
     plain = [found.choice for found in paired if not found.variant]
     yield from (Case(grid, row, frozenset([name])) for name in variants.CORNERS for row in plain)
 
 
-def _drawing(grid: Grid, done: Iterable[Case]) -> list[Case]:
-    """Every value where the layer draws from a seed: only there does a reload show its loss."""
+def _seeded_draws(grid: Grid, done: Iterable[Case]) -> list[Case]:
+    """Picks every value in a case that draws seeded random numbers.
+
+    An argument that shapes the noise shows only there, and so does a reload that loses it.
+    """
     if not (grid.abilities.training and grid.behaviour.random):
         return []
     trained = functools.cache(lambda row: Case(grid, row, frozenset(["training"])))
@@ -111,7 +114,7 @@ def _drawing(grid: Grid, done: Iterable[Case]) -> list[Case]:
 
 
 def _case(grid: Grid, choice: Row, variant: Iterable[str] = ()) -> Case:
-    """The arguments of a random layer mean something only in training, so they are picked there."""
+    """Makes the case, adding `training` if its arguments are legal only there, as a dropout rate is."""
     found = Case(grid, choice, frozenset(variant))
     if grid.abilities.training and not found.legal:
         return Case(grid, choice, found.variant | {"training"})

@@ -4,16 +4,17 @@ from collections.abc import Iterable
 
 from .tensors import BATCH, Dim, Tensor, merge_dims
 
-# The first row is traced. The third row's batch reaches the fully masked row of a mask.
+# Exporters trace at the first batch size. A batch of 3 is the least with a fully masked row.
 _BATCHES = (2, 1, 3, 5)
 _TRACED, _SMALLEST, _EVEN, _MIXED = range(4)
 
 
 def choose_sizes(tensors: list[Tensor]) -> list[dict[str, int]]:
-    """Four rows: odd (the traced one), the minimum, even, and a larger one of mixed parity.
+    """Chooses four rows of sizes: odd, the smallest, even, and larger with mixed parity.
 
-    As far as the limits allow, a size differs from the others in its row and from the static
-    axes, so that swapped axes show, and takes a new remainder by 3, so that strides show.
+    Exporters trace at the first. As far as the limits allow, a size differs from the others in its
+    row and from the static axes, so that swapped axes show. A dimension's sizes also leave
+    different remainders by 3, so that a fault of strides shows.
     """
     dims = merge_dims(tensors)
     static = {axis for tensor in tensors for axis in tensor.axes if isinstance(axis, int)}

@@ -68,7 +68,7 @@ class Tensor:
         return tuple(sizes[axis.name] if isinstance(axis, Dim) else axis for axis in self.axes)
 
     def without_values(self) -> "Tensor":
-        """For another process, since a domain may be a lambda."""
+        """Drops the domain, which may be a lambda, so that the tensor can be pickled."""
         return Tensor(*self.axes, dtype=self.dtype, values=normal())
 
     def with_axes(self, axes: list[int | Dim]) -> "Tensor":
@@ -76,7 +76,7 @@ class Tensor:
 
 
 def merge_dims(tensors: list[Tensor]) -> dict[str, Dim]:
-    """Each name once, with the limits of all its uses."""
+    """Returns one `Dim` for each name, which keeps the limits of every use of that name."""
     merged: dict[str, Dim] = {}
     for dim in (dim for tensor in tensors for dim in tensor.dims):
         seen = merged.setdefault(dim.name, dim)

@@ -1,4 +1,4 @@
-"""What a tensor holds. Any function of `(rng, shape)` that returns an array is a domain too."""
+"""Domains, which draw a tensor's values. Any function from `(rng, shape)` to an array is one."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -69,10 +69,11 @@ def mask() -> Domain:
 
 
 def kept_steps(rows: int, steps: int, *, swapped: bool = False, empty: bool = True) -> np.ndarray:
-    """Rows in turn: padded at the end, padded at the start with a hole, fully masked, whole.
+    """Returns a mask, which is true for the steps that are kept.
 
-    `swapped` exchanges the first two, so that two inputs differ. Every row but the fully masked
-    one keeps the middle step, so that two masks always overlap.
+    Its rows are in turn padded at the end, padded at the start with a hole, fully masked, and
+    whole. `swapped` exchanges the first two, so that two inputs differ. Every row but the fully
+    masked one keeps the middle step, so that two masks always overlap.
     """
     step, middle = np.arange(steps), (steps - 1) // 2
     ends_early = step <= middle

@@ -1,4 +1,4 @@
-"""What applies to many layers and is therefore written once: the part of an id after `@`."""
+"""Variants: changes that apply to many layers, such as a mask. An id names them after `@`."""
 
 from collections.abc import Iterable
 
@@ -18,7 +18,7 @@ AXES: dict[str, tuple[str, ...]] = {
     "input": ("int32", "first_int32"),
     "call": ("in_layer",),
 }
-# Only `shapes` and `eager` are given these.
+# These are picked only at the `CROSSED` rank, which exports do not reach.
 CORNERS = ("first_static", "int32", "in_layer", "first_int32")
 NAMES = tuple(name for names in AXES.values() for name in names)
 

@@ -15,7 +15,7 @@ from .case import Case, is_scalable
 from .tensors import Sizes, Tensor
 from .values import Draw, kept_steps
 
-_DEEP_GAIN = 2  # At 1, MobileNetV3 hears a ten-thousandth of its input.
+_DEEP_GAIN = 2  # With a gain of 1, only a ten-thousandth of MobileNetV3's input reaches its output.
 
 
 @dataclass(frozen=True)
@@ -23,17 +23,20 @@ class Sample:
     """One input at one choice of sizes."""
 
     values: np.ndarray
-    draw: Draw | None  # How a script draws it again; without one, a script spells it out.
+    draw: Draw | None  # How a repro draws it again. Without one, the repro lists the values.
     kept: np.ndarray | None  # Under a mask variant, the steps that were not zeroed.
 
 
 def weight_draw(name: str, shape: Sequence[int], dtype: str, deep: bool = False) -> Draw | None:
-    """Keras's defaults hide faults: biases are zero, and deep models give nearly zero."""
+    """How to draw a weight, or `None` to keep it.
+
+    Keras's initial weights hide faults: biases are zero, and deep models give nearly zero.
+    """
     if deep and dtype == "int8":
         return Draw("integers", -127, 128)
     if "float" not in dtype or "state" in name:
         return None
-    if deep and name == "kernel_scale":  # Divides an int8 kernel.
+    if deep and name == "kernel_scale":  # An int8 kernel is divided by it.
         return Draw("uniform", 600, 1200)
     if "variance" in name or "gamma" in name or name == "scale":
         return Draw("uniform", 0.5, 1.5)
@@ -42,14 +45,14 @@ def weight_draw(name: str, shape: Sequence[int], dtype: str, deep: bool = False)
     if len(shape) < 2 or "bias" in name or "beta" in name:
         return Draw("normal", 0, 0.2)
     fan_in: float = math.prod(shape[:-1])
-    if deep and len(shape) > 2:  # Or the input would fade away behind the biases.
+    if deep and len(shape) > 2:  # Larger kernels keep the biases from drowning the input.
         is_depthwise = shape[-1] == 1
         fan_in = (math.prod(shape[:-2]) if is_depthwise else fan_in) / _DEEP_GAIN
     return Draw("normal", 0, float(f"{fan_in**-0.5:.2g}"))
 
 
 def case_seed(case: Case, run_seed: int) -> int:
-    """One seed for a whole grid, so that twins and shrunken cases keep their data."""
+    """All cases of a grid share a seed, so that changing an argument does not change the data."""
     return zlib.crc32(f"{case.grid.name}:{run_seed}".encode()) % 100_000
 
 
@@ -64,7 +67,7 @@ def as_dtype(values: np.ndarray, dtype: str) -> np.ndarray:
 
 
 class Data:
-    """One generator draws the weights, then the inputs: a repro does the same in a few lines."""
+    """A case's weights and inputs. One generator draws both, so a repro can do it in a few lines."""
 
     def __init__(self, case: Case, seed: int, variables: Sequence[Any]) -> None:
         self.case, self.seed = case, seed
@@ -82,7 +85,7 @@ class Data:
         ]
 
     def samples(self, sizes: Sizes, other: int = 0) -> list[Sample]:
-        """A non-zero `other` gives different values, to see whether the model listens."""
+        """A non-zero `other` gives other values, which show whether the output depends on them."""
         rng = np.random.default_rng([self.seed, other]) if other else copy.deepcopy(self._rng)
         return [
             self._sample(tensor, position, tensor.shape(sizes), rng, other)
@@ -93,7 +96,10 @@ class Data:
         return trees.pack(self.case.structure, [s.values for s in self.samples(sizes, other)])
 
     def traced(self) -> list[Sample]:
-        """What an exporter is shown. Run on the same values, a baked-in result would pass."""
+        """The inputs that an exporter traces on.
+
+        With `traced_apart` they differ from those of the run, so that a baked-in result fails.
+        """
         return self.samples(self.case.sizes[0], other=int(self.case.grid.seeding.traced_apart))
 
     def _sample(

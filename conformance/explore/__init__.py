@@ -1,1 +1,1 @@
-"""`explore`: models that nobody wrote, made of the catalogue's own cases."""
+"""`explore`: looks for faults in random models, which it makes by joining cases."""

@@ -10,7 +10,10 @@ from ..records.verdicts import Finding
 
 
 def is_foretold(ledger: Ledger, links: Sequence[CaseInfo], runner: str) -> bool:
-    """Whether a layer is known to fail here with no error to know it by. Such a cell is not run."""
+    """Whether the ledger says that one of the layers fails here, and names no error for it.
+
+    Such a cell is not run, since a new failure could not be told from the known one.
+    """
     backend = runner.partition("/")[0]
     # In a model, whatever comes next consumes a layer's mask.
     consumed = [replace(link, variant=("mask_consumed",)) for link in links if link.variant]

@@ -1,4 +1,4 @@
-"""Runs generated models, batch by batch, and files each new cause once."""
+"""Runs generated models, batch by batch, and writes one repro for each new cause."""
 
 import re
 from collections import Counter
@@ -31,7 +31,7 @@ _SHRINK_SECONDS = 30
 class Discovery:
     result: Result
     finding: Finding
-    layers: frozenset[str]  # Those that shrinking left.
+    layers: frozenset[str]  # The layers that were left after shrinking.
     folder: Path
     doubt: str | None  # Why its repro does not hold, if it does not.
     cells: int = 1
@@ -47,12 +47,12 @@ class Search:
     def __init__(self, setup: Setup, runners: Sequence[Runner], out: Path, scratch: Path) -> None:
         self.setup, self.runners, self.out, self.scratch = setup, runners, out, scratch
         self.tried: Counter[tuple[str, str]] = Counter()
-        self.tally: Counter[str] = Counter()  # Of cells, by what became of them.
+        self.tally: Counter[str] = Counter()  # Counts the cells by their outcome.
         self.discoveries: list[Discovery] = []
         self.models = 0
 
     def batch(self, count: int) -> Iterator[Discovery]:
-        """Yields the causes that are new."""
+        """Generates and runs `count` models, and yields each new cause."""
         numbers = range(self.models + 1, self.models + count + 1)
         models, folder = self._generate(numbers), self.scratch / str(numbers[0]) / FAMILY
         folder.mkdir(parents=True)
@@ -72,7 +72,7 @@ class Search:
         ]
         self.tally["left out"] += len(cells) - len(open_cells)
         for cell_run in try_cells(setup, open_cells):
-            yield from self._sift(setup, by_id[cell_run.case.id], cell_run)
+            yield from self._triage(setup, by_id[cell_run.case.id], cell_run)
         self.models += count
 
     def _generate(self, numbers: range) -> list[Generated]:
@@ -83,7 +83,7 @@ class Search:
         models, self.tried = answer
         return list(models)
 
-    def _sift(self, setup: Setup, model: Generated, cell_run: CellRun) -> Iterator[Discovery]:
+    def _triage(self, setup: Setup, model: Generated, cell_run: CellRun) -> Iterator[Discovery]:
         result = cell_run.result
         new = [
             finding
@@ -97,10 +97,10 @@ class Search:
         if same := next((d for d in self.discoveries if d.includes(result, new[0])), None):
             same.cells += 1
         else:
-            self.discoveries.append(self._file(setup, model, FailingCell(cell_run, new[0])))
+            self.discoveries.append(self._write(setup, model, FailingCell(cell_run, new[0])))
             yield self.discoveries[-1]
 
-    def _file(self, setup: Setup, model: Generated, original: FailingCell) -> Discovery:
+    def _write(self, setup: Setup, model: Generated, original: FailingCell) -> Discovery:
         result = original.cell.result
         name = f"{len(self.discoveries) + 1:02} {result.runner} {original.finding.verdict}"
         folder = self.out / re.sub(r"\W+", "-", name)
@@ -109,7 +109,8 @@ class Search:
         header = replace(model.header, masked="masked" in shown.cell.case.variant)
         program = shown.program or model.program
         if shown.program and header.masked and program.steps[0].callee == "layers.Masking":
-            program = program.without(program.steps[1], variable(0))  # The variant puts it back.
+            # The `masked` variant adds its own `Masking` layer.
+            program = program.without(program.steps[1], variable(0))
         (folder / FAMILY).mkdir()
         (folder / FAMILY / f"{header.name}.py").write_text(
             write_case_file.source(header, program, shown.finding.sizes),

@@ -9,12 +9,12 @@ from ..cases.tensors import Dim, Tensor
 from ..cases.values import Draw, normal
 from ..explain.program import Program
 
-FAMILY = "explored"  # Case files take it from the name of their folder.
+FAMILY = "explored"  # A case's family is the name of its file's folder.
 
 
 @dataclass(frozen=True)
 class CaseHeader:
-    """All of a case but its function."""
+    """What goes into the `@case` line of a generated model."""
 
     name: str
     x: Tensor
@@ -30,7 +30,7 @@ class CaseHeader:
 class Generated:
     header: CaseHeader
     program: Program
-    links: list[CaseInfo]  # The catalogue's cases that it is made of.
+    links: list[CaseInfo]  # The cases that were joined to make it.
 
 
 def source(header: CaseHeader, program: Program, sizes: Mapping[str, int] | None = None) -> str:

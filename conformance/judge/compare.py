@@ -15,7 +15,7 @@ PASS = Comparison("pass")
 
 
 class Reference:
-    """One source's outputs at every size: the formula's, or a backend's."""
+    """The expected outputs at every size, from the formula or from one backend."""
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ def compare_shapes(actual: list[Output], expected: list[Output]) -> Comparison:
 
 
 def excess(actual: Output, expected: Output, tolerance: Tolerance) -> np.ndarray:
-    """Each element's error as a share of its tolerance; zero for those that are left out."""
+    """Each element's error as a share of its tolerance. It is zero for ties, which are left out."""
     want, got = expected.values, actual.values
     if got.dtype.kind in "fc" and want.dtype.kind not in "US":
         want = want.astype(np.result_type(want, "float64"))
@@ -104,7 +104,7 @@ def _compare_one(actual: Output, expected: Output, index: int, tolerance: Tolera
 
 
 def same_dtype(first: str, second: str, backend: str) -> bool:
-    """JAX documents that it narrows 64-bit types unless told otherwise."""
+    """On JAX, 64 bits count as 32, since JAX documents that it narrows them by default."""
     if backend == "jax":
         first, second = first.replace("t64", "t32"), second.replace("t64", "t32")
     return first == second
@@ -118,7 +118,7 @@ def compare_dtypes(actual: list[Output], expected: list[Output], backend: str) -
 
 
 def compare_declared(declared: list[Spec], real: list[Output], backend: str | None) -> Comparison:
-    """Without a backend, dtypes are not compared."""
+    """Checks declared shapes against real outputs, and dtypes too if a backend is given."""
     places = _places(declared)
     if len(declared) != len(real) or (any(places) and places != _places(real)):
         return Comparison("wrong_inference", WrongStructure(_places(real), places))

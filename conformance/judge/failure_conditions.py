@@ -9,22 +9,24 @@ from ..cases import variants
 from ..cases.case_info import CaseInfo
 from . import ledger_when
 
-CaseAtSizes = tuple[CaseInfo, dict[str, int] | None]  # No sizes: it failed before any call.
+# The sizes are `None` if the cell failed before any call.
+CaseAtSizes = tuple[CaseInfo, dict[str, int] | None]
 _MOST_TERMS = 6
 
 
 @dataclass(frozen=True)
 class Test:
-    expression: str  # For a ledger's `when`.
+    expression: str  # The test as the `when` of a ledger entry.
     words: str
     on_sizes: bool = False
 
 
 @dataclass(frozen=True)
 class Condition:
-    needed: list[Test]  # True of every failure.
-    alternatives: list[list[Test]]  # One of them is true too, when `needed` lets passes through.
-    exact: bool  # No pass meets it.
+    needed: list[Test]  # Each of these is true of every failure.
+    # Where some passes meet `needed` too, every failure also meets all tests of one of these lists.
+    alternatives: list[list[Test]]
+    exact: bool  # No passing cell meets the condition.
 
     @property
     def words(self) -> str:
@@ -40,7 +42,11 @@ class Condition:
 
 
 def learn(failing: Sequence[CaseAtSizes], passing: Sequence[CaseAtSizes]) -> Condition:
-    """Greedy: take the test that rules out the most passes, until none is left."""
+    """Finds a condition that the failures meet and the passes do not.
+
+    It keeps adding the test that rules out the most passes. Sets of rows are held as the bits of an
+    integer, with the failures first.
+    """
     rows = [ledger_when.names(case, sizes) for case, sizes in [*failing, *passing]]
     truth = {
         test: sum(1 << index for index, row in enumerate(rows) if holds(row))
@@ -83,7 +89,7 @@ def _conjunction(truth: Mapping[Test, int], passes: int, failures: int) -> tuple
 def _tests(
     failing: Sequence[CaseAtSizes], rows: Sequence[dict[str, Any]]
 ) -> Iterator[tuple[Test, Callable[[dict[str, Any]], bool]]]:
-    """The plainest first, since the first of equals wins."""
+    """Yields the candidate tests. The simplest come first, since the first of equally good ones wins."""
 
     def of(name: str, check: Callable[[Any], bool]) -> Callable[[dict[str, Any]], bool]:
         return lambda row: check(row.get(name))

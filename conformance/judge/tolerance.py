@@ -11,10 +11,10 @@ from ..records.spread import EPSILONS
 
 @dataclass(frozen=True)
 class Precision:
-    floor: float  # As a share of the output's scale.
-    spreads: float
+    floor: float  # The least tolerance, as a share of the output's scale.
+    spreads: float  # How many times the spread an error may be.
     cap: float  # A wider tolerance, as a share of the scale, would prove nothing.
-    quantum: float = 0.0  # Absolute: the type's resolution near zero.
+    quantum: float = 0.0  # The type's resolution near zero, as an absolute error.
     largest: float = np.inf  # Beyond this, infinity is an honest answer.
 
 
@@ -24,12 +24,18 @@ PRECISIONS = {
     "bfloat16": Precision(4 * EPSILONS["bfloat16"], 4, 0.3),
 }
 _TIE_SHARE = 0.05
-_NO_SPREAD = 1e-30  # Not zero, since an element that flips has an infinite spread.
+# This factor turns the spread off. It is not zero, since zero times the infinite spread of an
+# element that flips would be NaN.
+_NO_SPREAD = 1e-30
 
 
 @dataclass(frozen=True)
 class Tolerance:
-    """Measured on one output at all its sizes, since one small size may hold a single number."""
+    """The tolerance of one output.
+
+    It is measured over all sizes together, since at a small size the output may be one number. A
+    tie is an element that rounding moves too far for it to be compared.
+    """
 
     precision: Precision
     scale: float
@@ -41,7 +47,8 @@ class Tolerance:
 
     def allowed(self, reference: Output) -> np.ndarray:
         rule, sizes = self.precision, _magnitudes(reference)
-        # An element above the scale gets room of its own, and gives none to the rest.
+        # An element above the scale gets a wider tolerance, which does not widen that of the
+        # others.
         spread = np.maximum(self.spread, _spreads(reference))
         relative = np.maximum(rule.floor * np.maximum(self.scale, sizes), rule.spreads * spread)
         return np.asarray(np.maximum(relative, rule.quantum))
@@ -50,8 +57,11 @@ class Tolerance:
 def measure(
     references: Sequence[Output], dtype: str, floor: float | None = None, resolution: float = 0.0
 ) -> Tolerance:
-    """A `floor` is the user's own tolerance, which stands in place of the measured one. No error
-    below `resolution` counts in an output that lies between 0 and 1."""
+    """Works out the tolerance of one output from its values and spreads at every size.
+
+    A `floor` is the user's own tolerance, which replaces the measured one. In an output that lies
+    between 0 and 1, no error below `resolution` counts.
+    """
     precision = PRECISIONS[dtype]
     if floor is not None:
         precision = replace(

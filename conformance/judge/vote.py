@@ -11,7 +11,7 @@ from ..records.verdicts import FORMULA, Check, Comparison, Culprit, Finding
 from .compare import Reference, compare_shapes
 from .ledger import Ledger
 
-# The numpy backend calls JAX for these, so their agreement is no evidence.
+# The numpy backend calls JAX for these layers, so there the two backends have one vote.
 _BORROWED = re.compile(r"Conv|(?<!Global)(Average|Max)Pooling")
 _ONE_VOTE = {"numpy", "jax"}
 
@@ -66,7 +66,7 @@ class Vote:
     def decide(self, row: int, outputs: list[Output], backend: str | None) -> CheckResult | None:
         """Whether `outputs` are right, or `None` if there is nothing to compare them with.
 
-        If they are a backend's own, name it, and it votes for them. An export has no vote.
+        `backend` is the one that gave them, which votes for them. For an export it is `None`.
         """
         if self.formula.rows[row] is not None:
             by_formula = self.formula.compare(row, outputs)

@@ -1,4 +1,4 @@
-"""Measures how far honest rounding can move each output: the ground of every tolerance."""
+"""Measures the spread: how far rounding alone can move an output. Tolerances are made from it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,13 +9,14 @@ import numpy as np
 from .. import trees
 from .observation import Output
 
-# (seed, direction). The second undoes the first, so every element is moved both ways.
+# Each move is a seed and a direction. The second mirrors the first, so every element goes both
+# ways.
 MOVES = ((0, 1), (0, -1), (1, 1))
 EPSILONS = {"float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 
 
 def nudged(tree: Any, dtype: str, rng: np.random.Generator, direction: int) -> Any:
-    """Each float moved up or down by one ulp of `dtype`. Zeros stay, since they may be masks."""
+    """Moves each float up or down by one ulp of `dtype`. Zeros stay, since they may be masks."""
 
     def nudge(values: np.ndarray | None) -> np.ndarray | None:
         if values is None or "float" not in values.dtype.name:
@@ -30,7 +31,10 @@ def nudged(tree: Any, dtype: str, rng: np.random.Generator, direction: int) -> A
 
 
 def with_spread(outputs: list[Output], moved: Sequence[list[Output]]) -> list[Output]:
-    """An element that flips (an integer, a NaN) gets an infinite spread."""
+    """Gives each output its spread, the largest distance to the same element of the `moved` runs.
+
+    An element that flips, such as an integer that changes or a new NaN, gets an infinite spread.
+    """
     alike = [m for m in moved if [o.values.shape for o in m] == [o.values.shape for o in outputs]]
     result = []
     for index, output in enumerate(outputs):

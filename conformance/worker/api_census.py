@@ -35,7 +35,8 @@ def list_uses(task: ListUses, context: WorkerContext) -> dict[str, set[str]]:
 
 def _uses(case: Case) -> Iterator[str]:
     for call in record(case).calls:
-        if case.grid.kind is Kind.OP:  # Only its own op counts: another may be there to feed it.
+        # Only the case's own op counts, since other ops may just prepare its input.
+        if case.grid.kind is Kind.OP:
             if inspect.isfunction(call.target) and call.target is _own_op(case):
                 yield name_of(call.target)
             continue

@@ -16,7 +16,7 @@ from ..cases.grid import Lazy
 
 @contextlib.contextmanager
 def settings(case: Case) -> Iterator[None]:
-    """Keras's globals as the variant wants them, for the build and for every call."""
+    """Sets Keras's global layout and dtype policy for the variant. Build and call inside it."""
     layout = "channels_first" if "global_channels_first" in case.variant else "channels_last"
     before = keras.config.image_data_format(), keras.config.dtype_policy()
     keras.config.set_image_data_format(layout)
@@ -39,7 +39,7 @@ def input_names(case: Case) -> list[str]:
 
 
 def make_model(case: Case, **changed: Any) -> Any:
-    """Call it inside `settings`. `changed` replaces arguments, for a twin."""
+    """Builds the model, inside `settings`. A law may pass `changed` to replace some arguments."""
     placeholders = [
         keras.Input(batch_shape=tensor.symbolic_shape, dtype=tensor.dtype, name=name)
         for tensor, name in zip(case.tensors, input_names(case), strict=True)
@@ -52,14 +52,14 @@ def make_model(case: Case, **changed: Any) -> Any:
         outputs = _outputs(case, placeholders, changed)
     if not isinstance(outputs, keras.Model):
         return keras.Model(trees.pack(case.structure, placeholders), outputs)
-    if not outputs.built:  # A subclassed model, which its user builds by calling it.
+    if not outputs.built:  # A subclassed model is built by calling it.
         ones = [np.ones(tensor.shape(case.sizes[0]), tensor.dtype) for tensor in case.tensors]
         outputs(trees.pack(case.structure, ones))
     return outputs
 
 
 def graph_of(model: Any) -> Any | None:
-    """A subclassed model has none; nor has a Sequential one that was never given an input."""
+    """The functional graph. A subclassed model has none, nor has a Sequential with no input."""
     return model if isinstance(model, keras.Function) else getattr(model, "_functional", None)
 
 
@@ -127,7 +127,7 @@ def class_names(model: Any) -> tuple[str, ...]:
 
 
 def feed(inputs: Any) -> Any:
-    """Copies, so that no path can change what the next call gets."""
+    """Copies the inputs, so that no path can change what the next call gets."""
     has_strings = any(values.dtype.kind == "U" for values in trees.flatten(inputs))
     if has_strings and keras.config.backend() == "tensorflow":  # Keras refuses NumPy strings.
         return trees.map_leaves(keras.ops.convert_to_tensor, inputs)

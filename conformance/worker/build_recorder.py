@@ -20,7 +20,7 @@ from . import build
 from .attempt import attempt
 
 _KERAS = str(Path(keras.__file__).parent)
-# Those with which a case prepares a layer.
+# A case may call these methods to prepare a layer.
 _METHODS = ("adapt", "add", "build", "enable_lora", "quantize", "set_vocabulary", "set_weights")
 _WATCHED = frozenset(["__init__", "__call__", *_METHODS])
 
@@ -31,7 +31,7 @@ class RecordedCall:
 
     target: Any  # A class, a function, or the layer that was called.
     arguments: dict[str, Any]  # By parameter; `*args` and `**kwargs` stand under their own names.
-    function: Any  # What has the signature.
+    function: Any  # The function whose signature the arguments belong to.
     direct: bool  # Made by the case, and not by Keras on its behalf.
     result: Any = None
     method: str | None = None
@@ -108,7 +108,7 @@ def _recognise(
     is_keras = code.co_filename.startswith(_KERAS) and hasattr(type(instance), "get_config")
     if not is_keras and not isinstance(instance, keras.Operation):
         return None
-    constructed[id(instance)] = instance  # Held, so that its id is not given out again.
+    constructed[id(instance)] = instance  # Keeping the instance stops Python from reusing its id.
     return RecordedCall(type(instance), _arguments(frame, skip=1), initialiser, False, instance)
 
 
@@ -134,7 +134,7 @@ def _operation_call() -> Any:
 
 @functools.cache
 def _public_functions() -> dict[CodeType, Any]:
-    """Ops, the functional twins of layers, and the operators of a symbolic tensor."""
+    """Ops, the function forms of layers such as `add`, and the operators of a symbolic tensor."""
     modules = [keras.ops, keras.ops.image, keras.ops.linalg, keras.activations, keras.layers]
     found = [keras.Input, keras.saving.load_model]
     for module in [*modules, keras.applications]:
@@ -146,7 +146,7 @@ def _public_functions() -> dict[CodeType, Any]:
 
 
 def given_arguments(call: RecordedCall) -> dict[str, Any]:
-    """By name, those that differ from their default. `*args` stays one tuple, under `*`."""
+    """The arguments that differ from their defaults, by name. `*args` is one tuple, under `*`."""
     function, arguments = call.function, call.arguments
     if function in (_layer_call(), _operation_call()):
         function = call.target.call

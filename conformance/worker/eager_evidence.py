@@ -1,4 +1,4 @@
-"""The extra observations of an `eager` cell, which other cells are judged against."""
+"""Adds to a reference cell what the judge needs: the formula, the laws and the spread."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,9 @@ from .attempt import attempt
 from .seeded_model import SeededModel
 from .to_numpy import to_specs
 
-_OTHER_DRAWS = range(1, 9)  # The largest of a few small integers is often the same by chance.
+# Several other inputs are tried, since an output such as the largest of a few small integers is
+# often the same by chance.
+_OTHER_DRAWS = range(1, 9)
 
 
 def complete(seeded: SeededModel, seen: Observation) -> Observation:
@@ -22,9 +24,11 @@ def complete(seeded: SeededModel, seen: Observation) -> Observation:
     inputs = [seeded.data.inputs(call.sizes) for call in seen.calls]
     calls = [_expect(seeded, call, x, info) for call, x in zip(seen.calls, inputs, strict=True)]
     answered = [call for call in calls if call.outputs is not None]
-    listens = any(_listens(seeded, call, draw) for draw in _OTHER_DRAWS for call in answered)
+    listens = any(
+        _depends_on_input(seeded, call, draw) for draw in _OTHER_DRAWS for call in answered
+    )
     if not (info.random or seeded.case.grid.numerics.exact):
-        calls = _measure(seeded, calls, inputs, info.compute_dtype)
+        calls = _measure_spreads(seeded, calls, inputs, info.compute_dtype)
     symbolic = seeded.symbolic_outputs
     declared = None if isinstance(symbolic, Failure) else to_specs(symbolic)
     return replace(seen, calls=calls, listens=listens, declared=declared)
@@ -51,29 +55,32 @@ def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Cal
         call = replace(call, properties=formulas.properties(case, inputs, weights, packed))
     if info.random:
         return replace(call, laws=list(laws.seed_repeats(seeded, inputs)) if info.seeded else [])
-    # A deep model is made of layers that have met the laws, and each law is a compilation.
+    # A deep model skips the laws: its layers have their own cases, and each law costs a
+    # compilation.
     if call.formula is None and not case.grid.sampling.deep:
         return replace(call, laws=list(laws.expectations(seeded, inputs, call.outputs or [])))
     return call
 
 
-def _listens(seeded: SeededModel, call: Call, draw: int) -> bool:
+def _depends_on_input(seeded: SeededModel, call: Call, draw: int) -> bool:
     other = attempt("run", lambda: seeded.run(seeded.data.inputs(call.sizes, draw)))
     return isinstance(other, Failure) or not all(
         np.array_equal(a.values, b.values) for a, b in zip(call.outputs or [], other, strict=False)
     )
 
 
-def _measure(seeded: SeededModel, calls: list[Call], inputs: list[Any], dtype: str) -> list[Call]:
+def _measure_spreads(
+    seeded: SeededModel, calls: list[Call], inputs: list[Any], dtype: str
+) -> list[Call]:
     moved: list[list[list[Output]]] = [[] for _ in calls]
     moved_formula: list[list[list[Output]]] = [[] for _ in calls]
     start = seeded.weight_values()
-    # In float32 the formula moves as the model does, and is much cheaper to ask. In 16 bits the
-    # model's own rounding between operations adds to it.
+    # A float32 model that matches its formula borrows the formula's spread, which is much cheaper
+    # to measure. In 16 bits the model rounds between its operations too, so it is measured itself.
     borrows = [dtype == "float32" and _near_formula(call) for call in calls]
     for move, direction in MOVES:
         rng = np.random.default_rng([seeded.data.seed, move])
-        attempt("run", seeded.reset)  # If it raises, so have the calls.
+        attempt("run", seeded.reset)  # If this raises, the calls have already recorded that error.
         weights = nudged(seeded.data.weights, dtype, rng, direction)
         if not all(borrows):
             seeded.assign(weights)

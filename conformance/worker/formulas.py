@@ -1,4 +1,4 @@
-"""Asks a case for its shape, its formula and its properties, whatever the variant."""
+"""Evaluates a case's shape, formula and properties, and adapts them to its variant."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -20,7 +20,7 @@ def sees_gpu(task: SeesGpu, context: WorkerContext) -> bool:
 
 
 def turn_off_tf32() -> None:
-    """The frameworks' own switches. JAX's is an environment variable."""
+    """Turns TF32 off in torch and TensorFlow. For JAX, an environment variable does it."""
     name = os.environ["KERAS_BACKEND"]
     if name == "torch":
         backends = importlib.import_module(name).backends

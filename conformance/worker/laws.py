@@ -1,4 +1,7 @@
-"""Other ways to compute the same outputs. A formula implies them all, so they stand in for one."""
+"""The laws: other ways to compute a model's outputs, which must give the same values.
+
+A model that matches a formula keeps them all, so they run only for cases that have none.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,12 +21,12 @@ from .seeded_model import SeededModel, seed_frameworks
 def expectations(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> Iterator[Expectation]:
     laws = {
         "each row run alone": _rows_alone,
-        "the same model with equivalent arguments": _twin_arguments,
-        "the channels_last model, transposed": _twin_layout,
+        "the same model with equivalent arguments": _other_arguments,
+        "the channels_last model, transposed": _other_layout,
         "the same input with more masked padding": _more_padding,
     }
     for source, law in laws.items():
-        # A twin that raises is a case of its own, and is reported there.
+        # An error here is dropped, since the changed model is also a case, and is reported there.
         expected = attempt("run", law, seeded, inputs, outputs)
         if expected is not None and not isinstance(expected, Failure):
             yield Expectation(source, expected)
@@ -59,12 +62,12 @@ def _rows_alone(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> list
     return [replace(o, values=np.concatenate(c)) for o, c in zip(outputs, columns, strict=True)]
 
 
-def _twin_arguments(seeded: SeededModel, inputs: Any, _: list[Output]) -> list[Output] | None:
+def _other_arguments(seeded: SeededModel, inputs: Any, _: list[Output]) -> list[Output] | None:
     changed = seeded.case.ask(seeded.case.grid.expects.same_as)
     return SeededModel(seeded.case, seeded.data.seed, **changed).run(inputs) if changed else None
 
 
-def _twin_layout(seeded: SeededModel, inputs: Any, _: list[Output]) -> list[Output] | None:
+def _other_layout(seeded: SeededModel, inputs: Any, _: list[Output]) -> list[Output] | None:
     case = seeded.case
     plain = replace(case, variant=case.variant.difference(variants.AXES["layout"]))
     if plain == case:

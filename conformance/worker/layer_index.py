@@ -22,7 +22,7 @@ from .build_recorder import record
 
 
 def public_layers() -> dict[str, Any]:
-    """By every public name, aliases included."""
+    """Keras's layer classes by every public name, aliases included."""
     members = inspect.getmembers(keras.layers, inspect.isclass)
     return {name: cls for name, cls in members if issubclass(cls, keras.layers.Layer)}
 
@@ -47,7 +47,7 @@ def name_of(target: Any) -> str:
 
 
 def containing(cases: Mapping[Case, Rank], names: Sequence[str], notes: Path | None) -> list[Case]:
-    """Finding out takes a build of each case, so what was found is kept in `notes`."""
+    """The cases that contain one of `names`. Each must be built, so `notes` caches the answers."""
     ops, noted = any("ops." in name for name in names), _read(notes)
     count = len(noted)
 
@@ -56,16 +56,17 @@ def containing(cases: Mapping[Case, Rank], names: Sequence[str], notes: Path | N
             noted[key] = sorted(map(name_of, _used_by(case, ops)))
         return set(noted[key])
 
-    # These hold every argument value and every variant that adds a layer, and are far fewer.
-    scouts = {
+    # To learn which layers a grid can contain, it is enough to build its cases up to `VALUES`: they
+    # hold every argument value and every variant that adds a layer.
+    samples = {
         found.grid: [found]
         for found in reversed(list(cases))
         if ops or found.grid.kind is not Kind.OP
     }
     for found, rank in cases.items():
         if rank <= Rank.VALUES and found.grid.kind is not Kind.OP:
-            scouts[found.grid].append(found)
-    used = {grid: set().union(*map(used_by, group)) for grid, group in scouts.items()}
+            samples[found.grid].append(found)
+    used = {grid: set().union(*map(used_by, group)) for grid, group in samples.items()}
     wanted = _targets(names, set().union(*used.values()))
     chosen = [c for c in cases if wanted & used.get(c.grid, set()) and wanted & used_by(c)]
     if notes and len(noted) > count:
@@ -90,7 +91,8 @@ def _targets(names: Sequence[str], used: set[str]) -> set[str]:
 def _used_by(case: Case, ops: bool) -> set[Any]:
     with build.settings(case):
         model = None if ops else attempt("build", lambda: build.make_model(case))
-    if model is None or isinstance(model, Failure):  # Slower, but sees into a build that fails.
+    # Recording is slower, but it also sees ops, and the layers of a build that fails.
+    if model is None or isinstance(model, Failure):
         return {call.target for call in record(case).calls}
     return set(map(type, build.all_layers(model)))
 

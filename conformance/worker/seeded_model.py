@@ -19,7 +19,7 @@ from .to_numpy import to_outputs
 
 
 def seed_frameworks(seed: int) -> None:
-    """Keras's `set_random_seed` would also empty TensorFlow's kernel cache."""
+    """Avoids Keras's `set_random_seed`, which would also empty TensorFlow's kernel cache."""
     np.random.seed(seed)
     if keras.config.backend() == "torch":
         importlib.import_module("torch").manual_seed(seed)
@@ -43,12 +43,12 @@ class SeededModel:
 
     @functools.cached_property
     def symbolic_outputs(self) -> Any:
-        """Keras's inference, which can raise for a subclassed model that runs well."""
+        """The outputs as Keras infers them, or a `Failure`: a subclassed model may run and not infer."""
         return attempt("build", lambda: build.symbolic_outputs(self.case, self.model))
 
     @functools.cached_property
     def structure(self) -> Any:
-        """Of the outputs, with `0` at each leaf."""
+        """The structure of the outputs, with `0` at each leaf."""
         if build.is_functional(self.model):
             like = self.symbolic_outputs
         else:

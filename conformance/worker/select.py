@@ -38,7 +38,8 @@ def resolve(task: Resolve, context: WorkerContext) -> CaseInfo | str:
 
 
 def _matching(pattern: str, grids: Mapping[str, Grid], reach: Rank) -> dict[Case, Rank]:
-    if "*" not in pattern:  # Asked for by id: it runs on every path.
+    # A case that is named by its id gets the lowest rank, so it runs on every path.
+    if "*" not in pattern:
         return {ids.parse(pattern, grids): Rank.SMOKE}
 
     def search(up_to: Rank) -> dict[Case, Rank]:

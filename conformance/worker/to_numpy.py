@@ -1,4 +1,4 @@
-"""Whatever a path returns, as NumPy."""
+"""Converts whatever a path returns to NumPy arrays."""
 
 import sys
 from typing import Any
@@ -35,8 +35,10 @@ def _to_output(place: str, tensor: Any) -> Output:
         tensor = tensor.todense() if hasattr(tensor, "todense") else _dense(tensor)
     elif type_name == "RaggedTensor":
         kind, tensor = "ragged ", tensor.to_tensor()
-    if type(tensor).__module__.startswith(("torch", "keras")):  # Plug-ins are `keras_<name>`.
-        keras = sys.modules["keras"]  # A bare process has none.
+    # A backend plug-in's package is called `keras_<name>`.
+    if type(tensor).__module__.startswith(("torch", "keras")):
+        # It is `None` in the process that loads artifacts without Keras.
+        keras = sys.modules["keras"]
         tensor = keras.ops.convert_to_numpy(tensor) if keras else tensor.detach().cpu().numpy()
     elif type_name == "EagerTensor":  # NumPy cannot read a bfloat16 scalar from TensorFlow.
         tensor = tensor.numpy()

@@ -19,7 +19,7 @@ from .to_numpy import to_outputs
 
 
 def run(path: str, subject: Subject, inputs: list[Any]) -> list[list[Output] | Failure] | Failure:
-    """For each of the inputs, what the artifact gives."""
+    """Returns the artifact's outputs for each of the inputs, or the failure to load it."""
     tensors = trees.map_leaves(Tensor.without_values, subject.inputs)
     alone = replace(subject, model=None, classes={}, rebuild=object, inputs=tensors)
     request, answer = subject.folder / "request", subject.folder / "answer"

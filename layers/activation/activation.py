@@ -10,7 +10,7 @@ from .._activations import ACTIVATIONS
 
 
 def out_of_range(activation: str, variant: frozenset[str]) -> bool:
-    """The output would be all zeros, or mostly infinite."""
+    """Whether the scaled input would make the output all zeros, or mostly infinite."""
     return ("small" in variant and "shrink" in activation) or (
         "large" in variant and activation == "exponential"
     )

@@ -26,7 +26,7 @@ def drops(training: bool, dropout: float) -> bool:
 
 
 def visible(targets: int, sources: int, causal: bool, window: int | None = None) -> np.ndarray:
-    """Of shape (1, targets, sources)."""
+    """Which sources each target may attend to, in the shape (1, targets, sources)."""
     behind = np.subtract.outer(np.arange(targets), np.arange(sources))[None]
     return ((behind >= 0) | (not causal)) & (np.abs(behind) < (window or np.inf))
 

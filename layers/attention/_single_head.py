@@ -10,7 +10,8 @@ from conformance import Tensor, case, values
 
 from ._family import Arrays, drops, is_chaotic, is_masked, padding, softmax_over, visible
 
-# From queries (batch, targets, 1, dim), keys (batch, 1, sources, dim), weights and arguments.
+# Computes the scores from queries (batch, targets, 1, dim), keys (batch, 1, sources, dim), the
+# weights and the arguments.
 Score = Callable[[np.ndarray, np.ndarray, Arrays, dict[str, Any]], np.ndarray]
 CALL: dict[str, list[Any]] = {
     "use_causal_mask": [False, True],

@@ -57,7 +57,7 @@ def over_axes(query: np.ndarray, value: np.ndarray, weights: Arrays, **args: Any
         "attention_axes": [None, 1, -2, (1, 2), (-3, -2)],
         "return_attention_scores": [False, True],
     },
-    # The grid above has the policies and scales.
+    # The grid above already covers the policies and scales.
     illegal=lambda variant: bool(variant - {"batch_only", "static"}),
     formula=over_axes,
 )

@@ -3,7 +3,7 @@
 from ..image._images import stays_in_range
 from ..image._training import augmentation
 
-# They are costly, so their arguments change together.
+# These layers are slow, so one switch, `tuned`, changes all their arguments together.
 chain = augmentation(
     {"tuned": [False, True], "value_range": [(0, 255), (0, 1)]},
     illegal=lambda tuned, value_range: not tuned and value_range != (0, 255),

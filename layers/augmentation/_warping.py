@@ -15,7 +15,10 @@ FORMS = ("single", "labelled", "rel_xywh")
 
 
 def idle_fill(fill_mode: str, fill_value: float, **args: Any) -> bool:
-    """Only `constant` reads the fill value, and a drawn factor says little about the rim."""
+    """Whether the fill arguments would test nothing.
+
+    Only `constant` reads the fill value, and with a random factor the rim cannot be predicted.
+    """
     drawn = any(isinstance(v, float) for name, v in args.items() if name.endswith("factor"))
     return (fill_mode != "constant" and fill_value != 0) or (drawn and fill_mode != "reflect")
 

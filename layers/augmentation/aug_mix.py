@@ -19,5 +19,6 @@ def aug_mix(x: Any, tuned: bool, form: str, **args: Any) -> Any:
             factor=0.2,
             interpolation="nearest",
         )
-    # Left unsaid, exports trace the training graph, on which tf2onnx spends over five minutes.
+    # Without `training=False`, exports trace the training graph, on which tf2onnx spends over five
+    # minutes.
     return call(layers.AugMix(seed=7, **args), x, form, training=False)

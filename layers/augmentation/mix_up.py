@@ -10,7 +10,7 @@ from ..image._training import augmentation
 
 
 def blends_two_rows(x: Any, output: Any, variant: frozenset[str]) -> bool:
-    """Labels and masks take the partner and the share of their image."""
+    """Labels and masks are mixed with the same partner, and in the same share, as their image."""
     before, after = (v[:3] if isinstance(v, list) else [pictures(v)] for v in (x, output))
 
     def fits(row: int, other: int) -> bool:

@@ -12,5 +12,6 @@ from ._chains import chain
 def rand_augment(x: Any, tuned: bool, form: str, **args: Any) -> Any:
     if tuned:
         args.update(num_ops=1, factor=0.2, interpolation="nearest")
-    # Left unsaid, exports trace the training graph, on which tf2onnx spends over five minutes.
+    # Without `training=False`, exports trace the training graph, on which tf2onnx spends over five
+    # minutes.
     return call(layers.RandAugment(seed=7, **args), x, form, training=False)

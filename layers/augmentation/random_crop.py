@@ -35,7 +35,8 @@ def is_one_window(
     return any(fits(top, left) for top, left in np.ndindex(tops, lefts))
 
 
-# Within every image; beyond every image; within, with the other parity on each axis.
+# The crops are: smaller than every image, larger than every image, and smaller again with the other
+# parity on each axis.
 @augmentation(
     {"size": [(3, 4), (16, 20), (2, 3)]},
     _largest_window,

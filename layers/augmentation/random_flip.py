@@ -10,7 +10,7 @@ from ..image._training import augmentation
 
 
 def flips_or_keeps(x: Any, output: Any, mode: str, form: str, variant: frozenset[str]) -> bool:
-    """Masks and boxes go the way of their image."""
+    """Masks and boxes are flipped whenever their image is."""
     images = pictures(x)
     choices = [
         (down, across)

@@ -73,7 +73,10 @@ def pictures(x: Any) -> np.ndarray:
 
 
 def in_any_form(change: Callable[..., Any], *, moves: bool = False) -> Callable[..., Any]:
-    """Turns a formula for a batch of images into one for every form. Masks follow what `moves`."""
+    """Turns a formula for a batch of images into one for every form.
+
+    If the layer `moves` pixels, the segmentation masks move with them.
+    """
 
     def formula(x: Any, form: str, **args: Any) -> Any:
         images = change(pictures(x), **args)
@@ -83,7 +86,7 @@ def in_any_form(change: Callable[..., Any], *, moves: bool = False) -> Callable[
             return images[0]
         if not moves:
             return [images, *x[1:]]
-        # Boxes are placed only to within a pixel, which is a matter for a property.
+        # Boxes are placed only to within a pixel, so a property checks them and no formula does.
         if form == "labelled":
             return [images, x[1], change(x[2], **args | {"interpolation": "nearest"})]
         return None
@@ -108,7 +111,7 @@ def corners(x: list[np.ndarray], form: str) -> np.ndarray:
 
 
 def slack(x: np.ndarray, variant: frozenset[str]) -> float:
-    """What a property must forgive: the engine cannot measure the rounding of a random output."""
+    """The error that a property allows, since no spread can be measured on a random output."""
     return float(np.abs(x).max()) * (0.15 if any("16" in name for name in variant) else 2e-4)
 
 
@@ -128,7 +131,7 @@ def stays_in_range(output: Any, value_range: Any, variant: frozenset[str]) -> bo
 
 
 def moved_with_masks(x: Any, output: Any, change: Any, variant: frozenset[str]) -> bool:
-    """For the forms with boxes, which have no formula: `change` takes an interpolation too."""
+    """Whether images and masks both moved by `change`, which takes values and an interpolation."""
     images, masks = change(x[0], "bilinear"), change(x[2], "nearest")
     return near(output[0], images, variant) and near(output[2], masks, variant)
 

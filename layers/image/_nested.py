@@ -35,7 +35,7 @@ class Nested(layers.Layer):
 
 
 def apply_nesting_boxes(kind: Any, x: Any, form: str, **args: Any) -> Any:
-    """`labelled` tries a dict of symbolic tensors, so the forms with boxes need not."""
+    """Nests the forms with boxes, since `labelled` already tries a dict of symbolic tensors."""
     if form in ("batch", "single", "labelled"):
         return apply(kind, x, form, **args)
     return Nested(kind(bounding_box_format=form, **args), form)(x)

@@ -9,7 +9,7 @@ from conformance import case
 
 from ._images import in_any_form, pixels
 
-# Training is costly, and these meet each way in which layout and precision can go wrong.
+# Training is slow, so it gets only these variants, which cover each kind of layout and precision.
 VARIANTS = ("channels_first", "global_channels_first", "bfloat16", "mixed_float16")
 
 

@@ -34,8 +34,8 @@ def crops_annotations(
 @case(
     x=pixels,
     properties=[crops_annotations],
-    # Within every image; as large as the smallest; beyond every image; beyond in width;
-    # within, with the other parity on each axis; beyond in height.
+    # In turn, the crop fits every image, equals the smallest, is too large, is too wide, fits with
+    # the other parity on each axis, and is too tall.
     vary={
         "size": [(3, 4), (4, 6), (16, 20), (2, 16), (2, 3), (13, 5)],
         "form": ["batch", "single", "labelled", "rel_xywh"],

@@ -41,7 +41,7 @@ def _reused(makers: Makers, first: Tensor) -> Any:
         y=Tensor("batch", "height", "width", 4),
         vary={"layer": list(makers), "swapped": [False, True]},
         same_as=lambda: {"swapped": True},
-        # The other order is the twin, and each layer's own grid has the variants.
+        # The swapped order runs only through `same_as`. Each layer's own grid covers the variants.
         illegal=lambda swapped, variant: swapped or bool(variant),
     )
 

@@ -13,7 +13,8 @@ from conformance.cases.grid import Grid, Kind, Table, call_by_name, make_grid
 from conformance.cases.sizes import choose_sizes
 
 Function = Callable[..., Any]
-_ABOUT_INPUTS = ("input", "rank", "other", "form", "dims")  # No arguments of the op.
+# These choose the inputs, and are not passed to the op.
+_ABOUT_INPUTS = ("input", "rank", "other", "form", "dims")
 
 
 class Inside(keras.layers.Layer):
@@ -28,7 +29,7 @@ class Inside(keras.layers.Layer):
 
 
 class Wrapped(Inside):
-    """Infers what the op itself does, so that only its call is another."""
+    """Calls the op on real tensors, but leaves the inference of shapes to the op's own code."""
 
     def compute_output_spec(self, tensors: list[Any]) -> Any:
         return self.function(*tensors)
@@ -100,7 +101,7 @@ def _grid(
 
 
 def _also_fixed(x: Any) -> Function:
-    """So that an op which takes no `None` has its values checked all the same."""
+    """Adds a form with static axes, so that an op that rejects `None` still has its values checked."""
 
     def tensors(dims: str, **args: Any) -> Any:
         given = call_by_name(x, args, {}) if callable(x) else x

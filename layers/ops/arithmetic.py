@@ -72,7 +72,7 @@ def _compared(input: str, other: str, form: str) -> list[Tensor]:
 
 
 def _all_compared(form: str) -> list[Tensor]:
-    """With NaNs, nothing else keeps the two apart."""
+    """In the form with NaNs the two tensors are otherwise equal, so only the NaNs decide."""
     if form == "numbers":
         return several(halves(), halves(4))()
     return [Tensor(*CUBE, values=_with_nans)] * 2
@@ -110,7 +110,7 @@ OPS = table(
         _all_compared,
         {"atol": [3.25, 1e-8], "rtol": [1e-5, 0.7]} | NANS,
         together=[tuple(NANS)],
-        vacuous=True,  # One truth value.
+        vacuous=True,  # The output is one boolean, which may be false.
         exact=True,
     ),
     op("ldexp", several(signed(), indices(4, least=-3, below=4)), FLOATS),
@@ -118,7 +118,8 @@ OPS = table(
         "nextafter",
         several(nonzero(), signed(4)),
         twin=_next_float,
-        how=lambda f, x, y: (f(x, y) - x) * 2.0**23,  # The step, or it would be within tolerance.
+        # The step is magnified, since by itself it is smaller than the tolerance.
+        how=lambda f, x, y: (f(x, y) - x) * 2.0**23,
         exact=True,
     ),
     op("polar", several(positive(), signed()), twin=lambda size, angle: size * np.exp(1j * angle)),

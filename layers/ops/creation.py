@@ -34,7 +34,7 @@ OPS = table(
         DTYPES | {"fill_value": [2.0, [1.0, 2.0, 3.0]]},
         lambda f, x, **args: f((length(x), 3), **args),
     ),
-    # What these hold is anything, so only their shape and dtype are looked at.
+    # These ops may return any values, so only their shape and dtype are checked.
     sized("empty", DTYPES, lambda f, x, dtype: f((length(x), 3), dtype=dtype)[:, :0]),
     op(
         "empty_like",

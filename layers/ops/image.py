@@ -109,7 +109,7 @@ def _similarity(x: Any, y: Any, max_val: float, k1: float, k2: float, **args: An
 
 
 def moves_pixels(x: Any, output: np.ndarray, alpha: float, **args: Any) -> bool | None:
-    """Wherever they come from, they are pixels or the fill, and only `bilinear` blends them."""
+    """Every output is an input pixel or the fill value, or with `bilinear` a blend of them."""
     if not alpha:
         return None
     known = np.append(x[0], [args["fill_value"]] * (args["fill_mode"] == "constant"))
@@ -118,12 +118,15 @@ def moves_pixels(x: Any, output: np.ndarray, alpha: float, **args: Any) -> bool 
     copied = np.isin(output.astype("float32"), known.astype("float32")).all()
     if x[0].size < 100:  # In a small picture, every pixel may come from one side of the rim.
         return bool(copied) or args["interpolation"] == "bilinear"
-    filled = output.max() > 1  # No pixel is.
+    filled = output.max() > 1  # No input pixel is above 1.
     return copied == (args["interpolation"] == "nearest") and filled == (args["fill_value"] > 1)
 
 
 def _margins(x: np.ndarray, *given: int | None, sign: int) -> np.ndarray:
-    """Pads by them, or with a negative sign crops. For each axis, one of three is left out."""
+    """Pads by the margins, or crops if `sign` is negative.
+
+    Of an axis's two margins and its target size, one is `None` and follows from the others.
+    """
     for axis, (before, after, target) in enumerate((given[::2], given[1::2]), start=1):
         both = 0 if target is None else sign * (target - x.shape[axis])
         before = both - (after or 0) if before is None else before

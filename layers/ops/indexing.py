@@ -62,7 +62,7 @@ def _chosen(input: str, other: str) -> list[Tensor]:
 
 
 def _floats_into_integers(variant: frozenset[str]) -> bool:
-    """An update keeps the dtype of its first tensor, which could not hold them."""
+    """An update keeps the dtype of its first tensor, and integers could not hold float updates."""
     return "first_int32" in variant
 
 

@@ -39,7 +39,8 @@ def _nearly_singular(rng: np.random.Generator, shape: tuple[int, ...]) -> np.nda
     """The least singular value is far below the cut of `RCOND`, and the others are far above."""
     u, s, vh = np.linalg.svd(_general(rng, shape), full_matrices=False)
     s[..., -1] = 0.02 * s[..., 0]
-    return 20 * (u * s[..., None, :]) @ vh  # Large, so that a cut that is not relative misses it.
+    # The matrix is scaled up, so that an absolute cut-off gives a wrong answer.
+    return 20 * (u * s[..., None, :]) @ vh
 
 
 def matrices(draw: Draw) -> Callable[..., Tensor]:
@@ -168,7 +169,8 @@ OPS = table(
         NORMS | KEEPDIMS,
         np.linalg.norm,
         illegal=_no_such_norm,
-        vacuous=lambda ord: ord == 0,  # It counts.
+        # With `ord=0` it counts the non-zero elements, whatever their values.
+        vacuous=lambda ord: ord == 0,
     ),
     op("eig", general, RANKS, defined_by=are_eigenpairs),
     op("eigh", definite, RANKS, defined_by=are_rising_eigenpairs),

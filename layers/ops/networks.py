@@ -72,7 +72,8 @@ def _attended(input: str, form: str, other: str) -> list[Tensor]:
     extra = {
         "none": [],
         "bias": [signed.tensor("batch", 1, "steps", "keys", dtype=input)],
-        # Every query sees the first key: what one that sees none gets is not documented.
+        # Every query sees the first key, since the result for a query that sees none is not
+        # documented.
         "mask": [Tensor("batch", 1, "steps", "keys", dtype="bool", values=_with_first)],
     }
     return [signed.tensor("batch", "steps", 4, 3, dtype=input), memory, memory, *extra[other]]

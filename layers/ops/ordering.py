@@ -36,7 +36,7 @@ FLAGS = {f"return_{what}": [False, True] for what in ("index", "inverse", "count
 
 
 def _tied(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """The first element is a middling one, or its index, zero, might be the whole output."""
+    """Integers with ties. The first is mid-range, or an index of 0 could be the whole output."""
     return rng.integers(-3, 4, shape) * np.indices(shape).any(0)
 
 

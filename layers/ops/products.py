@@ -42,7 +42,7 @@ def _contracted(input: str, axes: Any) -> list[Tensor]:
 
 
 def _crossed(input: str, axis: int | None, axisa: int, axisb: int) -> list[Tensor]:
-    """Without the axis of their vectors, they are (3, steps) and (3, 1)."""
+    """Two tensors of 3-vectors. Their other axes are (3, steps) and (3, 1), which broadcast."""
     return [
         signed.tensor(*((3, 3, other) if axis is None and own == 0 else (3, other, 3)), dtype=input)
         for own, other in ((axisa, "steps"), (axisb, 1))

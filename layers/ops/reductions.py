@@ -58,7 +58,8 @@ OPS = table(
     op("ptp", signed(), NUMBERS | REDUCING),
     op("prod", near_one(), NUMBERS | REDUCING | TO_FLOAT),
     op("max min", signed(), NUMBERS | REDUCING | {"initial": [None, 1]}, how=_extreme),
-    op("all any", halves(), ANY_DTYPE | REDUCING, vacuous=True, exact=True),  # Few truth values.
+    # The output is a few booleans, which may all be false.
+    op("all any", halves(), ANY_DTYPE | REDUCING, vacuous=True, exact=True),
     op("count_nonzero", halves(), ANY_DTYPE | AXES, exact=True),
     op("logsumexp", signed(), FLOATS | REDUCING, sp.logsumexp),
     op("nansum nanmean nanstd nanvar nanmedian", with_gaps(), NUMBERS | REDUCING),

@@ -39,7 +39,7 @@ def _padded(x: np.ndarray, constant_values: int | None, **args: Any) -> np.ndarr
 
 
 def _by_position(f: Any, x: Any, **args: Any) -> Any:
-    """Where NumPy has another name for the argument."""
+    """Passes the arguments by position, for ops where NumPy has other names for them."""
     return f(x, *args.values())
 
 

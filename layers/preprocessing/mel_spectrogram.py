@@ -65,7 +65,7 @@ def _illegal(variant: frozenset[str], power_to_db: bool, min_power: float) -> bo
     },
     formula=_formula,
     illegal=_illegal,
-    # The cut-off hangs from the loudest value in the batch.
+    # The cut-off is relative to the loudest value in the whole batch.
     mixes_rows=lambda power_to_db: power_to_db,
 )
 def mel_spectrogram(x: KerasTensor, rank: int, **args: Any) -> KerasTensor:

@@ -12,7 +12,7 @@ from .._windows import taps
 
 CHANNELS, FRAME = 2, 6
 RAMP = [0.2, 0.5, 1.0, -0.8, 0.6, 0.3]
-# Keras keeps its square root and logarithm away from zero with this least power.
+# This is the least power, by which Keras keeps its square root and logarithm away from zero.
 FLOOR = 1e-7
 
 
@@ -80,7 +80,8 @@ def _illegal(variant: frozenset[str], mode: str, **args: Any) -> bool:
         "scaling": ["density", "spectrum", None],
         "padding": ["valid", "same"],
         "expand_dims": [False, True],
-        # An argument too, since `expand_dims` moves the channels where no variant looks for them.
+        # The layout is varied as an argument, since `expand_dims` puts the channels where the
+        # layout variants do not expect them.
         "data_format": [None, "channels_first"],
     },
     formula=_formula,
@@ -95,6 +96,7 @@ def stft_spectrogram(x: KerasTensor, mode: str, window: str, **args: Any) -> Any
 
     if mode != "angle":
         return transform(mode)
-    # An angle jumps from pi to -pi, and is noise where the magnitude is tiny. A point is stable.
+    # An angle jumps from pi to -pi, and is noise where the magnitude is tiny. So it is compared as
+    # a point in the plane.
     angle, radius = transform("angle"), transform("magnitude")
     return radius * ops.cos(angle), radius * ops.sin(angle)

@@ -61,9 +61,9 @@ def start(x: Any, x_mask: Any, mask: bool, shapes: Sequence[Sequence[int]]) -> t
 
 def senseless(variant: frozenset[str], training: bool, **args: Any) -> bool:
     two_masks = args.get("mask") and variant & {"masked", "mask_consumed"}
-    # Without a sequence to pool, `mask_consumed` is `masked` again.
+    # Without a sequence to pool, `mask_consumed` would be the same case as `masked`.
     nothing_to_pool = "mask_consumed" in variant and not args.get("return_sequences", True)
-    # Gates fed with hundreds flip on one 16-bit rounding, and the recurrence carries that on.
+    # With inputs in the hundreds, one 16-bit rounding flips a gate, and later steps carry that on.
     chaotic = "large" in variant and any("16" in name for name in variant)
     # Training changes only dropout, which need not repeat without a seed.
     idle = training and not (drops(training, **args) and args.get("seed", True))

@@ -22,7 +22,7 @@ MERGES: dict[str | None, Callable[[np.ndarray, np.ndarray], list[np.ndarray]]] =
 
 
 def _backward_units(backward_layer: bool, merge_mode: str | None) -> int:
-    """Another width wherever the merge allows one."""
+    """The backward layer gets another width, unless the merge needs equal ones."""
     return 2 if backward_layer and merge_mode in ("concat", None) else UNITS
 
 

@@ -33,7 +33,7 @@ class Node:
     """A tensor of the model. The model's input is the first."""
 
     tensor: Any
-    shapes: tuple[Shape, ...]  # At each of the model's sizes.
+    shapes: tuple[Shape, ...]  # Its shape at each of the model's sizes.
     maker: str = ""
 
 
@@ -43,7 +43,7 @@ def can_link(grid: Grid) -> bool:
 
 
 def draw_case(grid: Grid, rng: random.Random, masked: bool) -> Case | None:
-    """Any point of the grid, and not only those that a tier picks."""
+    """Draws any arguments of the grid. Returns `None` if that case cannot be part of a chain."""
     plain = Case(grid, tuple(rng.randrange(len(values)) for values in grid.vary.values()))
     if not plain.legal or plain.ask(grid.behaviour.repeat) > 1 or not plain.batched:
         return None
@@ -61,7 +61,7 @@ def apply(link: Link, tensors: Sequence[Any]) -> list[Any]:
 
 
 def outputs_of(links: Sequence[Link], x: Any) -> Any:
-    """Every tensor that no later link takes."""
+    """Applies the links to `x`, and returns every tensor that no later link takes."""
     tensors = [x]
     for link in links:
         tensors += apply(link, tensors)
@@ -71,7 +71,7 @@ def outputs_of(links: Sequence[Link], x: Any) -> Any:
 
 
 class Chain:
-    """A model while it grows."""
+    """A model that is being generated, one link at a time."""
 
     def __init__(self, x: Tensor, sizes: Sequence[dict[str, int]], masked: bool) -> None:
         self.x, self.masked, self.links = x, masked, list[Link]()
@@ -83,7 +83,10 @@ class Chain:
         return [(maker, link.case.grid.name) for maker in makers]
 
     def add(self, link: Link) -> bool:
-        """False if Keras cannot build it. It stays, since that is then a finding."""
+        """Adds the link, and returns whether Keras could build it.
+
+        A link that cannot be built stays in the model, since its error is a finding.
+        """
         self.links.append(link)
         made = attempt("build", self._nodes_of, link)
         self.nodes += [] if isinstance(made, Failure) else made
@@ -99,7 +102,7 @@ class Chain:
     def choose(
         self, grids: Sequence[Grid], rng: random.Random, tried: Counter[Pair]
     ) -> Link | None:
-        """Of some links that fit, the one whose pairs of layers have been tried least."""
+        """Draws links that fit, and takes the one whose pair of layers has been tried least."""
         last = len(self.nodes) - 1
         source = rng.randint(0, last) if rng.random() < _BRANCHING else last
         cases = filter(

@@ -51,7 +51,8 @@ def _grow(grids: Sequence[Grid], rng: random.Random, tried: Counter[Pair]) -> Ch
     first = draw_case(rng.choice(grids), rng, masked)
     if first is None or len(first.tensors) > 1 or not isinstance(first.tensors[0].values, Draw):
         return None
-    # Room for later layers to shrink it. Volumes get less, since they cost its cube.
+    # The input is enlarged, since later layers may shrink it. A 3-D input gets half as much room,
+    # since its cost grows with the cube.
     (x,), room = first.tensors, rng.choice((0, 3, 6))
     room //= 1 + (len(x.dims) > 3)
     x = x.with_axes([_roomier(axis, room) for axis in x.axes])
@@ -63,7 +64,7 @@ def _grow(grids: Sequence[Grid], rng: random.Random, tried: Counter[Pair]) -> Ch
         if link is None or not chain.add(link):
             break
         link = chain.choose(grids, rng, tried)
-    # Layers that only share the input do not meet.
+    # At least one layer must take the output of another, and not only the model's input.
     return chain if any(any(link.feeds) for link in chain.links) else None
 
 
@@ -76,14 +77,14 @@ def _roomier(axis: int | Dim, room: int) -> int | Dim:
 def _written(chain: Chain, name: str) -> Generated | None:
     whole = Grid(lambda x: outputs_of(chain.links, x), name, {"x": chain.x})
     recording = record(first_case(whole))
-    # What an export makes of these is in the ledger, and would drown the rest.
+    # Layers that train by default are known to export wrongly, and that would hide other faults.
     if recording.model and build.trains_by_default(recording.model):
         return None
     try:
-        drawn = to_program(recording, 1, SourceWriter())
+        program = to_program(recording, 1, SourceWriter())
     except NoSource:
         return None
     cases: list[Case] = [link.case for link in chain.links]
     mixes_rows = any(case.ask(case.grid.behaviour.mixes_rows) for case in cases)
     links: list[CaseInfo] = list(map(describe, cases))
-    return Generated(CaseHeader(name, chain.x, chain.masked, mixes_rows), drawn, links)
+    return Generated(CaseHeader(name, chain.x, chain.masked, mixes_rows), program, links)
