@@ -14,7 +14,7 @@ from .cases.case_files import CaseSource
 from .cases.edits import Edit
 from .cases.ranks import Rank
 from .paths import Runner
-from .records.observation import Stage
+from .records.observation import CellName, Stage
 
 # Two unrelated one-layer models. A runner that raises on both is broken for every model.
 TRIVIAL_CASES = ("_probe/dense", "_probe/relu")
@@ -47,6 +47,7 @@ class Observe:
     exports: bool = True  # Otherwise `folder` already holds the artifact.
     loads: bool = True
     shows_graph: bool = False
+    after: tuple[CellName, ...] = ()  # Cells to run first, for what they leave in the process.
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,8 @@ class Job:
     alone: bool = False  # Run it in a fresh worker, which does nothing else.
     log: Path | None = None
     seconds: float = math.inf  # Its time limit, if that is less than the pool's.
+    # Gets the task that its worker did last, unless the worker is fresh.
+    follows: Callable[[Task], None] = lambda previous: None
 
 
 @dataclass(eq=False)
@@ -148,6 +150,7 @@ class Pool:
                 slot = _Slot(nursery.fork(), job, backwards=backwards)
             else:
                 self._idle.remove(slot)
+                job.follows(slot.job.task)
             slot.job, slot.since, slot.stage = job, time.monotonic(), "build"
             self._busy.append(slot)
             slot.worker.channel.send((job.task, str(job.log or os.devnull)))

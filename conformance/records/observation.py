@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+CellName = tuple[str, str]  # A case's id and a runner.
 Stage = Literal["build", "export", "load", "run"]
 FailureKind = Literal["error", "crash", "timeout", "missing_api", "not_installed", "blocked"]
 
@@ -97,6 +98,8 @@ class Observation:
     inherited: bool = False  # From a runner that fails on trivial models; this cell never ran.
     seconds: float = 0.0
     graph: str = ""  # The artifact's, when it was asked for.
+    after: tuple[CellName, ...] = ()  # What was run first on purpose, in the same fresh process.
+    previous: CellName | None = None  # What a warm worker happened to run just before.
 
     def call_at(self, sizes: dict[str, int]) -> Call | None:
         return next((call for call in self.calls if call.sizes == sizes), None)

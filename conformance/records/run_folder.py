@@ -66,6 +66,9 @@ class Header:
     plan: str = ""  # A digest of the cells of all shards.
     code: str = ""
     missing: list[str] = field(default_factory=list)  # What a merged run lacks.
+    known: list[str] = field(default_factory=list)  # The values of `--known`.
+    switches: list[str] = field(default_factory=list)  # Such as `require`, for `--resume`.
+    changed: str | None = None  # The value of `--changed`.
     complete: bool = False
     format: int = FORMAT
     tool: str = _TOOL

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from .differences import Difference
+from .observation import CellName
 
 FailureVerdict = Literal[
     "wrong_value",
@@ -103,6 +104,9 @@ class Result:
     seconds: float = 0.0
     blame: tuple[str, ...] = ()  # From `check`: the names of the faulty layers.
     part: str | None = None  # And the case that holds the first of them alone.
+    needs: tuple[CellName, ...] = ()  # It fails only after these cells have run in its process.
+    recorded: bool = False  # It does what the record says that it does.
+    loose: str = ""  # Why it could not be held to the whole of its record.
 
     @property
     def failed(self) -> bool:
@@ -115,6 +119,11 @@ class Result:
     @property
     def judged(self) -> bool:
         return (self.failed or self.verdict == "pass") and not self.inherited
+
+    @property
+    def unproven(self) -> bool:
+        """It was chosen and not judged, and the record does not say that it cannot be."""
+        return self.verdict in ("inconclusive", "unavailable") and not self.recorded
 
     @property
     def failures(self) -> list[Finding]:

@@ -28,11 +28,13 @@ from .to_numpy import to_specs
 
 
 def observe(task: Observe, context: WorkerContext) -> Observation:
+    for earlier, runner in task.after:
+        observe(Observe(earlier, Runner.parse(runner), task.sources, task.seed), context)
     grids = trivial_models.GRIDS if task.case in trivial_models.GRIDS else load(task.sources)
     case = ids.parse(task.case, grids).edited(task.edit)
     started = time.process_time()
     seen = _observe(case, case_seed(case, task.seed), task, context)
-    return replace(seen, seconds=round(time.process_time() - started, 3))
+    return replace(seen, seconds=round(time.process_time() - started, 3), after=task.after)
 
 
 def _observe(case: Case, seed: int, task: Observe, context: WorkerContext) -> Observation:
