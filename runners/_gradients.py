@@ -6,14 +6,17 @@ import numpy as np
 
 
 def pattern(shape: Any, turn: int = 0) -> Any:
-    """Fixed numbers of both signs, none near zero. Each `turn` gives others."""
+    """Returns fixed numbers of both signs, none near zero. Each `turn` gives different ones."""
     places = np.arange(np.prod(shape, dtype=int))
     wave = np.cos(2.4 * places + turn * (1 + places**2)).reshape(shape)
     return np.asarray(wave + 0.5 * np.sign(wave), "float32")
 
 
 def make_probe(model: Any, x: Any, training: bool) -> Any:
-    """Its outputs add up to a loss. Its weights are the model's, and offsets to float inputs."""
+    """Wraps the model in one whose outputs add up to a loss.
+
+    The wrapper adds a weight of zeros to each float input, so that inputs get gradients too.
+    """
     import keras
 
     class Probe(keras.Model):
@@ -32,7 +35,7 @@ def make_probe(model: Any, x: Any, training: bool) -> Any:
             for index, offset in self.offsets.items():
                 moved[int(index)] = keras.ops.add(moved[int(index)], offset)
             outputs = self.model(keras.tree.pack_sequence_as(x, moved), training=training)
-            # Where no gradient flows, it is then zero, and no error.
+            # These terms give an unused weight a gradient of zero, where Keras would raise.
             terms = [
                 0 * keras.ops.reshape(weight.value, (-1,))[:1] for weight in self.trainable_weights
             ]
@@ -44,7 +47,7 @@ def make_probe(model: Any, x: Any, training: bool) -> Any:
                 if kept is not None and tuple(kept.shape) == tuple(y.shape[:-1]):
                     y = y * keras.ops.cast(kept, y.dtype)[..., None]
                 terms.append(keras.ops.reshape(y, (-1,)))
-            # Not a plain sum, whose gradient through a softmax or a norm is zero.
+            # The sum is weighted, since a plain sum of a softmax or a norm has no gradient.
             joined = keras.ops.concatenate([*terms, keras.ops.zeros(1)])
             places = keras.ops.arange(keras.ops.shape(joined)[0])
             return (joined * (keras.ops.cast(places * 3 % 7, "float32") - 2.5))[None]
@@ -53,14 +56,14 @@ def make_probe(model: Any, x: Any, training: bool) -> Any:
             return keras.ops.sum(y_pred)
 
     probe, backend = Probe(), keras.config.backend()
-    # TensorFlow's graph of a step is wrong in some traces and right in others: docs/runners.md.
+    # TensorFlow's graph of a step is only sometimes right, as docs/runners.md explains.
     eagerly = backend == "tensorflow"
     probe.compile(keras.optimizers.SGD(1.0), jit_compile=backend == "jax", run_eagerly=eagerly)
     return probe
 
 
 def step(probe: Any, x: Any) -> list[Any]:
-    """The loss, and all gradients in one row: with a rate of 1, they are what a step takes off."""
+    """Returns the loss and all gradients, which are what SGD subtracts at a rate of 1."""
     import keras
 
     read = keras.ops.convert_to_numpy
@@ -74,7 +77,11 @@ def step(probe: Any, x: Any) -> list[Any]:
 
 
 def slopes(probe: Any, x: Any) -> Any:
-    """Along some directions of weights: the slope by gradient, by differences, and its doubt."""
+    """Measures the slope of the loss along several directions of the weights.
+
+    Returns three rows: the slopes by the gradient, those by finite differences, and the
+    uncertainty of the latter.
+    """
     import keras
 
     flat, rows, start = keras.tree.flatten(x), [], 0
@@ -107,9 +114,9 @@ def slopes(probe: Any, x: Any) -> Any:
         if index % (count // 12 + 1):
             continue
         unmoved, moved = loss(variable, values), fed.get(id(variable), values)
-        # Eight slopes at least, since any one may be near zero, or lie across a kink.
+        # At least eight slopes are taken, since any one may be near zero or lie across a kink.
         for turn in range(-(-8 // count)):
-            # Scaled like what it moves, and leaving zeros alone, since they may be masks.
+            # A direction has the scale of the values that it moves. Zeros stay: they may be masks.
             direction = pattern(values.shape, turn) * (moved != 0) * np.abs(moved).mean()
             slope = np.dot(gradient, direction.ravel())
             rows.append((slope, *differences(variable, values, unmoved, direction)))

@@ -1,11 +1,12 @@
 """What the `model.export` formats share."""
 
+import functools
 from dataclasses import replace
 from typing import Any, TypeVar
 
 from conformance import Scene, Subject, trees
 
-from ._source import Source
+from ._source import Source, Step, expression, inline
 
 Known = TypeVar("Known", bound=Scene)
 
@@ -17,31 +18,38 @@ def _needs_signature(scene: Scene) -> bool:
 
 
 def at_traced_sizes(scene: Known) -> Known:
-    """For formats that are told a static signature."""
+    """The same scene with every axis fixed, for formats that are given a static signature."""
     inputs = trees.map_leaves(lambda t: t.with_axes(list(t.shape(scene.traced))), scene.inputs)
     return replace(scene, inputs=inputs)
 
 
-def export_model(subject: Subject, file: str, format: str, **options: Any) -> None:
+def input_spec(shape: Any, dtype: str, name: str) -> Any:
     import keras
 
+    return keras.InputSpec(shape=shape, dtype=dtype, name=name)
+
+
+def call_export(model: Any, file: str, format: str, options: dict[str, Any]) -> None:
+    model.export(file, format=format, verbose=False, **options)
+
+
+def _signature(scene: Scene, make_spec: Step) -> list[Any]:
+    specs = [
+        make_spec(shape=tensor.symbolic_shape, dtype=tensor.dtype, name=name)
+        for tensor, name in zip(scene.tensors, scene.names, strict=True)
+    ]
+    return [trees.pack(scene.inputs, specs)]
+
+
+def export_model(subject: Subject, file: str, format: str, **options: Any) -> None:
     if _needs_signature(subject):
-        specs = [
-            keras.InputSpec(shape=tensor.symbolic_shape, dtype=tensor.dtype, name=name)
-            for tensor, name in zip(subject.tensors, subject.names, strict=True)
-        ]
-        options["input_signature"] = [trees.pack(subject.inputs, specs)]
-    subject.model.export(str(subject.folder / file), format=format, verbose=False, **options)
+        options["input_signature"] = _signature(subject, input_spec)
+    call_export(subject.model, str(subject.folder / file), format, options)
 
 
 def export_source(scene: Scene, file: str, format: str, **options: Any) -> list[str]:
     lines = []
     if _needs_signature(scene):
-        specs = [
-            Source(f'keras.InputSpec(shape={t.symbolic_shape}, dtype="{t.dtype}", name={name!r})')
-            for t, name in zip(scene.tensors, scene.names, strict=True)
-        ]
-        lines.append(f"signature = [{trees.pack(scene.inputs, specs)!r}]")
+        lines.append(f"signature = {_signature(scene, functools.partial(expression, input_spec))}")
         options["input_signature"] = Source("signature")
-    extra = "".join(f", {name}={value!r}" for name, value in options.items())
-    return [*lines, f'model.export("{file}", format="{format}", verbose=False{extra})']
+    return [*lines, *inline(call_export, file=file, format=format, options=options)]

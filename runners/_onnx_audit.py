@@ -1,10 +1,10 @@
-"""Holds an ONNX file to what it says about its own inside. Repros contain these functions."""
+"""Checks what an ONNX file declares about its inner tensors. Repros contain these functions."""
 
 from typing import Any
 
 
 def open_up(file: str) -> Any:
-    """What is wrong on paper, what each node declares, and a session that returns them all."""
+    """Returns the file's faults, each node's declared shape, and a session that outputs them."""
     import onnx
     import onnxruntime
 
@@ -25,7 +25,8 @@ def open_up(file: str) -> Any:
                 faults.append(f"an output of {node.op_type} has no dtype")
             elif kind.HasField("tensor_type") and not kind.tensor_type.HasField("shape"):
                 faults.append(f"an output of {node.op_type} has no rank")
-            elif kind.HasField("tensor_type") and kind.tensor_type.elem_type < 14:  # NumPy has it.
+            # ONNX Runtime can return the dtypes that are numbered below 14 as NumPy arrays.
+            elif kind.HasField("tensor_type") and kind.tensor_type.elem_type < 14:
                 sizes = kind.tensor_type.shape.dim
                 shape = [size.dim_value if size.HasField("dim_value") else None for size in sizes]
                 declared[name] = (node.op_type, tuple(shape))
@@ -43,7 +44,7 @@ def open_up(file: str) -> Any:
 
 
 def audit(opened: Any, feeds: Any) -> tuple[list[str], Any]:
-    """The false or missing claims, and the outputs with the runtime's optimisations off."""
+    """Returns the false or missing declarations, and the outputs of the unoptimised graph."""
     faults, declared, session = opened
     try:
         values = session.run(None, feeds)

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from conformance import Loaded, Scene, Script, Spec, Subject, Tensor, trees
-from conformance.records.observation import Extras
-from conformance.worker.to_numpy import to_outputs
+from conformance import Extras, Loaded, Scene, Script, Spec, Subject, Tensor, to_outputs, trees
 
 from ._onnx_audit import audit, open_up
-from ._source import source_of
+from ._source import FLAT_X, Source, expression, inline, source_of
 
 FILE = "model.onnx"
 OPSETS = [str(number) for number in range(7, 27)]
@@ -26,21 +24,55 @@ def chosen_opset(scene: Scene) -> dict[str, int]:
     return {"opset_version": int(scene.options["opset"])} if "opset" in scene.options else {}
 
 
-def load(subject: Subject) -> Loaded:
-    import onnx
+def open_session(file: str) -> Any:
     import onnxruntime
 
-    file = str(subject.folder / FILE)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+
+
+def port_names(session: Any, names: Sequence[str]) -> Sequence[str]:
+    """If the exporter has renamed the inputs, they are matched by position."""
     taken = [port.name for port in session.get_inputs()]
-    # Exporters drop unused inputs. A file that keeps none of our names keeps their order.
-    names = subject.names if set(taken) <= set(subject.names) else taken
+    return names if set(taken) <= set(names) else taken
+
+
+def feed_many(session: Any, names: Sequence[str], flat: Any) -> dict[str, Any]:
+    """Exporters drop the inputs that a model does not use."""
+    taken = [port.name for port in session.get_inputs()]
+    given = zip(port_names(session, names), flat, strict=False)
+    return {name: values for name, values in given if name in taken}
+
+
+def feed_one(session: Any, values: Any) -> dict[str, Any]:
+    """Gives what `feed_many` would for a single input, and keeps most scripts shorter."""
+    return {port.name: values for port in session.get_inputs()[:1]}
+
+
+def as_array(values: Any) -> np.ndarray:
+    """Strings come as TensorFlow tensors of bytes, and ONNX Runtime wants text."""
+    array = np.asarray(values)
+    return np.char.decode(array.astype(bytes), "utf-8") if array.dtype == object else array
+
+
+def declared_shape(port: Any) -> Any:
+    tensor = port.type.tensor_type
+    shape = tuple(dim.dim_value if dim.HasField("dim_value") else None for dim in tensor.shape.dim)
+    return shape if tensor.HasField("shape") else None
+
+
+def load(subject: Subject) -> Loaded:
+    import onnx
+
+    file = str(subject.folder / FILE)
+    session = open_session(file)
 
     def feeds(inputs: Any) -> dict[str, np.ndarray]:
-        given = zip(names, map(_array, trees.flatten(inputs)), strict=False)
-        return {name: values for name, values in given if name in taken}
+        flat = list(map(as_array, trees.flatten(inputs)))
+        if isinstance(subject.inputs, Tensor):
+            return feed_one(session, flat[0])
+        return feed_many(session, subject.names, flat)
 
     opened = functools.cache(lambda: open_up(file))
 
@@ -48,7 +80,7 @@ def load(subject: Subject) -> Loaded:
         claims, outputs = audit(opened(), feeds(inputs))
         return Extras(claims, unoptimised=outputs and to_outputs(subject.pack(outputs)))
 
-    # What the file says, and not what the runtime has inferred from it.
+    # Declared shapes are read from the file, since the runtime adds what it has inferred.
     model = onnx.load(file, load_external_data=False)
     inputs = {port.name: _spec(port) for port in model.graph.input}
     traced_by_dynamo = any("torch.export" in p.key for p in model.graph.metadata_props)
@@ -57,7 +89,7 @@ def load(subject: Subject) -> Loaded:
         exporter += " dynamo" if traced_by_dynamo else " TorchScript"
     return Loaded(
         lambda inputs: subject.pack(session.run(None, feeds(inputs))),
-        [inputs.get(name) for name in names],
+        [inputs.get(name) for name in port_names(session, subject.names)],
         list(map(_spec, model.graph.output)),
         exporter,
         examine,
@@ -65,39 +97,27 @@ def load(subject: Subject) -> Loaded:
     )
 
 
-def _array(values: Any) -> np.ndarray:
-    """Strings come as TensorFlow tensors of bytes."""
-    array = np.asarray(values)
-    return np.char.decode(array.astype(bytes), "utf-8") if array.dtype == object else array
-
-
 def _spec(port: Any) -> Spec:
     import onnx
 
-    tensor = port.type.tensor_type
-    shape = tuple(dim.dim_value if dim.HasField("dim_value") else None for dim in tensor.shape.dim)
-    dtype = onnx.TensorProto.DataType.Name(tensor.elem_type).lower() if tensor.elem_type else None
-    return Spec(shape if tensor.HasField("shape") else None, _DTYPES.get(dtype or "", dtype))
+    kind = port.type.tensor_type.elem_type
+    dtype = onnx.TensorProto.DataType.Name(kind).lower() if kind else None
+    return Spec(declared_shape(port), _DTYPES.get(dtype or "", dtype))
 
 
 def script(scene: Scene, export: Sequence[str], imports: Sequence[str] = ()) -> Script:
-    lines = [*export, f'session = onnxruntime.InferenceSession("{FILE}")']
+    has_strings = any(tensor.dtype == "string" for tensor in scene.tensors)
+    feeds: str
     if isinstance(scene.inputs, Tensor):
-        feeds = "{port.name: x for port in session.get_inputs()[:1]}"
+        feeds = expression(feed_one, values=Source("as_array(x)" if has_strings else "x"))
     else:
-        lines.append(f"feeds = dict(zip({list(scene.names)!r}, keras.tree.flatten(x)))")
-        feeds = "{port.name: feeds[port.name] for port in session.get_inputs()}"
-    if any(tensor.dtype == "string" for tensor in scene.tensors):
-        feeds = f"{{name: np.array(values) for name, values in {feeds}.items()}}"
-    declared = (
-        "[[dim.dim_value or None for dim in port.type.tensor_type.shape.dim]"
-        f' for port in onnx.load("{FILE}").graph.output]'
-    )
+        flat = f"map(as_array, {FLAT_X})" if has_strings else FLAT_X
+        feeds = f"feed_many(session, {list(scene.names)}, {flat})"
     return Script(
-        lines,
+        [*export, *inline(open_session, "session", file=FILE)],
         f"session.run(None, {feeds})",
         [*imports, "onnx", "onnxruntime"],
-        declared,
-        source_of(open_up, audit),
+        f'list(map(declared_shape, onnx.load("{FILE}").graph.output))',
+        source_of(port_names, feed_many, as_array, declared_shape, open_up, audit),
         f'audit(open_up("{FILE}"), {feeds})[0]',
     )

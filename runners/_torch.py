@@ -4,35 +4,48 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from conformance import Dim, Scene, Subject, Tensor, trees
-from conformance.records.observation import Extras
+from conformance import Dim, Extras, Scene, Subject, Tensor, trees
 
-from ._source import Source, each_array, per_input
+from ._source import Source, Step, expression, inline
 
-CONVERT = "torch.tensor"
+
+def to_tensor(values: Any) -> Any:
+    import keras
+
+    # Without a dtype, Keras would narrow int64.
+    return keras.ops.convert_to_tensor(values, values.dtype.name)
 
 
 def tensors(inputs: Any) -> Any:
     import torch
 
-    if (keras := sys.modules["keras"]) is None:  # A bare process.
-        return trees.map_leaves(torch.as_tensor, inputs)
-    # Without a dtype, Keras would narrow int64.
-    return trees.map_leaves(lambda x: keras.ops.convert_to_tensor(x, x.dtype.name), inputs)
+    without_keras = sys.modules["keras"] is None  # The option `keras=absent`.
+    return trees.map_leaves(torch.as_tensor if without_keras else to_tensor, inputs)
+
+
+def tensors_source(scene: Scene, name: str) -> Source:
+    if isinstance(scene.inputs, Tensor):
+        return expression(to_tensor, values=Source(name))
+    return Source(f"keras.tree.map_structure(lambda values: {expression(to_tensor)}, {name})")
 
 
 def input_names(scene: Scene) -> list[str]:
-    """torch takes a dict in the order of insertion."""
+    """torch takes the items of a dict in the order of insertion, while Keras sorts them."""
     return trees.in_insertion_order(trees.pack(scene.inputs, scene.names))
 
 
-def is_mixed(scene: Scene) -> bool:
+def _is_mixed(scene: Scene) -> bool:
     """The tracer takes a list only if its elements have one type. Otherwise it wants a tuple."""
     return isinstance(scene.inputs, list) and len(set(map(type, scene.inputs))) > 1
 
 
 def traceable(scene: Scene, inputs: Any) -> Any:
-    return tuple(tensors(inputs)) if is_mixed(scene) else tensors(inputs)
+    return tuple(tensors(inputs)) if _is_mixed(scene) else tensors(inputs)
+
+
+def traceable_source(scene: Scene, name: str) -> Source:
+    converted = tensors_source(scene, name)
+    return Source(f"tuple({converted})") if _is_mixed(scene) else converted
 
 
 def lost_weights(module: Any, artifact: Any) -> list[str]:
@@ -47,45 +60,52 @@ def lost_weights(module: Any, artifact: Any) -> list[str]:
 
 
 def weight_audit(source: Any, artifact: Any) -> Callable[[Any], Extras] | None:
-    """`source` is the module that was exported. A bare process has none."""
+    """`source` is the module that was exported. It is `None` when only the file is at hand."""
     if source is None:
         return None
     found = Extras(lost_weights=lost_weights(source, artifact))
     return lambda inputs: found
 
 
-def module(subject: Subject) -> Any:
-    """The model itself, unless it must be told not to train: Keras ignores `eval()`."""
+def module(model: Any, trains_by_default: bool) -> Any:
+    """Keras ignores `eval()`, so a model that trains by default must be told not to."""
     import torch
 
-    if subject.model is None:
-        return None
+    if trains_by_default:
 
-    class Inference(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.model = subject.model
+        class Inference(torch.nn.Module):
+            def __init__(self) -> None:
+                super().__init__()
+                self.model = model
 
-        def forward(self, *args: Any) -> Any:
-            return self.model(*args, training=False)
+            def forward(self, *args: Any) -> Any:
+                return self.model(*args, training=False)
 
-    return (Inference() if subject.trains_by_default else subject.model).eval()
+        return Inference().eval()
+    return model.eval()
+
+
+def module_of(subject: Subject) -> Any:
+    return None if subject.model is None else module(subject.model, subject.trains_by_default)
 
 
 def module_source(scene: Scene) -> list[str]:
-    """Defines `module` and `args`."""
-    wrapper = [
-        "class Inference(torch.nn.Module):",
-        "    def __init__(self):",
-        "        super().__init__()",
-        "        self.model = model",
-        "    def forward(self, *args):",
-        "        return self.model(*args, training=False)",
+    return inline(module, "module", trains_by_default=scene.trains_by_default)
+
+
+def export_onnx(module: Any, tensors: Any, file: Any, options: dict[str, Any]) -> None:
+    import torch
+
+    # torch takes a dict at the end for keyword arguments, so an empty one follows the inputs.
+    torch.onnx.export(module, (tensors, {}), file, **options)
+
+
+def export_onnx_source(scene: Scene, file: str, options: dict[str, Any]) -> list[str]:
+    return [
+        *module_source(scene),
+        f"tensors = {tensors_source(scene, 'example')}",
+        *inline(export_onnx, file=file, options=options),
     ]
-    chosen, example = "Inference()", each_array(scene, "example", CONVERT)
-    if not scene.trains_by_default:
-        wrapper, chosen = [], "model"
-    return [*wrapper, f"module, args = {chosen}.eval(), ({example},)"]
 
 
 def _bounds(dim: Dim) -> dict[str, int]:
@@ -93,21 +113,22 @@ def _bounds(dim: Dim) -> dict[str, int]:
     return ({"min": dim.min} if dim.min > 2 else {}) | ({"max": dim.max} if dim.max else {})
 
 
-def _per_axis(tensor: Tensor, make: Any) -> dict[int, Any]:
-    return {i: make(_bounds(axis)) for i, axis in enumerate(tensor.axes) if isinstance(axis, Dim)}
-
-
-def dynamic_shapes(scene: Scene) -> Any:
-    """Nested to fit Keras's `forward(*args)`. With `AUTO`, torch works out the ties."""
+def auto_dim(bounds: dict[str, int]) -> Any:
+    """With `AUTO`, torch works out by itself which dimensions must be equal."""
     import torch
 
-    specs = [_per_axis(t, lambda bounds: torch.export.Dim.AUTO(**bounds)) for t in scene.tensors]
-    return ((trees.pack(scene.inputs, specs),),)
+    return torch.export.Dim.AUTO(**bounds)
+
+
+def dynamic_shapes(scene: Scene, make_dim: Step = auto_dim) -> Any:
+    """The result is nested twice, to fit Keras's `forward(*args)`."""
+
+    def dims(tensor: Tensor) -> dict[int, Any]:
+        axes = enumerate(tensor.axes)
+        return {i: make_dim(_bounds(axis)) for i, axis in axes if isinstance(axis, Dim)}
+
+    return ((trees.map_leaves(dims, scene.inputs),),)
 
 
 def dynamic_shapes_source(scene: Scene) -> str:
-    def auto(bounds: dict[str, int]) -> Source:
-        listed = ", ".join(f"{name}={size}" for name, size in bounds.items())
-        return Source("torch.export.Dim.AUTO" + (f"({listed})" if listed else ""))
-
-    return f"shapes = (({per_input(scene, lambda tensor: _per_axis(tensor, auto))},),)"
+    return f"shapes = {dynamic_shapes(scene, lambda bounds: expression(auto_dim, bounds=bounds))}"

@@ -8,53 +8,53 @@ import numpy as np
 from conformance import Loaded, Scene, Script, Subject
 
 from . import _torch
-from ._source import each_array, source_of
+from ._source import inline, source_of
 
 FILE = "model.pt"
-TRACE = "torch.jit.trace(module, args, strict=False, check_trace=False)"
 
 
-def trace(subject: Subject) -> Any:
-    """Only a trace that is not strict may return a list or a dict. The judge does the checking."""
+def trace(model: Any, module: Any, tensors: Any) -> Any:
     import torch
 
-    example, before = (
-        (_torch.traceable(subject, subject.example),),
-        [np.array(w) for w in subject.model.get_weights()],
-    )
-    traced = torch.jit.trace(_torch.module(subject), example, strict=False, check_trace=False)
-    # Tracing is a call, and moves on any state, which the trace shares with the model.
-    for variable, values in zip(subject.model.weights, before, strict=True):
+    weights = [np.array(values) for values in model.get_weights()]
+    # A strict trace may not return a list or a dict. The judge checks the trace, so torch need not.
+    traced = torch.jit.trace(module, (tensors,), strict=False, check_trace=False)
+    # Tracing calls the model, which changes any state that it has. The trace shares that state.
+    for variable, values in zip(model.weights, weights, strict=True):
         if "state" in variable.name:
             variable.assign(values)
     return traced
 
 
+def trace_of(subject: Subject) -> Any:
+    tensors = _torch.traceable(subject, subject.example)
+    return trace(subject.model, _torch.module_of(subject), tensors)
+
+
+def trace_source(scene: Scene) -> list[str]:
+    return [
+        *_torch.module_source(scene),
+        f"tensors = {_torch.traceable_source(scene, 'example')}",
+        "# Tracing calls the model, so any state that it has is put back afterwards.",
+        *inline(trace, "traced"),
+    ]
+
+
 def load(subject: Subject) -> Loaded:
     import torch
 
-    module = torch.jit.load(subject.folder / FILE)
+    loaded = torch.jit.load(subject.folder / FILE)
     return Loaded(
-        lambda inputs: module(_torch.traceable(subject, inputs)),
-        examine=_torch.weight_audit(_torch.module(subject), module),
-        graph=lambda: str(module.inlined_graph),
+        lambda inputs: loaded(_torch.traceable(subject, inputs)),
+        examine=_torch.weight_audit(_torch.module_of(subject), loaded),
+        graph=lambda: str(loaded.inlined_graph),
     )
-
-
-def module_source(scene: Scene) -> list[str]:
-    as_tuple = ["args = (tuple(args[0]),)"] if _torch.is_mixed(scene) else []
-    return [*_torch.module_source(scene), *as_tuple]
-
-
-def input_source(scene: Scene) -> str:
-    x = each_array(scene, "x", _torch.CONVERT)
-    return f"tuple({x})" if _torch.is_mixed(scene) else x
 
 
 def script(scene: Scene, export: Sequence[str]) -> Script:
     return Script(
-        [*module_source(scene), *export, f'loaded = torch.jit.load("{FILE}")'],
-        f"loaded({input_source(scene)})",
+        [*export, f'loaded = torch.jit.load("{FILE}")'],
+        f"loaded({_torch.traceable_source(scene, 'x')})",
         ["torch"],
         definitions=source_of(_torch.lost_weights),
         audit="lost_weights(module, loaded)",

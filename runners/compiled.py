@@ -1,29 +1,37 @@
 """`model.compile(jit_compile=True)`: XLA on TensorFlow and JAX, and `torch.compile` on torch."""
 
+from typing import Any
+
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
+
+from ._source import inline
+
+
+def compile_model(model: Any, on_torch: bool, compiler: str | None) -> None:
+    if on_torch:
+        import torch
+
+        # Without a reset, torch quietly stops compiling Keras's functions after a few models.
+        torch.compiler.reset()
+        torch.compiler.set_stance("default", force_backend=compiler)
+    model.compile(jit_compile=True)
+
+
+def _settings(scene: Scene) -> dict[str, Any]:
+    compiler = "aot_eager" if scene.options.get("codegen") == "off" else None
+    return {"on_torch": scene.backend == "torch", "compiler": compiler}
 
 
 def load(subject: Subject) -> Loaded:
     model = subject.model
-    if subject.backend == "torch":
-        import torch
-
-        # Or, after a few models, torch would quietly stop compiling Keras's functions.
-        torch.compiler.reset()
-        torch.compiler.set_stance("default", force_backend=_compiler(subject))
-    model.compile(jit_compile=True)
+    compile_model(model, **_settings(subject))
     # Keras turns the compiler off, with a warning, for layers that say they cannot use it.
     return Loaded(model.predict_on_batch, via="compiled" if model.jit_compile else "not compiled")
 
 
-def _compiler(scene: Scene) -> str | None:
-    return "aot_eager" if scene.options.get("codegen") == "off" else None
-
-
 def script(scene: Scene) -> Script:
-    lines = ["model.compile(jit_compile=True)", "model.predict_on_batch(example)"]
-    if scene.backend == "torch" and (compiler := _compiler(scene)):
-        lines.insert(0, f'torch.compiler.set_stance("default", force_backend="{compiler}")')
+    # A cell calls the traced sizes first, and a compiler treats later sizes differently.
+    lines = [*inline(compile_model, **_settings(scene)), "model.predict_on_batch(example)"]
     return Script(lines, "model.predict_on_batch(x)", ["torch"])
 
 

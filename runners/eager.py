@@ -7,7 +7,7 @@ from conformance.paths import Role
 
 
 def load(subject: Subject) -> Loaded:
-    # Left unsaid, `training` is true for the Random* layers.
+    # `training` is always passed, since it defaults to true in the Random* layers.
     return Loaded(functools.partial(subject.model, training=subject.training))
 
 
@@ -20,5 +20,5 @@ COSTS = {"*": Cost.REFERENCE, "openvino": Cost.EXPORT}
 EAGER = Path(
     "eager", COSTS, load, script, shipped=True, is_keras=True, can_train=True, role=Role.REFERENCE
 )
-# A worker only builds this one. The judge takes the real outputs from the eager cell.
+# For `shapes` a worker only builds the model. The judge takes real outputs from the eager cell.
 SHAPES = Path("shapes", COSTS, load, script, is_keras=True, can_train=True, role=Role.INFERENCE)

@@ -7,11 +7,11 @@ from ._torchscript import FILE, load
 
 
 def export(subject: Subject) -> None:
-    _torchscript.trace(subject).save(subject.folder / FILE)
+    _torchscript.trace_of(subject).save(subject.folder / FILE)
 
 
 def script(scene: Scene) -> Script:
-    return _torchscript.script(scene, [f'{_torchscript.TRACE}.save("{FILE}")'])
+    return _torchscript.script(scene, [*_torchscript.trace_source(scene), f'traced.save("{FILE}")'])
 
 
 COSTS = {"torch": Cost.QUICK_SIDE_EXPORT}

@@ -1,40 +1,46 @@
 """`model.save`, then `load_model`."""
 
 import functools
+from typing import Any
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
 from conformance.paths import Role
 
+from ._source import Source, inline
+
+FILE = "model.keras"
+
 
 def export(subject: Subject) -> None:
-    subject.model.save(subject.folder / "model.keras")
+    subject.model.save(subject.folder / FILE)
 
 
-def load(subject: Subject) -> Loaded:
+def reload(file: Any, classes: dict[str, Any]) -> Any:
     import keras
 
     # We wrote this file a moment ago, and a `Lambda` cannot load in safe mode.
-    model = keras.saving.load_model(
-        subject.folder / "model.keras", custom_objects=dict(subject.classes), safe_mode=False
-    )
+    return keras.saving.load_model(file, custom_objects=classes, safe_mode=False)
+
+
+def load(subject: Subject) -> Loaded:
+    model = reload(subject.folder / FILE, dict(subject.classes))
     return Loaded(functools.partial(model, training=subject.training))
 
 
 def script(scene: Scene) -> Script:
-    objects = ", ".join(f'"{name}": {name}' for name in scene.custom_objects)
-    custom = f", custom_objects={{{objects}}}" if objects else ""
-    save, backend = ['model.save("model.keras")'], ""
+    classes = {name: Source(name) for name in scene.custom_objects}
+    save, backend = [f'model.save("{FILE}")'], ""
     if origin := scene.options.get("from"):
         backend = f'"{origin}" if "save" in sys.argv else "{scene.backend}"'
         save = [
             f'if "save" in sys.argv:  # The script runs itself on {origin}, to write the file.',
             "    model.save(sys.argv[-1])",
             "    sys.exit()",
-            'saving = [sys.executable, __file__, "save", os.path.abspath("model.keras")]',
+            f'saving = [sys.executable, __file__, "save", os.path.abspath("{FILE}")]',
             "subprocess.run(saving, check=True)",
         ]
     return Script(
-        [*save, f'reloaded = keras.saving.load_model("model.keras"{custom}, safe_mode=False)'],
+        [*save, *inline(reload, "reloaded", file=FILE, classes=classes)],
         f"reloaded(x, training={scene.training})",
         backend=backend,
     )
@@ -55,6 +61,6 @@ PATH = Path(
     is_keras=True,
     shipped=True,
     can_train=True,
-    file="model.keras",
+    file=FILE,
     role=Role.RELOAD,
 )

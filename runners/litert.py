@@ -2,18 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
 from conformance import Cost, Loaded, Path, Scene, Script, Spec, Subject, trees
 
-from ._model_export import at_traced_sizes, export_model, export_source
-from ._source import source_of
+from ._model_export import Known, at_traced_sizes, export_model, export_source
+from ._source import FLAT_X, source_of
 
 FILE = "model.tflite"
 
 
+def _as_exported(scene: Known) -> Known:
+    """Keras documents its export from torch as static."""
+    return at_traced_sizes(scene) if scene.backend == "torch" else scene
+
+
 def export(subject: Subject) -> None:
-    export_model(
-        at_traced_sizes(subject) if subject.backend == "torch" else subject, FILE, "litert"
-    )
+    export_model(_as_exported(subject), FILE, "litert")
 
 
 def open_litert(file: str) -> Any:
@@ -28,57 +33,69 @@ def by_number(names: Any) -> list[str]:
     return sorted(names, key=lambda name: (len(name) if numbered else 0, name))
 
 
-def call_litert(signature: Any, feeds: Any) -> list[Any]:
+def port_names(signature: Any, names: list[str], torch_names: list[str]) -> list[str]:
+    """What the file calls each of the model's inputs, in Keras's flat order."""
+    ports = signature.get_input_details()
+    if len(ports) == len(names) == 1:
+        return list(ports)
+    return torch_names if all(name.startswith("args_") for name in ports) else names
+
+
+def call_litert(signature: Any, names: list[str], flat: list[Any]) -> list[Any]:
+    feeds = dict(zip(names, map(np.asarray, flat), strict=True))
     taken = signature.get_input_details()
     outputs = signature(**{name: values for name, values in feeds.items() if name in taken})
     return [outputs[name] for name in by_number(outputs)]
 
 
-def _names(scene: Scene, from_torch: bool) -> list[str]:
-    """In Keras's flat order. From torch, an input is named after its place: `args_0_1`."""
-    if not from_torch:
-        return list(scene.names)
+def output_ports(signature: Any) -> list[Any]:
+    ports = signature.get_output_details()
+    return [ports[name] for name in by_number(ports)]
+
+
+def declared_shape(port: Any) -> Any:
+    return tuple(None if size < 0 else int(size) for size in port["shape_signature"])
+
+
+def _torch_names(scene: Scene) -> list[str]:
+    """The export from torch names each input after its place in the structure: `args_0_1`."""
     places = (place.replace("'", "").replace("]", "") for place, _ in trees.walk(scene.inputs))
     return ["args_0" + place.replace("[", "_") for place in places]
 
 
 def load(subject: Subject) -> Loaded:
     signature = open_litert(str(subject.folder / FILE))
-    ports, results = signature.get_input_details(), signature.get_output_details()
-    from_torch = all(name.startswith("args_") for name in ports)
-    names = list(ports) if len(ports) == len(subject.names) == 1 else _names(subject, from_torch)
+    ports = signature.get_input_details()
+    names = port_names(signature, list(subject.names), _torch_names(subject))
 
     def call(inputs: Any) -> Any:
-        import numpy as np
-
-        feeds = dict(zip(names, map(np.asarray, trees.flatten(inputs)), strict=True))
-        return subject.pack(call_litert(signature, feeds))
+        return subject.pack(call_litert(signature, names, trees.flatten(inputs)))
 
     def graph() -> str:
         return "\n".join(op["op_name"] for op in signature._interpreter._get_ops_details())
 
-    outputs = [_spec(results[name]) for name in by_number(results)]
+    outputs = list(map(_spec, output_ports(signature)))
     return Loaded(call, [ports.get(n) and _spec(ports[n]) for n in names], outputs, graph=graph)
 
 
 def _spec(port: Any) -> Spec:
-    shape = tuple(None if size < 0 else int(size) for size in port["shape_signature"])
-    return Spec(shape, port["dtype"].__name__.replace("bytes_", "string").rstrip("_"))
+    dtype = port["dtype"].__name__.replace("bytes_", "string").rstrip("_")
+    return Spec(declared_shape(port), dtype)
 
 
 def script(scene: Scene) -> Script:
-    told = at_traced_sizes(scene) if scene.backend == "torch" else scene
-    names = (
-        "runner.get_input_details()"
-        if len(scene.names) == 1
-        else repr(_names(scene, scene.backend == "torch"))
-    )
     return Script(
-        [*export_source(told, FILE, "litert"), f'runner = open_litert("{FILE}")'],
-        f"call_litert(runner, dict(zip({names}, map(np.asarray, keras.tree.flatten(x)))))",
-        declared="[[None if size < 0 else int(size) for size in ports[name]['shape_signature']]"
-        f' for ports in [open_litert("{FILE}").get_output_details()] for name in by_number(ports)]',
-        definitions=source_of(open_litert, by_number, call_litert),
+        [
+            *export_source(_as_exported(scene), FILE, "litert"),
+            f'runner = open_litert("{FILE}")',
+            f"names = port_names(runner, {list(scene.names)}, {_torch_names(scene)})",
+        ],
+        f"call_litert(runner, names, {FLAT_X})",
+        # A call resizes the tensors, so the declared shapes are read from a new interpreter.
+        declared=f'list(map(declared_shape, output_ports(open_litert("{FILE}"))))',
+        definitions=source_of(
+            open_litert, by_number, port_names, call_litert, output_ports, declared_shape
+        ),
     )
 
 

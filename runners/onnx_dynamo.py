@@ -5,37 +5,25 @@ from typing import Any
 from conformance import Cost, Path, Scene, Script, Subject
 
 from . import _onnx_runtime, _torch
+from ._source import Source
 
 
-def _options(scene: Scene) -> dict[str, Any]:
+def _options(scene: Scene, shapes: Any) -> dict[str, Any]:
+    names = _torch.input_names(scene)
+    given = {"dynamo": True, "input_names": names, "dynamic_shapes": shapes, "verbose": False}
     folding = {"optimize": False} if scene.options.get("folding") == "off" else {}
-    return _onnx_runtime.chosen_opset(scene) | folding
+    return given | _onnx_runtime.chosen_opset(scene) | folding
 
 
 def export(subject: Subject) -> None:
-    import torch
-
-    torch.onnx.export(
-        _torch.module(subject),
-        (_torch.tensors(subject.example), {}),  # A dict that comes last holds keyword arguments.
-        subject.folder / _onnx_runtime.FILE,
-        input_names=_torch.input_names(subject),
-        dynamic_shapes=_torch.dynamic_shapes(subject),
-        dynamo=True,
-        verbose=False,
-        **_options(subject),
-    )
+    module, tensors = _torch.module_of(subject), _torch.tensors(subject.example)
+    options = _options(subject, _torch.dynamic_shapes(subject))
+    _torch.export_onnx(module, tensors, subject.folder / _onnx_runtime.FILE, options)
 
 
 def script(scene: Scene) -> Script:
-    more = "".join(f", {name}={value}" for name, value in _options(scene).items())
-    lines = [
-        *_torch.module_source(scene),
-        _torch.dynamic_shapes_source(scene),
-        f'torch.onnx.export(module, (*args, {{}}), "{_onnx_runtime.FILE}", dynamo=True,',
-        f"                  input_names={_torch.input_names(scene)}, dynamic_shapes=shapes{more})",
-    ]
-    return _onnx_runtime.script(scene, lines, ["torch"])
+    lines = _torch.export_onnx_source(scene, _onnx_runtime.FILE, _options(scene, Source("shapes")))
+    return _onnx_runtime.script(scene, [_torch.dynamic_shapes_source(scene), *lines], ["torch"])
 
 
 PATH = Path(

@@ -18,18 +18,13 @@ def _options(scene: Scene) -> dict[str, Any]:
 
 
 def export(subject: Subject) -> None:
-    import torch
-
-    # A dict at the end stands for the keyword arguments, so there must be one.
-    args: Any = (_torch.tensors(subject.example), {})
-    file = str(subject.folder / _onnx_runtime.FILE)
-    torch.onnx.export(_torch.module(subject), args, file, **_options(subject))
+    module, tensors = _torch.module_of(subject), _torch.tensors(subject.example)
+    _torch.export_onnx(module, tensors, str(subject.folder / _onnx_runtime.FILE), _options(subject))
 
 
 def script(scene: Scene) -> Script:
-    options = ", ".join(f"{name}={value!r}" for name, value in _options(scene).items())
-    line = f'torch.onnx.export(module, (*args, {{}}), "{_onnx_runtime.FILE}", {options})'
-    return _onnx_runtime.script(scene, [*_torch.module_source(scene), line], ["torch"])
+    lines = _torch.export_onnx_source(scene, _onnx_runtime.FILE, _options(scene))
+    return _onnx_runtime.script(scene, lines, ["torch"])
 
 
 PATH = Path(

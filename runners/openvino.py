@@ -7,7 +7,7 @@ import numpy as np
 from conformance import Cost, Loaded, Path, Scene, Script, Spec, Subject, trees
 
 from ._model_export import export_model, export_source
-from ._source import source_of
+from ._source import FLAT_X, source_of
 
 FILE = "model.xml"
 
@@ -19,19 +19,27 @@ def export(subject: Subject) -> None:
 def open_openvino(file: str) -> Any:
     import openvino
 
-    # Left to itself, it computes in bfloat16 on CPUs that have it.
+    # By default OpenVINO computes in bfloat16 on CPUs that have it.
     settings = {"INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": 1}
     return openvino.Core().compile_model(file, "CPU", settings)
 
 
-def call_openvino(compiled: Any, inputs: list[Any]) -> list[Any]:
+def call_openvino(compiled: Any, flat: list[Any], order: list[int]) -> list[Any]:
     import ml_dtypes
 
+    inputs = [np.asarray(flat[place]) for place in order]
     # NumPy has no bfloat16, so OpenVINO returns its bytes as float16.
     return [
         y.view(ml_dtypes.bfloat16) if port.get_element_type().get_type_name() == "bf16" else y
         for port, y in zip(compiled.outputs, compiled(inputs).to_tuple(), strict=True)
     ]
+
+
+def declared_shape(port: Any) -> Any:
+    shape = port.get_partial_shape()
+    if shape.rank.is_dynamic:
+        return None
+    return tuple(size.get_length() if size.is_static else None for size in shape)
 
 
 def _order(scene: Scene) -> list[int]:
@@ -49,8 +57,7 @@ def load(subject: Subject) -> Loaded:
     compiled, model, order = open_openvino(file), openvino.Core().read_model(file), _order(subject)
 
     def call(inputs: Any) -> Any:
-        flat = trees.flatten(inputs)
-        return subject.pack(call_openvino(compiled, [np.asarray(flat[place]) for place in order]))
+        return subject.pack(call_openvino(compiled, trees.flatten(inputs), order))
 
     inputs = dict(zip(order, map(_spec, model.inputs), strict=False))
     return Loaded(
@@ -62,30 +69,24 @@ def load(subject: Subject) -> Loaded:
 
 
 def _spec(port: Any) -> Spec:
-    shape, kind = port.get_partial_shape(), port.get_element_type()
+    kind = port.get_element_type()
     dtype = None if kind.is_dynamic() else kind.to_dtype().name
     dtype = {"bf16": "bfloat16", "string": "string"}.get(kind.get_type_name(), dtype)
-    if shape.rank.is_dynamic:
-        return Spec(None, dtype)
-    return Spec(tuple(size.get_length() if size.is_static else None for size in shape), dtype)
+    return Spec(declared_shape(port), dtype)
 
 
 def script(scene: Scene) -> Script:
-    fed = f"[keras.tree.flatten(x)[place] for place in {_order(scene)}]"
-    first = fed.replace("(x)", "(example)")
+    order = _order(scene)
     earlier = [
         "with contextlib.suppress(RuntimeError):  # A call may depend on the one before.",
-        f"    call_openvino(compiled, [np.copy(each) for each in {first}])",
+        f"    call_openvino(compiled, list(map(np.copy, keras.tree.flatten(example))), {order})",
     ]
     return Script(
         [*export_source(scene, FILE, "openvino"), f'compiled = open_openvino("{FILE}")', *earlier],
-        f"call_openvino(compiled, {fed})",
+        f"call_openvino(compiled, {FLAT_X}, {order})",
         ["contextlib", "openvino"],
-        "[None if shape.rank.is_dynamic"
-        " else [n.get_length() if n.is_static else None for n in shape]"
-        f' for port in openvino.Core().read_model("{FILE}").outputs'
-        " for shape in [port.get_partial_shape()]]",
-        source_of(open_openvino, call_openvino),
+        f'list(map(declared_shape, openvino.Core().read_model("{FILE}").outputs))',
+        source_of(open_openvino, call_openvino, declared_shape),
     )
 
 

@@ -20,7 +20,8 @@ def load(subject: Subject) -> Loaded:
 def script(scene: Scene) -> Script:
     fixed = at_traced_sizes(scene)
     lines = export_source(fixed, _exported_program.FILE, "torch", dynamic_shapes=Source("shapes"))
-    return _exported_program.script(scene, [_torch.dynamic_shapes_source(scene), *lines], "model")
+    lines.insert(0, _torch.dynamic_shapes_source(scene))
+    return _exported_program.script(lines, "model", _torch.tensors_source(scene, "x"))
 
 
 COSTS = {"torch": Cost.SLOW_SIDE_EXPORT}

@@ -6,6 +6,7 @@ from conformance import Cost, Dim, Loaded, Path, Scene, Script, Spec, Subject, t
 
 from . import _jax
 from ._model_export import export_model, export_source
+from ._source import source_of
 
 
 def _options(scene: Scene) -> dict[str, Any]:
@@ -24,6 +25,12 @@ def export(subject: Subject) -> None:
     export_model(subject, "saved", "tf_saved_model", **_options(subject))
 
 
+def declared_shape(tensor: Any) -> Any:
+    if tensor is None:
+        return ()
+    return None if tensor.shape.rank is None else tuple(tensor.shape.as_list())
+
+
 def load(subject: Subject) -> Loaded:
     import tensorflow as tf
 
@@ -31,13 +38,13 @@ def load(subject: Subject) -> Loaded:
         if tensor is None:
             return Spec((), "none")
         kinds = {tf.SparseTensorSpec: "sparse ", tf.RaggedTensorSpec: "ragged "}
-        shape = None if tensor.shape.rank is None else tuple(tensor.shape.as_list())
-        return Spec(shape, kinds.get(type(tensor), "") + tensor.dtype.name)
+        return Spec(declared_shape(tensor), kinds.get(type(tensor), "") + tensor.dtype.name)
 
     saved = tf.saved_model.load(str(subject.folder / "saved"))
     (function,) = saved.serve.concrete_functions
     return Loaded(
-        lambda inputs: saved.serve(inputs),  # Holds `saved`, or its variables would be collected.
+        # The lambda keeps `saved` alive. With only `saved.serve`, its variables would be freed.
+        lambda inputs: saved.serve(inputs),
         list(map(spec, trees.flatten(function.structured_input_signature))),
         list(map(spec, trees.flatten(function.structured_outputs))),
         graph=lambda: _graph(function.graph),
@@ -59,7 +66,8 @@ def script(scene: Scene) -> Script:
         [*lines, 'saved = tf.saved_model.load("saved")'],
         "saved.serve(x)",
         ["tensorflow as tf"],
-        f"[None if spec.shape.rank is None else spec.shape.as_list() for spec in {outputs}]",
+        f"list(map(declared_shape, {outputs}))",
+        source_of(declared_shape),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from conformance import Cost, Loaded, Path, Scene, Script, Spec, Subject, trees
 
 from . import _jax
-from ._source import source_of
+from ._source import FLAT_X, inline, source_of
 
 FILE = "model.stablehlo"
 
@@ -29,21 +29,31 @@ def serialise(model: Any, example: Any, shapes: list[str], constraints: list[str
     return bytes(jax.export.export(jax.jit(forward))(*specs).serialize())
 
 
-def _told(scene: Scene) -> tuple[list[str], list[str]]:
+def _symbolic_sizes(scene: Scene) -> tuple[list[str], list[str]]:
     return list(map(_jax.shape, scene.tensors)), _jax.constraints(scene)
 
 
 def export(subject: Subject) -> None:
-    (subject.folder / FILE).write_bytes(serialise(subject.model, subject.example, *_told(subject)))
+    (subject.folder / FILE).write_bytes(
+        serialise(subject.model, subject.example, *_symbolic_sizes(subject))
+    )
+
+
+def deserialise(written: bytes) -> Any:
+    import jax
+
+    return jax.export.deserialize(bytearray(written))
+
+
+def declared_shape(value: Any) -> Any:
+    return tuple(size if isinstance(size, int) else None for size in value.shape)
 
 
 def load(subject: Subject) -> Loaded:
-    import jax
-
     def spec(value: Any) -> Spec:
-        return Spec(tuple(n if isinstance(n, int) else None for n in value.shape), value.dtype.name)
+        return Spec(declared_shape(value), value.dtype.name)
 
-    exported = jax.export.deserialize(bytearray((subject.folder / FILE).read_bytes()))
+    exported = deserialise((subject.folder / FILE).read_bytes())
     outputs = exported.out_tree.unflatten(exported.out_avals)
     return Loaded(
         lambda inputs: subject.pack(exported.call(*trees.flatten(inputs))),
@@ -54,16 +64,16 @@ def load(subject: Subject) -> Loaded:
 
 
 def script(scene: Scene) -> Script:
-    shapes, constraints = _told(scene)
+    shapes, constraints = _symbolic_sizes(scene)
     return Script(
         [
             f"written = serialise(model, example, {shapes!r}, {constraints!r})",
-            "exported = jax.export.deserialize(bytearray(written))",
+            *inline(deserialise, "exported"),
         ],
-        "exported.call(*keras.tree.flatten(x))",
+        f"exported.call(*{FLAT_X})",
         ["jax"],
-        "[[n if isinstance(n, int) else None for n in each.shape] for each in exported.out_avals]",
-        source_of(serialise),
+        "list(map(declared_shape, exported.out_avals))",
+        source_of(serialise, declared_shape),
     )
 
 

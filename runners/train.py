@@ -1,17 +1,16 @@
-"""Loss and gradients; then a short `fit`, whose result an export must hold."""
+"""Computes the loss and its gradients, then checks that an export keeps what `fit` has learnt."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from conformance import Cost, Loaded, Path, Scene, Script, Subject, trees
+from conformance import Cost, Extras, Loaded, Path, Scene, Script, Subject, to_outputs, trees
 from conformance.judge.compare import Reference
 from conformance.paths import path_named
-from conformance.records.observation import Extras, Failure, Output, Pair
+from conformance.records.observation import Failure, Output, Pair
 from conformance.records.spread import MOVES, nudged, with_spread
 from conformance.worker.attempt import attempt
-from conformance.worker.to_numpy import to_outputs
 
 from ._gradients import fit_briefly, make_probe, pattern, slopes, step
 from ._source import source_of
@@ -39,7 +38,7 @@ def load(subject: Subject) -> Loaded:
 
 
 def _can_fit(subject: Subject, inputs: Any) -> bool:
-    """`fit` wants a weight to change, and a float target for each row."""
+    """`fit` needs a trainable weight, and float outputs with one row for each row of the input."""
     if not subject.model.trainable_weights or subject.training:
         return False
     rows = trees.flatten(inputs)[0].shape[:1]
@@ -48,7 +47,11 @@ def _can_fit(subject: Subject, inputs: Any) -> bool:
 
 
 def _after_fit(subject: Subject, inputs: Any) -> Pair:
-    """An export that fails for the untrained model too has a cell of its own: then, a reload."""
+    """Compares the trained model with its export.
+
+    If the export also fails for the untrained model, that export's own cell reports it. A saved
+    and reloaded model is then compared instead.
+    """
     trained = replace(subject, model=subject.rebuild(), options={})
     fit_briefly(trained.model, inputs)
     name = _EXPORTS[subject.backend]
@@ -80,6 +83,7 @@ def script(scene: Scene) -> Script:
     fit = "fit_briefly(model, x)"
     pairs = {_DIFFERENCES: "actual, expected, _ = slopes(probe, x)"}
     imports: list[str] = []
+    definitions = source_of(pattern, make_probe, step, slopes, fit_briefly)
     for name in (_EXPORTS[scene.backend], _RELOAD):
         other = path_named(name).script(scene)
         lines = [
@@ -90,11 +94,12 @@ def script(scene: Scene) -> Script:
         ]
         pairs[_TRAINED.format(name)] = "\n".join(lines)
         imports += other.imports
+        definitions += other.definitions
     return Script(
         [f"probe = make_probe(model, x, {scene.training})"],
         "step(probe, x)",
         imports,
-        definitions=source_of(pattern, make_probe, step, slopes, fit_briefly),
+        definitions=definitions,
         pairs=pairs,
         examine=fit,
     )

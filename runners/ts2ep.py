@@ -1,34 +1,37 @@
 """A TorchScript trace, converted to an `ExportedProgram`."""
 
 import functools
+from typing import Any
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
 
 from . import _exported_program, _torch, _torchscript
+from ._source import inline
 
 
-def export(subject: Subject) -> None:
+def save_converted(traced: Any, tensors: Any, file: Any) -> None:
     import torch
     from torch._export.converter import TS2EPConverter
 
-    example = (_torch.traceable(subject, subject.example),)
-    program = TS2EPConverter(_torchscript.trace(subject), example).convert()
-    torch.export.save(program, subject.folder / _exported_program.FILE)
+    torch.export.save(TS2EPConverter(traced, (tensors,)).convert(), file)
+
+
+def export(subject: Subject) -> None:
+    tensors = _torch.traceable(subject, subject.example)
+    save_converted(_torchscript.trace_of(subject), tensors, subject.folder / _exported_program.FILE)
 
 
 def load(subject: Subject) -> Loaded:
     convert = functools.partial(_torch.traceable, subject)
-    return _exported_program.load(subject, _torch.module(subject), convert)
+    return _exported_program.load(subject, _torch.module_of(subject), convert)
 
 
 def script(scene: Scene) -> Script:
     lines = [
-        "from torch._export.converter import TS2EPConverter",
-        *_torchscript.module_source(scene),
-        f"traced = {_torchscript.TRACE}",
-        f'torch.export.save(TS2EPConverter(traced, args).convert(), "{_exported_program.FILE}")',
+        *_torchscript.trace_source(scene),
+        *inline(save_converted, file=_exported_program.FILE),
     ]
-    return _exported_program.script(scene, lines, "module", _torchscript.input_source(scene))
+    return _exported_program.script(lines, "module", _torch.traceable_source(scene, "x"))
 
 
 COSTS = {"torch": Cost.SLOW_SIDE_EXPORT}
