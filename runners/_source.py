@@ -33,14 +33,15 @@ def inline(step: Step, into: str = "", /, **arguments: Any) -> list[str]:
     """The step's body as lines of a script. What it returns is assigned to the variable `into`.
 
     Each of the `arguments` is written as its `repr`. Any other parameter keeps its name, so the
-    script must have a variable of that name. `import` lines are left to `Script.imports`.
+    script must have a variable of that name. A plain `import` is dropped, and belongs in
+    `Script.imports`. A `from ... import` stays.
     """
     lines: list[str] = []
     for statement in _body(step, arguments):
         if isinstance(statement, ast.Return) and statement.value:
             result = ast.unparse(statement.value)
             return lines if result == into else [*lines, f"{into} = {result}"]
-        lines += filter(None, ast.unparse(statement).splitlines())
+        lines += filter(None, ast.unparse(statement).split("\n"))
     return lines
 
 
@@ -95,6 +96,9 @@ class _FillIn(ast.NodeTransformer):
             return self.generic_visit(node)
         options = self.arguments[node.value.id]
         return [ast.keyword(name, _FillIn(options).visit(ast.Name(name))) for name in options]
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.AST:
+        raise TypeError("A step cannot hold an f-string. Pass the text in, or use `source_of`.")
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
         """Strings get double quotes, like those in the rest of a script."""

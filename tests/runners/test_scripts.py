@@ -59,6 +59,10 @@ def doubled(value):
     return value * 2
 
 
+def named(stem):
+    return f"{stem}.onnx"
+
+
 def test_a_step_is_written_with_its_arguments_filled_in():
     options = {"indent": 2, "default": Source("str")}
     assert inline(convert, "saved", file="it's", checked=False, options=options) == [
@@ -69,8 +73,17 @@ def test_a_step_is_written_with_its_arguments_filled_in():
     assert expression(doubled, value=Source("a + b")) == "(a + b) * 2"
 
 
+@pytest.mark.parametrize("text", ['a"b\'c', "a\nb", "a\\", "a\u2028b", "\0", "größe 😀"])
+def test_text_in_an_argument_stays_text(text):
+    scope = {"json": json, "model": 1}
+    exec("\n".join(inline(convert, "saved", file=text, checked=False, options={})), scope)
+    assert scope["saved"] == "1" + text
+
+
 def test_a_step_that_cannot_be_written_as_asked_is_refused():
     with pytest.raises(TypeError, match="flie"):
         inline(convert, flie="a")
     with pytest.raises(TypeError, match="one `return`"):
         expression(convert)
+    with pytest.raises(TypeError, match="f-string"):
+        expression(named, stem="model")
