@@ -100,7 +100,7 @@ jobs:
           restore-keys: night-${{ matrix.keras }}-
       - run: mv night before
         if: steps.before.outputs.cache-matched-key
-      - run: keras-conformance night --collect shards --out night ${BEFORE:+--before before}
+      - run: keras-conformance night --require --collect shards --out night ${BEFORE:+--before before}
         env:
           BEFORE: ${{ steps.before.outputs.cache-matched-key }}
       - run: cat night/site/summary.md >> "$GITHUB_STEP_SUMMARY"

@@ -8,6 +8,7 @@ from ..judge.merge import merge
 from ..judge.stored_runs import fixed_entries
 from ..records.run_folder import Store
 from ..report import terminal
+from ..report.alarms import UNPROVEN, Alarm
 from . import options
 
 
@@ -25,13 +26,16 @@ def register(commands: options.Commands) -> None:
     parser.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="the folder for the merged run"
     )
+    parser.add_argument(
+        "--require", action="store_true", help="fail for a cell that was chosen and not judged"
+    )
     options.add_known(parser)
     parser.set_defaults(handle=handle)
 
 
 def handle(args: argparse.Namespace) -> int:
     ledger = options.read_ledger(args)
-    store = merge(list(map(Store.open, args.runs)), args.out, ledger)
+    store = merge(list(map(Store.open, args.runs)), args.out, ledger, require=args.require)
     ledger, results = ledger.for_versions(store.header.versions), store.read_results()
     fixed, flags = fixed_entries(ledger, results), ["--run", str(args.out)]
     terminal.print_summary(terminal.console(), results, store.cases(), ledger.entries, fixed, flags)
@@ -40,6 +44,9 @@ def handle(args: argparse.Namespace) -> int:
             f"{args.out} is incomplete: {'; '.join(store.header.missing)}. Run what is missing,"
             " with --resume if it was cut short, and merge again."
         )
+    if unproven := [result for result in results if args.require and result.unproven]:
+        print(*Alarm(UNPROVEN, unproven).lines(), sep="\n")
+        return 1
     if not any(result.judged or result.is_new for result in results):
         raise UsageError("Nothing was judged. The lines above say why.")
     return int(any(result.is_new for result in results))

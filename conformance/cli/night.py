@@ -12,14 +12,14 @@ from .. import environment
 from ..errors import UsageError
 from ..execute import plan
 from ..judge.causes import Cause
-from ..judge.diff import Diff, compare_runs
+from ..judge.diff import compare_runs
 from ..judge.merge import merge
 from ..paths import path_named, reference_of
 from ..records.run_folder import Store
 from ..report import night
 from ..report.diff_terminal import print_changes
 from ..report.markdown_escape import text
-from ..report.run_overview import overview
+from ..report.run_overview import RunOverview, overview_of_nights
 from ..report.terminal import console, printable
 from ..report.write_site import publish
 from . import options
@@ -34,7 +34,7 @@ def register(commands: options.Commands) -> None:
         summary="run shards, merge, diff, report and write repros",
         description="Does all that the nightly workflow does: runs the shards, merges them,"
         " compares the result with the night before, and writes the results page and a repro for"
-        " each regression. Exits 1 if the night is red.",
+        " each cause that makes the night red. Exits 1 if it is red.",
         example="night 'pooling/*' --backend torch --before monday --out tuesday",
     )
     options.add_selection(parser)
@@ -64,6 +64,7 @@ def register(commands: options.Commands) -> None:
         metavar="N",
         help="write at most this many repros (default: %(default)s)",
     )
+    add("--require", action="store_true", help="a cell that was chosen and not judged is red")
     options.add_known(parser)
     options.add_workers(parser)
     parser.set_defaults(handle=handle)
@@ -73,6 +74,7 @@ def handle(args: argparse.Namespace) -> int:
     backends, ledger = args.backend or environment.installed_backends(), options.read_ledger(args)
     if not args.collect:
         plan.choose_runners(backends, args.path)
+        options.case_sources(args)
         args.keras = environment.find_keras(args.keras).given
     before, history = night.last_night(args.before) if args.before else (None, [])
     _prepare(args)
@@ -80,36 +82,37 @@ def handle(args: argparse.Namespace) -> int:
     try:
         if not parts:
             raise UsageError("No shard left a run folder.")
-        tonight = merge(parts, args.out / "run", ledger, lost)
+        tonight = merge(parts, args.out / "run", ledger, lost, require=args.require)
     except UsageError as error:
         (args.out / "site").mkdir()
         summary = f"# The night is red\n\n{text(str(error))}\n"
         (args.out / "site" / "summary.md").write_text(summary, encoding="utf-8")
         night.hand_on(args.out, before, history)
         raise
-    found = overview([*filter(None, [before]), tonight], ledger, history)
-    red = night.is_red(found, _compare(before, tonight) if night.is_whole(found) else None)
+    found = overview_of_nights([[run] for run in (before, tonight) if run], ledger, history)
+    _print_changes(found, before, tonight)
+    red = night.is_red(found)
     publish(found, args.out / "site", f"The night is {'red' if red else 'green'}")
     # An incomplete night would hide tomorrow's regressions, so the last whole one is handed on.
     night.hand_on(
         args.out, before if found.missing else None, history if found.missing else found.trend
     )
-    _write_repros(
-        args, tonight, (found.regressions if found.compared else found.new)[: args.repros]
-    )
+    _write_repros(args, tonight, night.red_causes(found)[: args.repros])
+    for alarm in night.alarms(found):
+        print(*alarm.lines(), sep="\n")
     for gap in found.missing:
         print(printable(f"INCOMPLETE  {gap}"))
     print(f"The night is {'red' if red else 'green'}. See {args.out / 'site' / 'index.html'}")
     return int(red)
 
 
-def _compare(before: Store | None, tonight: Store) -> Diff | None:
+def _print_changes(found: RunOverview, before: Store | None, tonight: Store) -> None:
     if before is None:
         print("There is no night before to compare with, so the ledger decides.")
-        return None
-    diff = compare_runs(before, tonight)
-    print_changes(console(), diff, before, tonight)
-    return diff
+    elif night.is_whole(found) and len(found.lost) < len(before.cells()):
+        # Where the overview has no diff, `compare_runs` raises and says why.
+        diff = found.diffs[0] if found.diffs else compare_runs(before, tonight)
+        print_changes(console(), diff, before, tonight)
 
 
 def _prepare(args: argparse.Namespace) -> None:
@@ -135,6 +138,7 @@ def _command(args: argparse.Namespace, *words: object) -> int:
     shared = [f"--jobs={args.jobs}", f"--timeout={args.timeout}", f"--memory={args.memory}"]
     shared += [f"--device={args.device}", *(f"--known={file}" for file in args.known)]
     shared += [f"--cases={folder}" for folder in args.cases]
+    shared += [f"--with-cases={folder}" for folder in args.with_cases]
     command = [sys.executable, "-P", "-m", "conformance", *map(str, words), *shared]
     return subprocess.run(command, stdout=subprocess.DEVNULL).returncode
 
@@ -143,6 +147,7 @@ def _run_shards(args: argparse.Namespace, backends: Sequence[str]) -> Path:
     folder: Path = args.out / "shards"
     chosen = [*args.patterns, f"--tier={args.tier}", *(f"--layer={name}" for name in args.layer)]
     chosen += [f"--keras={args.keras}"] if args.keras else []
+    chosen += ["--require"] * args.require
     for backend in backends:
         paths = [p for p in args.path if path_named(p.partition("[")[0]).cost(backend)]
         for index in range(1, args.shards + 1):

@@ -119,10 +119,12 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 
 def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True, cases: bool = True) -> None:
     add = parser.add_argument
-    parser.set_defaults(cases=[])
+    parser.set_defaults(cases=[], with_cases=[])
     if cases:
         help = "your own case folder, in place of the built-in one"
         add("--cases", action="append", metavar="DIR", help=help)
+        help = "your own case folder, beside the built-in one"
+        add("--with-cases", action="append", metavar="DIR", help=help)
     if keras:
         add("--keras", metavar="VERSION|DIR", help="test this Keras; also `latest` or `nightly`")
     add(
@@ -169,33 +171,42 @@ def read_ledger(args: argparse.Namespace) -> Ledger:
     return ledger_files.load([*getattr(args, "known", []), *ledger_files.BUILT_IN])
 
 
-def own_folders(given: Sequence[str]) -> list[str]:
+def own_folders(given: Sequence[str], flag: str = "--cases") -> list[str]:
     folders = [Path(text).expanduser().resolve() for text in given]
     for text, folder in zip(given, folders, strict=True):
         if not folder.is_dir():
             raise UsageError(
-                f"--cases {text}: there is no such folder. Give the one that holds the case files."
+                f"{flag} {text}: there is no such folder. Give the one that holds the case files."
             )
         if not case_files(folder) and not written_by_check(folder):
-            raise UsageError(f"--cases {text}: this folder holds no .py case file.")
+            raise UsageError(f"{flag} {text}: this folder holds no .py case file.")
     return list(dict.fromkeys(map(str, folders)))
+
+
+def case_sources(args: argparse.Namespace) -> tuple[CaseSource, ...]:
+    own, added = (
+        [written_by_check(Path(folder)) or CaseSource(folder) for folder in folders]
+        for folders in (own_folders(args.cases), own_folders(args.with_cases, "--with-cases"))
+    )
+    return tuple(dict.fromkeys([*(own or installed_sources()), *added]))
 
 
 @contextlib.contextmanager
 def workers(args: argparse.Namespace, keras: str | None = None) -> Iterator[Setup]:
-    own = [written_by_check(Path(f)) or CaseSource(f) for f in own_folders(args.cases)]
+    sources = case_sources(args)
     ledger = read_ledger(args)
     found = environment.find_keras(keras or args.keras)
     if args.device == "cuda":
         devices.check_driver()
     with Pool(found, Limits(args.jobs, args.timeout, args.memory), args.device) as pool:
         ledger = ledger.for_versions(environment.versions(found))
-        yield Setup(pool, tuple(own) or installed_sources(), ledger, getattr(args, "seed", 0) or 0)
+        yield Setup(pool, sources, ledger, getattr(args, "seed", 0) or 0)
 
 
 def select(setup: Setup, args: argparse.Namespace, backend: str = "numpy") -> list[CaseInfo]:
     task = Select(setup.sources, tuple(args.patterns), tuple(args.layer), plan.reach(args.tier))
-    if args.layer and not args.cases:  # A user's cases may depend on files that we cannot see.
+    # A user's cases may depend on files that we cannot see.
+    if args.layer and not (args.cases or args.with_cases):
         version = setup.pool.keras.version
         name = f"{version}-{code_digest(setup.sources, environment.Keras(version))}.json"
         task = replace(task, notes=environment.cache_folder() / "layers" / name)

@@ -66,6 +66,7 @@ def handle(args: argparse.Namespace) -> int:
             args.cases or store.header.case_folders,
             args.keras or store.header.keras,
         )
+        args.with_cases = args.with_cases or store.header.added_folders
         if store.header.model:
             candidates = _from_check(args, store, earlier)
     if args.out.exists() and not args.out.is_dir():

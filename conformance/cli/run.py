@@ -101,7 +101,7 @@ def _fill_in(args: argparse.Namespace, earlier: Header) -> None:
         "tier": earlier.tier,
         "device": earlier.device,
     }
-    taken |= {"cases": earlier.case_folders}
+    taken |= {"cases": earlier.case_folders, "with_cases": earlier.added_folders}
     if args.resume:  # Under --failed, another Keras is the point of running again.
         taken |= {"patterns": earlier.patterns, "layer": earlier.layers, "keras": earlier.keras}
         taken |= {"shard": earlier.shard, "path": earlier.paths}
@@ -214,6 +214,7 @@ def _header(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
         layers=args.layer,
         paths=args.path,
         case_folders=options.own_folders(args.cases),
+        added_folders=options.own_folders(args.with_cases),
         shard=args.shard,
         code=code_digest(setup.sources, setup.pool.keras),
     )

@@ -12,7 +12,14 @@ from .ledger import Ledger
 from .stored_runs import judge_again
 
 
-def merge(parts: Sequence[Store], folder: Path, ledger: Ledger, lost: Sequence[str] = ()) -> Store:
+def merge(
+    parts: Sequence[Store],
+    folder: Path,
+    ledger: Ledger,
+    lost: Sequence[str] = (),
+    *,
+    require: bool = False,
+) -> Store:
     """`lost` says what the caller already knows to be missing."""
     for part in parts:
         if part.folder.resolve().is_relative_to(folder.resolve()):
@@ -27,6 +34,7 @@ def merge(parts: Sequence[Store], folder: Path, ledger: Ledger, lost: Sequence[s
         shard=None,
         plan="",
         missing=missing,
+        switches=["require"] * require,
         complete=False,
     )
     merged = Store.create(folder, header)

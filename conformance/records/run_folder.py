@@ -58,6 +58,7 @@ class Header:
     patterns: list[str] = field(default_factory=list)
     layers: list[str] = field(default_factory=list)
     case_folders: list[str] = field(default_factory=list)  # The user's own.
+    added_folders: list[str] = field(default_factory=list)  # The values of `--with-cases`.
     keras: str | None = None  # The value of `--keras`.
     device: str = "cpu"
     model: str | None = None  # From `check`.

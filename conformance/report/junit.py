@@ -16,10 +16,11 @@ def junit(overview: RunOverview) -> bytes:
     root, by_runner = ElementTree.Element("testsuites", name="keras-conformance"), defaultdict(list)
     for result in overview.results:
         by_runner[result.runner].append(result)
+    required = {(result.case, result.runner) for result in overview.unproven}
     for runner, results in by_runner.items():
         suite = _add(root, "testsuite", name=runner)
         for result in results:
-            _add_cell(suite, result)
+            _add_cell(suite, result, required=(result.case, runner) in required)
     if overview.missing:
         test = _add(
             _add(root, "testsuite", name="run"), "testcase", classname="run", name="is complete"
@@ -33,13 +34,13 @@ def junit(overview: RunOverview) -> bytes:
     return written
 
 
-def _add_cell(suite: ElementTree.Element, result: Result) -> None:
+def _add_cell(suite: ElementTree.Element, result: Result, *, required: bool) -> None:
     place = f"{result.runner}.{grid_name(result.case)}"
     test = _add(suite, "testcase", classname=place, name=result.case, time=f"{result.seconds:.3f}")
     if result.verdict == "pass":
         return
     message = f"{result.verdict}: {result.findings[0].detail}"
-    if not result.is_new:  # As pytest writes an expected failure.
+    if not (result.is_new or result.flaky or required):  # As pytest writes an expected failure.
         known = f"known cause {result.known}; " if result.known else ""
         _add(test, "skipped", type="known" if known else result.verdict, message=known + message)
         return

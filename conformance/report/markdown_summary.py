@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from ..judge.causes import Cause
+from ..records.verdicts import Result
 from .markdown_escape import code, text
 from .run_overview import RunOverview
 from .terminal import count
 
-# Five sections of this many rows, each row cut short, stay far below GitHub's limit of 1 MiB.
+# Seven sections of this many rows, each row cut short, stay far below GitHub's limit of 1 MiB.
 _MOST_ROWS, _MOST_CHARACTERS = 100, 300
 
 
@@ -22,12 +23,9 @@ def summary(overview: RunOverview, heading: str = "Keras conformance") -> str:
     if overview.missing:
         blocks.append(f"**Incomplete:** {text('; '.join(overview.missing[:_MOST_ROWS]))}.")
     blocks += _causes(overview, "Regressions", overview.regressions)
-    if overview.unjudged:
-        first = overview.unjudged[0]
-        blocks.append(
-            f"**No longer judged:** {count(len(overview.unjudged), 'cell')}, such as"
-            f" {code(first.runner)} {_short(first.case)}, which is {first.verdict}."
-        )
+    blocks += _cells("No longer judged", overview.unjudged)
+    blocks += _cells("Lost since the run before", overview.lost)
+    blocks += _cells("Required, and not judged", overview.unproven)
     blocks += _causes(overview, "Not in the ledger", overview.new)
     blocks += _causes(overview, "Fixed since the run before", overview.mended)
     if overview.fixed:
@@ -63,6 +61,13 @@ def _causes(overview: RunOverview, heading: str, causes: Sequence[Cause]) -> lis
     more = [f"The page has {len(causes) - len(rows)} more."] * (len(causes) > len(rows))
     table = _table(["Verdict", "Runner", "Example", "Cells", "What"], rows)
     return [f"## {heading} ({len(causes)})", table, *more] if causes else []
+
+
+def _cells(heading: str, results: Sequence[Result]) -> list[str]:
+    rows = [[r.verdict, code(r.runner), _short(r.case)] for r in results[:_MOST_ROWS]]
+    more = [f"The page has {len(results) - len(rows)} more."] * (len(results) > len(rows))
+    table = _table(["Verdict", "Runner", "Case"], rows)
+    return [f"## {heading} ({len(results)})", table, *more] if results else []
 
 
 def _short(name: str) -> str:

@@ -7,8 +7,10 @@ from pathlib import Path
 import msgspec
 
 from ..errors import UsageError
-from ..judge.diff import Diff
+from ..judge.causes import Cause
 from ..records.run_folder import Store, is_run
+from ..records.verdicts import SILENT
+from .alarms import UNPROVEN, Alarm
 from .run_overview import RunOverview, Tally
 
 STATE = "night.json"
@@ -63,6 +65,30 @@ def is_whole(tonight: RunOverview) -> bool:
     return not tonight.missing and any(result.judged for result in tonight.results)
 
 
-def is_red(tonight: RunOverview, diff: Diff | None) -> bool:
-    """`diff` is from the night before. With no such night, the ledger decides."""
-    return not is_whole(tonight) or bool(diff.regressions if diff else tonight.new)
+def alarms(tonight: RunOverview) -> list[Alarm]:
+    """An error is red on its first night. A silent fault is red until the ledger has it."""
+    regressed = {(result.case, result.runner) for result in tonight.regressed}
+    silent = [result for result in tonight.results if result.is_new and result.verdict in SILENT]
+    loud = [
+        result
+        for result in tonight.first_failures
+        if result.verdict not in SILENT and (result.case, result.runner) not in regressed
+    ]
+    found = [
+        Alarm("silently wrong, and not in the ledger", silent),
+        Alarm("worse than the night before, or wrong in another way", tonight.regressed),
+        Alarm("failing for the first time, and not in the ledger", loud),
+        Alarm("lost since the night before", tonight.lost),
+        Alarm(UNPROVEN, tonight.unproven),
+    ]
+    return [alarm for alarm in found if alarm.cells]
+
+
+def is_red(tonight: RunOverview) -> bool:
+    return not is_whole(tonight) or bool(alarms(tonight))
+
+
+def red_causes(tonight: RunOverview) -> list[Cause]:
+    """The causes that make the night red, regressions first."""
+    cells = {(result.case, result.runner) for alarm in alarms(tonight) for result in alarm.cells}
+    return [cause for cause in [*tonight.regressions, *tonight.new] if cause.cells & cells]

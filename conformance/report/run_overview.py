@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ..cases.case_info import CaseInfo
 from ..judge.causes import Cause, group
+from ..judge.diff import Diff, compare_runs
 from ..judge.ledger import Entry, Ledger
 from ..judge.stored_runs import fixed_entries
 from ..records.run_folder import Store
@@ -33,12 +34,16 @@ class RunOverview:
     cases: dict[str, CaseInfo]
     entries: dict[str, Entry]
     compared: bool  # There is an earlier night.
-    regressions: list[Cause]
+    diffs: list[Diff]  # From the runs of that night to those of the latest.
+    regressed: list[Result]  # Worse than the night before, or wrong in another way.
+    regressions: list[Cause]  # The causes of those that fail.
     new: list[Cause]  # Not in the ledger, and no regression.
     known: list[Cause]
     mended: list[Cause]  # Failures of the night before, whose cells now pass.
     fixed: list[Entry]
-    unjudged: list[Result]  # They passed the night before.
+    first_failures: list[Result]  # Not in the ledger, and they did not fail the night before.
+    lost: list[Result]  # Cells of the night before that a complete night no longer has.
+    unproven: list[Result]  # Not judged, in a run that was made with `--require`.
     missing: list[str]
     trend: list[Tally]
 
@@ -48,23 +53,47 @@ class RunOverview:
         return entry.title if entry else finding.detail
 
     @property
+    def unjudged(self) -> list[Result]:
+        """The regressions that are no failures, and so have no cause."""
+        return [result for result in self.regressed if not result.failed]
+
+    @property
     def silent(self) -> list[Cause]:
         return [cause for cause in self.known if cause.example[1].verdict in SILENT]
 
 
 def overview(stores: Sequence[Store], ledger: Ledger, history: Sequence[Tally] = ()) -> RunOverview:
     """Oldest first. Neighbours with no cell in common, such as two backends, are one night."""
-    nights: list[tuple[list[Store], dict[Key, Result]]] = []
+    nights: list[list[Store]] = []
+    taken: set[Key] = set()
     for store in reversed(stores):
-        cells = {(result.case, result.runner): result for result in store.read_results()}
-        if not nights or not nights[-1][1].keys().isdisjoint(cells):
-            nights.append(([], {}))
-        nights[-1][0].insert(0, store)
-        nights[-1][1].update(cells)
+        if not nights or not taken.isdisjoint(store.cells()):
+            nights.insert(0, [])
+            taken.clear()
+        nights[0].insert(0, store)
+        taken.update(store.cells())
+    return overview_of_nights(nights, ledger, history)
+
+
+def overview_of_nights(
+    oldest_first: Sequence[list[Store]], ledger: Ledger, history: Sequence[Tally] = ()
+) -> RunOverview:
+    nights = [(members, _results(members)) for members in reversed(oldest_first)]
     (latest, now), (earlier, before) = nights[0], nights[1] if len(nights) > 1 else ([], {})
     results, cases = list(now.values()), _cases(latest)
-    broke = {key for key, r in now.items() if r.verdict != "pass" and _passes(before, key)}
-    healed = {key for key, result in before.items() if result.failed and _passes(now, key)}
+    diffs = [compare_runs(old, new) for old in earlier for new in latest if _can_diff(old, new)]
+    broke = {(new.case, new.runner) for diff in diffs for _, new in diff.regressions}
+    # Between runs that have no diff, a pass that ends is still a regression.
+    broke |= {key for key, r in now.items() if r.verdict != "pass" and _passes(before, key)}
+    failed = {key for key, result in before.items() if result.failed}
+    required = {key for s in latest if "require" in s.header.switches for key in s.cells()}
+    missing = [
+        gap
+        for store in latest
+        if not store.header.complete
+        for gap in store.header.missing or [f"{store.folder.name} was cut short"]
+    ]
+    healed = {key for key in failed if _passes(now, key)}
     others = group(results, cases, lambda r, _: (r.case, r.runner) not in broke)
     applying = ledger.for_versions(latest[0].header.versions)
     tallies = [_tally(members[0], list(cells.values())) for members, cells in reversed(nights)]
@@ -74,6 +103,8 @@ def overview(stores: Sequence[Store], ledger: Ledger, history: Sequence[Tally] =
         cases=cases,
         entries={entry.id: entry for entry in ledger.entries},
         compared=bool(earlier),
+        diffs=diffs,
+        regressed=[now[key] for key in sorted(broke)],
         regressions=group(results, cases, lambda r, _: (r.case, r.runner) in broke),
         new=[cause for cause in others if not cause.example[1].known],
         known=[cause for cause in others if cause.example[1].known],
@@ -81,15 +112,22 @@ def overview(stores: Sequence[Store], ledger: Ledger, history: Sequence[Tally] =
             [*before.values()], _cases(earlier), lambda r, _: (r.case, r.runner) in healed
         ),
         fixed=fixed_entries(applying, results),
-        unjudged=[now[key] for key in sorted(broke) if not now[key].failed],
-        missing=[
-            gap
-            for store in latest
-            if not store.header.complete
-            for gap in store.header.missing or [f"{store.folder.name} was cut short"]
-        ],
+        first_failures=[r for key, r in now.items() if r.is_new and key not in failed],
+        lost=[] if missing else [result for key, result in before.items() if key not in now],
+        unproven=[result for key, result in now.items() if result.unproven and key in required],
+        missing=missing,
         trend=list(dict.fromkeys([*history, *tallies])),
     )
+
+
+def _results(stores: Sequence[Store]) -> dict[Key, Result]:
+    return {(r.case, r.runner): r for store in stores for r in store.read_results()}
+
+
+def _can_diff(old: Store, new: Store) -> bool:
+    """A report also shows runs that `diff` refuses, such as one that was cut short."""
+    alike = old.header.complete and new.header.complete and old.header.seed == new.header.seed
+    return alike and not set(old.cells()).isdisjoint(new.cells())
 
 
 def _passes(results: dict[Key, Result], key: Key) -> bool:

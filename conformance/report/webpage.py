@@ -98,6 +98,7 @@ class _Data:
                 "missing": overview.missing,
                 "compared": overview.compared,
                 "unjudged": [[result.case, result.runner] for result in overview.unjudged],
+                "lost": [[result.case, result.runner] for result in overview.lost],
             },
             "verdicts": WORST_FIRST,
             "runners": list(runners),
@@ -119,6 +120,8 @@ class _Data:
         flags = ["--keras", header.versions["keras"], "--seed", str(header.seed)]
         for folder in header.case_folders:
             flags += ["--cases", Path(folder).name]
+        for folder in header.added_folders:
+            flags += ["--with-cases", Path(folder).name]
         return shlex.join(flags)
 
     def _cause(self, state: str, cause: Cause) -> dict[str, Any]:

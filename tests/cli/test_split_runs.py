@@ -106,9 +106,10 @@ def test_only_what_failed_runs_again(home):
 def test_a_night_that_lacks_a_shard_is_red_and_hands_on_the_last_whole_one(home):
     for index in "123":
         shutil.copytree(home / f"shard{index}", home / f"all/{index}")
-    night = ("night", "--backend=numpy", "--collect=all", "--cases=mine")
-    assert cli(*night, "--before=whole", "--out=green", cwd=home).returncode == 0
+    night = ("night", "--backend=numpy", "--collect=all", "--cases=mine", "--repros=0")
+    whole = cli(*night, "--before=whole", "--out=first", cwd=home).stdout
+    assert "0 regressions" in whole and "INCOMPLETE" not in whole
     shutil.rmtree(home / "all/2")
-    assert cli(*night, "--before=green", "--out=red", cwd=home).returncode == 1
+    assert cli(*night, "--before=first", "--out=red", cwd=home).returncode == 1
     assert "Incomplete:** shard 2/3" in (home / "red/site/summary.md").read_text()
     assert verdicts(home / "red/before") == verdicts(home / "whole")

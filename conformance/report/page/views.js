@@ -3,7 +3,10 @@
 function overview(query) {
   const isSilent = (cause) => data.verdicts.indexOf(cause.verdict) < 4;
   const item = (cause) => [causeLink(cause), " ", faint(`${cause.state === "regression" ? "regression, " : ""}${cause.detail}, ${count(cause.cells, "cell")}`)];
-  const lost = data.run.unjudged.map(([id, runner]) => [link(cellAddress(id, runner), `${id} on ${runner}`), " ", faint("passed, and is no longer judged")]);
+  const lost = [
+    ...data.run.unjudged.map(([id, runner]) => [link(cellAddress(id, runner), `${id} on ${runner}`), " ", faint("is no longer judged")]),
+    ...data.run.lost.map(([id, runner]) => [`${id} on ${runner}`, " ", faint("was in the run before, and is lost")]),
+  ];
   const fixed = [
     ...data.mended.map((cause) => [link(cellAddress(...cause.example), causeTitle(cause)), " ", faint(`${cause.detail}, ${count(cause.cells, "cell")}`)]),
     ...data.fixed.filter(([id]) => !data.mended.some((cause) => cause.id === `fixed:${id}`)).map(([id, title]) => [withCode(title), " ", faint(id)]),
