@@ -10,12 +10,18 @@ from .case import Case
 from .grid import Grid
 
 _ID = re.compile(r"(?P<grid>[^\[@]+)(?:\[(?P<args>.*)\])?(?:@(?P<variant>[^\]]*))?")
+_PADDED = re.compile(r" *([\[\](),=@+]) *")
 _SETTINGS = re.compile(r",(?=\w+=)")
 
 
 @functools.lru_cache(4096)
 def grid_name(case_id: str) -> str:
     return re.split(r"[\[@]", case_id)[0]
+
+
+def family_name(folders: str) -> str:
+    """A folder's name in an id, where `[` and `@` would end the grid's name."""
+    return re.sub(r"[\[@]", "_", folders)
 
 
 @functools.cache
@@ -48,7 +54,10 @@ def plainer(case_id: str) -> Iterator[str]:
 
 def parse(case_id: str, grids: Mapping[str, Grid]) -> Case:
     """Returns the case of any valid id, whether a tier picks it or not."""
-    parts = _ID.fullmatch(case_id.replace(" ", ""))
+    # A folder's name may hold spaces. After it, they are allowed around punctuation.
+    head = grid_name(case_id)
+    tail = _PADDED.sub(r"\1", case_id.removeprefix(head)).strip()
+    parts = _ID.fullmatch((head if head in grids else head.strip()) + tail)
     if parts is None:
         raise UsageError(f"'{case_id}' is not a case id. Write family/name[arg=value,...]@variant.")
     if (grid := grids.get(parts["grid"])) is None:

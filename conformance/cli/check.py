@@ -30,7 +30,11 @@ def register(commands: options.Commands) -> None:
         example="check model.keras --dim height=224,257 --out checked",
     )
     add = parser.add_argument
-    add("model", metavar="MODEL", help="a .keras or .h5 file, or file.py:function")
+    add(
+        "model",
+        metavar="MODEL",
+        help="a .keras or .h5 file, an unzipped model, or file.py:function",
+    )
     many: dict[str, Any] = {"action": "append", "default": []}
     add(
         "--import",
@@ -61,6 +65,7 @@ def register(commands: options.Commands) -> None:
     add("--keep", action="store_true", help="keep the artifacts that passed, in the run folder")
     add("--verbose", action="store_true", help="print each artifact's graph")
     add("--no-blame", action="store_true", help="do not look for layers and workarounds")
+    add("--require", action="store_true", help="fail unless at least one export is safe")
     add("--unsafe", action="store_true", help="let the file run code, as a Lambda layer needs")
     options.add_run(parser)
     options.add_workers(parser, cases=False)
@@ -68,10 +73,18 @@ def register(commands: options.Commands) -> None:
 
 
 def _dim(text: str) -> tuple[str, list[int]]:
-    parts = re.fullmatch(r"(\w+)=([1-9]\d*(?:,[1-9]\d*)*)", text.replace(" ", ""))
+    parts = re.fullmatch(r" *(\w+) *=( *[1-9]\d* *(?:, *[1-9]\d* *)*)", text)
     if parts is None:
         raise argparse.ArgumentTypeError(f"expected sizes such as height=32,47, not '{text}'")
     return parts[1], list(map(int, parts[2].split(",")))
+
+
+def _joined(dims: list[tuple[str, list[int]]]) -> dict[str, list[int]]:
+    """A dimension that is named twice gets the sizes of both."""
+    joined: dict[str, list[int]] = {}
+    for name, sizes in dims:
+        joined[name] = list(dict.fromkeys([*joined.get(name, []), *sizes]))
+    return joined
 
 
 def handle(args: argparse.Namespace) -> int:
@@ -80,7 +93,7 @@ def handle(args: argparse.Namespace) -> int:
         args.model,
         args.backend,
         args.path,
-        dict(args.dim),
+        _joined(args.dim),
         input_files.read_example(args.example, args.memory) if args.example else {},
         args.opset,
         args.tolerance,
@@ -90,6 +103,7 @@ def handle(args: argparse.Namespace) -> int:
         args.verbose,
         args.known,
         not args.no_known,
+        args.require,
     )
     request.runners()  # Raises for names that are wrong.
     started = time.monotonic()
@@ -105,10 +119,10 @@ def handle(args: argparse.Namespace) -> int:
         print(*inferred(request.name, profile), sep="\n", flush=True)
         out = args.out or options.new_run_folder()  # Only now, so that bad input leaves none.
         report = run_check.check(request, profile, setup, Path(staging), out, say)
-    print("\n" + report.findings())
     fixed = fixed_entries(ledger_files.load(args.known), report.results)
     for entry in fixed:
         print(printable(f"FIXED  {entry.title}  [{entry.id}]"))
+    print("\n" + report.findings())
     return int(not report.ok or (args.strict and bool(fixed)))
 
 

@@ -40,21 +40,31 @@ def check(
     blame: bool = True,
     out: str | os.PathLike[str] | None = None,
     seed: int = 0,
+    require: bool = False,
+    unsafe: bool = False,
+    memory: float = Limits.gigabytes,
 ) -> CheckReport:
     """Checks a `keras.Model`, or a file as the `check` command does. See docs/check.md.
 
     Bad input raises `ValueError`.
     """
-    limits, ledgers = Limits(default_jobs()), list(map(Path, _listed(known)))
+    if not (isinstance(memory, int | float) and memory > 0):
+        raise UsageError(f"memory must be a number of gigabytes above 0, not {memory!r}.")
+    limits, ledgers = Limits(default_jobs(), gigabytes=memory), list(map(Path, _listed(known)))
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="conformance-")))
         (staging := scratch / "model").mkdir()
         is_file = isinstance(model, str | os.PathLike)
-        objects = {} if is_file else live_model.own_objects(model, custom_objects or {})
+        objects = dict(custom_objects or {})
+        if is_file:
+            source = input_files.find_source(os.fspath(model), _listed(imports), unsafe, memory)
+            source = live_model.with_objects(source, objects, staging) if objects else source
+        else:
+            objects = live_model.own_objects(model, objects)
+            modules = input_files.find_imports(_listed(imports))
+            source = replace(live_model.carry(model, objects, staging), imports=modules)
         request = Request(
-            input_files.find_source(os.fspath(model), _listed(imports), False, limits.gigabytes)
-            if is_file
-            else live_model.carry(model, objects, staging),
+            source,
             os.fspath(model) if is_file else model.name,
             _listed(backends),
             _listed(paths),
@@ -65,6 +75,7 @@ def check(
             Path(artifact) if artifact else None,
             blame,
             known=ledgers,
+            require=require,
         )
         request.runners()  # Raises for names that are wrong.
         Store.check_target(folder := Path(out or scratch / "run"))

@@ -27,18 +27,23 @@ def find_source(text: str, imports: Sequence[str], unsafe: bool, gigabytes: floa
                 f"{file} is a SavedModel, which Keras 3 cannot load as a model. Give the .keras"
                 f" file, and check this folder against it with --artifact {file}"
             )
-        raise UsageError(f"{file} is a folder. Give {_KINDS}.")
-    if not is_function:
+        # `model.save(folder, zipped=False)` writes the members of an archive as files.
+        if is_function or not (file / "config.json").is_file():
+            raise UsageError(f"{file} is a folder with no Keras model in it. Give {_KINDS}.")
+    elif not is_function:
         _check_saved_model(file, gigabytes)
-    modules = [str(Path(m).resolve()) if m.lower().endswith(".py") else m for m in imports]
-    for module in (module for module in modules if module.lower().endswith(".py")):
-        _check_exists(Path(module), "--import a module's name or its .py file")
+    modules = find_imports(imports)
     folders = (str(Path.cwd()), str(file.resolve().parent))
     # A model's folder may hold anything, so it is searched only when the model is itself code.
     search = folders if is_function else folders[:1] if imports else ()
-    return Source(
-        str(file.resolve()), function if is_function else None, (*modules,), search, unsafe
-    )
+    return Source(str(file.resolve()), function if is_function else None, modules, search, unsafe)
+
+
+def find_imports(imports: Sequence[str]) -> tuple[str, ...]:
+    modules = [str(Path(m).resolve()) if m.lower().endswith(".py") else m for m in imports]
+    for module in (module for module in modules if module.lower().endswith(".py")):
+        _check_exists(Path(module), "--import a module's name or its .py file")
+    return tuple(modules)
 
 
 def _check_exists(file: Path, wanted: str) -> None:
@@ -98,7 +103,8 @@ def _members(file: Path, gigabytes: float) -> list[str]:
 
 def loadable(source: Source, folder: Path) -> str:
     """A name under which Keras loads the file: a link, if its extension is not the right one."""
-    file = Path(source.file)
+    if (file := Path(source.file)).is_dir():
+        return source.file
     suffix = ".h5" if _head(file) == _HDF5 else ".keras"
     if source.function or (file.suffix == suffix and not file.name.endswith(".weights.h5")):
         return source.file

@@ -1,10 +1,11 @@
 """Takes a model from the caller's process to the workers, and sees that it arrives unchanged."""
 
+import contextlib
 import os
 import site
 import sys
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -45,32 +46,40 @@ def own_objects(model: Any, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def carry(model: Any, objects: Mapping[str, Any], folder: Path) -> Source:
-    """Workers get the model as a file, and the classes that they could not import, by value."""
+    """Workers get the model as a file."""
+    # The model is the caller's own code, so safe mode would protect nobody.
+    source = with_objects(Source(str(folder / "model.keras"), unsafe=True), objects, folder)
+    with _carrying():
+        model.save(source.file)
+    return source
+
+
+def with_objects(source: Source, objects: Mapping[str, Any], folder: Path) -> Source:
+    """Workers get the classes and functions that they could not import, by value."""
     import cloudpickle
 
-    local = {
-        m for each in objects.values() if (m := sys.modules.get(each.__module__)) and _is_local(m)
-    }
+    homes = {sys.modules.get(getattr(each, "__module__", "")) for each in objects.values()}
+    local = [module for module in homes if module and _is_local(module)]
     fresh = [m for m in local if m.__name__ not in cloudpickle.list_registry_pickle_by_value()]
-    try:
+    with _carrying(), contextlib.ExitStack() as stack:
         for module in fresh:
             cloudpickle.register_pickle_by_value(module)
-        (folder / "classes.pickle").write_bytes(cloudpickle.dumps(objects))
-        model.save(folder / "model.keras")
+            stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        (classes := folder / "classes.pickle").write_bytes(cloudpickle.dumps(dict(objects)))
+    search = (*source.search, *map(os.path.abspath, sys.path))
+    return replace(source, search=search, classes=str(classes))
+
+
+@contextlib.contextmanager
+def _carrying() -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # noqa: BLE001  (pickle and the user's get_config raise anything)
         raise UsageError(
             f"The model cannot be carried to the workers: {headline(str(error))}. Its classes need"
             " a get_config, and must use no global that cannot be pickled; or put the model in a"
             " function, and check 'file.py:function'."
         ) from None
-    finally:
-        for module in fresh:
-            cloudpickle.unregister_pickle_by_value(module)
-    search = tuple(os.path.abspath(entry) for entry in sys.path)
-    # The model is the caller's own code, so safe mode would protect nobody.
-    return Source(
-        str(folder / "model.keras"), None, (), search, True, str(folder / "classes.pickle")
-    )
 
 
 def lost_in_saving(

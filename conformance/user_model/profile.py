@@ -37,7 +37,7 @@ class Source:
     imports: tuple[str, ...] = ()  # Module names or files.
     search: tuple[str, ...] = ()  # Folders to import them from.
     unsafe: bool = False
-    classes: str | None = None  # A file with the classes of a live model.
+    classes: str | None = None  # A file with custom objects from the caller's process.
 
 
 @dataclass(frozen=True)

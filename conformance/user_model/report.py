@@ -42,6 +42,10 @@ class RunnerResult:
     graph: str = ""
 
     @property
+    def is_export(self) -> bool:
+        return not path_named(Runner.parse(self.result.runner).path).is_keras
+
+    @property
     def state(self) -> str:
         result = self.result
         if result.inherited and result.failed:
@@ -59,11 +63,16 @@ class CheckReport:
     results: list[Result]
     folder: str | None  # The run folder, if `repro` can use it.
     unfit: list[str] = field(default_factory=list)  # Runners that cannot take such a model.
+    require: bool = False
 
     @property
     def ok(self) -> bool:
-        """No failure, but those that your own ledger accepts."""
-        return not any(row.counts for row in self.rows)
+        """No failure, but those that your own ledger accepts. With `require`, a safe export too."""
+        return not any(row.counts for row in self.rows) and (self._ships or not self.require)
+
+    @property
+    def _ships(self) -> bool:
+        return any(row.safe and row.is_export for row in self.rows)
 
     def __bool__(self) -> bool:
         return self.ok
@@ -149,9 +158,7 @@ class CheckReport:
             yield _line("next", shlex.join([*command, "--run", self.folder, "--out", "repro"]))
 
     def _advice(self) -> Iterator[str]:
-        exports = [
-            r for r in self.rows if not path_named(Runner.parse(r.result.runner).path).is_keras
-        ]
+        exports = [row for row in self.rows if row.is_export]
         absent = [r.result for r in self.rows if r.state == "unavailable"]
         if self.profile.fixed:
             fixed = sizes_text(self.profile.fixed)
@@ -178,11 +185,26 @@ class CheckReport:
         untried = ("unavailable", "inconclusive")
         unsafe = [r.result.runner for r in exports if not r.safe and r.state not in untried]
         if unsafe:
-            yield f"Do not ship:  {', '.join(unsafe)}" + (
-                "" if by_sizes else ". No export is safe."
-            )
-        failing = sum(row.counts for row in self.rows)
-        yield f"{failing} of {count(len(self.rows) - len(absent), 'runner')} failed."
+            yield f"Do not ship:  {', '.join(unsafe)}"
+        yield self._last_line()
+
+    def _last_line(self) -> str:
+        """It counts every runner that failed, also those that leave the exit code at 0."""
+        tried = [row for row in self.rows if row.state != "unavailable"]
+        failed = [row for row in tried if row.result.failed]
+        excused = [row for row in failed if not row.counts]
+        accepted = sum(not row.result.is_new for row in excused)
+        kinds = {"broken for every model": len(excused) - accepted, "accepted": accepted}
+        notes = ", ".join(f"{number} {kind}" for kind, number in kinds.items() if number)
+        line = f"{len(failed)} of {count(len(tried), 'runner')} failed"
+        line += f" ({notes})." if notes else "."
+        if self._ships:
+            return line
+        if any(row.is_export for row in tried):
+            line += " No export is safe."
+        elif self.require:
+            line += " No export was tried."
+        return line + " --require asks for a safe one." * self.require
 
 
 def _line(name: str, text: str) -> str:

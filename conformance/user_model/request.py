@@ -30,6 +30,7 @@ class Request:
     verbose: bool = False
     known: Sequence[Path] = ()  # The user's own ledgers, which alone can accept a failure.
     accepts: bool = True
+    require: bool = False  # At least one export must be safe.
 
     def runners(self) -> list[Runner]:
         if self.artifact:

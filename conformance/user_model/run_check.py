@@ -87,7 +87,9 @@ class _CheckRun:
         self._store.finish(results)
         unfit = [name for name in map(str, request.runners()) if name not in rows]
         folder = None if request.artifact else str(self._store.folder)
-        return CheckReport(request.name, self._profile, [*rows.values()], results, folder, unfit)
+        return CheckReport(
+            request.name, self._profile, [*rows.values()], results, folder, unfit, request.require
+        )
 
     def _run(self) -> list[Result]:
         cases = follow_up.resolve(self._setup, self._profile, list(self._profile.cases.values()))

@@ -47,7 +47,7 @@ def import_case_files(folder: Path) -> list[Grid]:
     for file in case_files(folder):
         parts = file.relative_to(folder).with_suffix("").parts
         module = _import(".".join([package.__name__, *parts]), file, folder)
-        family = "/".join(parts[:-1]) or folder.name
+        family = ids.family_name("/".join(parts[:-1]) or folder.name)
         grids += [
             dataclasses.replace(grid, name=f"{family}/{grid.name}", file=str(file))
             for grid in _defined_in(module)
@@ -64,8 +64,9 @@ def _defined_in(module: types.ModuleType) -> Iterator[Grid]:
 
 
 def _import(name: str, file: Path, folder: Path) -> types.ModuleType:
-    if "." in file.stem:
-        raise UsageError(f"{file}: a case file's name cannot hold a dot. Rename it.")
+    for part in file.relative_to(folder).with_suffix("").parts:
+        if "." in part:
+            raise UsageError(f"{file}: '{part}' holds a dot, so it cannot be imported. Rename it.")
     try:
         return importlib.import_module(name)
     except SyntaxError as error:

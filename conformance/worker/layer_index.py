@@ -48,6 +48,9 @@ def name_of(target: Any) -> str:
 
 def containing(cases: Mapping[Case, Rank], names: Sequence[str], notes: Path | None) -> list[Case]:
     """The cases that contain one of `names`. Each must be built, so `notes` caches the answers."""
+    # Only Keras defines ops, so a wrong name for one is refused before anything is built.
+    for name in (name for name in names if "ops." in name):
+        _target(name, _public_names())
     ops, noted = any("ops." in name for name in names), _read(notes)
     count = len(noted)
 
@@ -75,17 +78,25 @@ def containing(cases: Mapping[Case, Rank], names: Sequence[str], notes: Path | N
 
 
 def _targets(names: Sequence[str], used: set[str]) -> set[str]:
-    known = {name: name for name in used}
-    known |= {alias: name_of(each) for alias, each in (public_layers() | public_ops()).items()}
+    known = {name: name for name in used} | _public_names()
     wanted = set()
     for name in names:
-        target = known.get(name.removeprefix("keras.").removeprefix("layers."))
-        if target is None:
-            raise UsageError(f"No layer is called '{name}'.{suggest(name, known)}")
-        if target not in used:
+        if (target := _target(name, known)) not in used:
             raise UsageError(f"No selected case contains {name}. `list` shows the cases.")
         wanted.add(target)
     return wanted
+
+
+def _target(name: str, known: Mapping[str, str]) -> str:
+    if (target := known.get(name.removeprefix("keras.").removeprefix("layers."))) is None:
+        raise UsageError(f"No layer or op is called '{name}'.{suggest(name, known)}")
+    return target
+
+
+def _public_names() -> dict[str, str]:
+    """`ops.image.resize` is also `ops.resize`, since its case is `ops/resize`."""
+    names = {alias: name_of(each) for alias, each in (public_layers() | public_ops()).items()}
+    return {f"ops.{alias.rpartition('.')[2]}": names[alias] for alias in public_ops()} | names
 
 
 def _used_by(case: Case, ops: bool) -> set[Any]:
