@@ -1,6 +1,7 @@
 """What is installed, which Keras is under test, and the workers' environment variables."""
 
 import contextlib
+import csv
 import functools
 import importlib.metadata
 import importlib.util
@@ -8,14 +9,14 @@ import os
 import re
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 from packaging.version import InvalidVersion, Version
 
-from .errors import UsageError, suggest
+from .errors import UsageError, storage_errors, suggest
+from .scratch import Scratch, clear_abandoned
 
 # The release that the built-in cases and the ledger are kept in step with.
 PINNED_KERAS = "3.16.0"
@@ -40,6 +41,9 @@ _DISTRIBUTIONS = {
     )
 }
 PACKAGES = tuple(_DISTRIBUTIONS)
+
+_WANTED_VERSION, _WANTED_FOLDER = "CONFORMANCE_KERAS_VERSION", "CONFORMANCE_KERAS_FOLDER"
+_CACHE_FIX = "Set KERAS_CONFORMANCE_CACHE to a folder that you can write to."
 
 GPU_BACKENDS = ("jax", "tensorflow", "torch")
 _ON_CPU = {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu", "KERAS_TORCH_DEVICE": "cpu"}
@@ -67,6 +71,12 @@ def cache_folder() -> Path:
     return (
         Path(override).resolve() if override else platformdirs.user_cache_path("keras-conformance")
     )
+
+
+def clear_leftovers() -> None:
+    """Removes the temporary folders of commands that were killed."""
+    clear_abandoned()
+    clear_abandoned(cache_folder() / "keras")
 
 
 @functools.cache
@@ -125,7 +135,39 @@ def find_keras(given: str | None) -> Keras:
     folder = cache_folder() / "keras" / version
     if not folder.is_dir():
         _install(version, folder)
+    _check_whole(folder)
     return Keras(_version_in(folder), folder, version)
+
+
+def _check_whole(folder: Path) -> None:
+    """Checks a release in the cache against the list of files that pip installed with it."""
+    sizes: dict[str, int | None] = {"keras/__init__.py": None, "keras/src/version.py": None}
+    for record in folder.glob("*.dist-info/RECORD"):
+        rows = csv.reader(record.read_text(encoding="utf-8", errors="replace").splitlines())
+        sizes |= {row[0]: int(row[2]) for row in rows if len(row) == 3 and row[2].isdigit()}
+    for name, size in sizes.items():
+        file = folder / name
+        if name.endswith(".py") and not (file.is_file() and size in (None, file.stat().st_size)):
+            raise UsageError(
+                f"The cached Keras in {folder} is incomplete: {name} is missing or has changed."
+                " Delete that folder, and it will be installed again."
+            )
+
+
+def check_imported(file: str | None, version: str | None) -> None:
+    """For a worker, with `__file__` and `__version__` of the Keras that it has imported."""
+    wanted, folder = os.environ[_WANTED_VERSION], os.environ[_WANTED_FOLDER]
+    place = Path(file).parent if file else "a folder without __init__.py"
+    if folder and not (file and Path(folder, "keras").samefile(place)):
+        raise UsageError(
+            f"--keras: the workers imported Keras {version} from {place}, and not the one in"
+            f" {folder}. Check that it is whole, and that no import hook takes its place."
+        )
+    if not folder and version != wanted:
+        raise UsageError(
+            f"Keras {wanted} is installed, but the workers imported Keras {version} from {place}."
+            " Take that off PYTHONPATH, or test it with --keras DIR."
+        )
 
 
 def _newest(distribution: str) -> str:
@@ -148,29 +190,50 @@ def _version_in(folder: Path) -> str:
     text = file.read_text(encoding="utf-8") if file.is_file() else ""
     if not (found := re.search(r'__version__ = "(.+?)"', text)):
         raise UsageError(f"--keras {folder}: give the folder that holds Keras 3's `keras` package.")
+    if not (folder / "keras" / "__init__.py").is_file():  # Python would import the installed one.
+        raise UsageError(f"--keras {folder}: keras/__init__.py is missing. Give a whole checkout.")
     return found[1]
 
 
-def pip(*arguments: str) -> subprocess.CompletedProcess[str]:
+def pip(*arguments: str, scratch: Scratch | None = None) -> subprocess.CompletedProcess[str]:
     if not is_installed("pip"):
         raise UsageError("Fetching a Keras release needs pip. Run: python -m ensurepip")
-    return subprocess.run([sys.executable, "-m", "pip", *arguments], capture_output=True, text=True)
+    return subprocess.run(
+        [sys.executable, "-m", "pip", *arguments],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        env=os.environ | ({"TMPDIR": str(scratch.path)} if scratch else {}),
+        pass_fds=[scratch.lock] if scratch else [],
+    )
 
 
 def _install(version: str, folder: Path) -> None:
     print(f"Installing Keras {version} into {folder}", file=sys.stderr)
-    folder.parent.mkdir(parents=True, exist_ok=True)
+    with storage_errors(folder.parent, _CACHE_FIX):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder.parent, os.W_OK):
+        raise UsageError(f"Cannot write to {folder.parent}: it is read-only. {_CACHE_FIX}")
     name = "keras-nightly" if Version(version).is_devrelease else "keras"
-    with tempfile.TemporaryDirectory(dir=folder.parent) as staging:
-        target = Path(staging, "package")
+    with Scratch(folder.parent) as staging:
+        target = staging.path / "package"
         # A pin on Keras in the user's own constraints must not block a side install.
         os.environ.pop("PIP_CONSTRAINT", None)
-        done = pip("install", "--no-deps", "--target", str(target), f"{name}=={version}")
+        flags = ["--no-deps", "--target", str(target)]
+        done = pip("install", *flags, f"{name}=={version}", scratch=staging)
         if done.returncode:
             reason = done.stderr.strip().splitlines()[-1:]
             raise UsageError(f"Could not install Keras {version}. pip says: {''.join(reason)}")
         with contextlib.suppress(OSError):  # Another run got there first.
             target.rename(folder)
+
+
+def _compilations(name: str, home: str) -> str:
+    """A compiler that cannot write its cache raises, which would look like a fault in the cell."""
+    folder = cache_folder() / name
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return str(folder if os.access(folder, os.W_OK) else Path(home, name))
 
 
 def variables(backend: str, keras: Keras, home: str, device: str = "cpu") -> dict[str, str]:
@@ -189,6 +252,8 @@ def variables(backend: str, keras: Keras, home: str, device: str = "cpu") -> dic
         "XLA_FLAGS": "--xla_cpu_multi_thread_eigen=false " + os.environ.get("XLA_FLAGS", ""),
         "KERAS_BACKEND": backend,
         "KERAS_HOME": home,
+        _WANTED_VERSION: keras.version,
+        _WANTED_FOLDER: str(keras.folder or ""),
         "PYTHONPATH": os.pathsep.join(filter(None, [*search, os.environ.get("PYTHONPATH")])),
         "PYTHONHASHSEED": "0",
         **(_ON_GPU if device == "cuda" and backend in GPU_BACKENDS else _ON_CPU),
@@ -196,10 +261,10 @@ def variables(backend: str, keras: Keras, home: str, device: str = "cpu") -> dic
         "ORT_DISABLE_TELEMETRY": "1",
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "TF_CPP_MIN_LOG_LEVEL": "2",
-        "TORCHINDUCTOR_CACHE_DIR": str(cache_folder() / "inductor"),
+        "TORCHINDUCTOR_CACHE_DIR": _compilations("inductor", home),
         "TORCHINDUCTOR_COMPILE_THREADS": "1",
         # JAX compiles each op anew for each shape. Its cache is keyed by the program and by JAX.
-        "JAX_COMPILATION_CACHE_DIR": str(cache_folder() / "jax"),
+        "JAX_COMPILATION_CACHE_DIR": _compilations("jax", home),
         "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         "JAX_PERSISTENT_CACHE_MIN_ENTRY_SIZE_BYTES": "-1",
     }

@@ -1,7 +1,18 @@
 """The two ways in which the tool itself stops: the user's mistake, and ours."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+import errno
+import os
+from collections.abc import Iterable, Iterator
+
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_STORAGE_FIXES = {
+    **dict.fromkeys(NO_SPACE, "Free some space, or point --out or TMPDIR to another disk."),
+    **dict.fromkeys((errno.EROFS, errno.EACCES), "Check its permissions, or use another place."),
+    **dict.fromkeys((errno.ELOOP, errno.ENAMETOOLONG, errno.ENOTDIR), "Check the path."),
+    errno.EIO: "Check the disk.",
+}
 
 
 class UsageError(ValueError):
@@ -10,6 +21,35 @@ class UsageError(ValueError):
 
 class ToolFault(Exception):
     """A fault in this tool, which must never be reported as one in Keras. Exit code 3."""
+
+
+def storage_problem(
+    error: BaseException, place: object = None, fix: str | None = None
+) -> UsageError | None:
+    """What to tell the user, if a disk or a path is behind `error` and the code is not."""
+    # Before Python 3.13, `Path.resolve` wraps the error for a symlink loop in a RuntimeError.
+    inner = error.__context__ if isinstance(error, RuntimeError) else error.__cause__
+    cause = error if isinstance(error, OSError) else inner
+    if not isinstance(cause, OSError) or cause.errno not in _STORAGE_FIXES:
+        return None
+    if fix is None or cause.errno in NO_SPACE:
+        fix = _STORAGE_FIXES[cause.errno]
+    what = f"write to {place}" if place else f"use {cause.filename or 'the disk'}"
+    return UsageError(f"Cannot {what}: {os.strerror(cause.errno)}. {fix}")
+
+
+@contextlib.contextmanager
+def storage_errors(place: object = None, fix: str | None = None) -> Iterator[None]:
+    """Turns a full disk, a read-only folder and the like into a `UsageError`."""
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        if problem := storage_problem(error, place, fix):
+            raise problem from None
+        if place and isinstance(error, OSError):
+            reason = f"Cannot write to {place}: {error.strerror or error}. {fix or ''}"
+            raise UsageError(reason.strip()) from None
+        raise
 
 
 def suggest(given: str, choices: Iterable[str]) -> str:

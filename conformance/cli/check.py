@@ -3,16 +3,14 @@
 import argparse
 import re
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from ..errors import UsageError
 from ..judge import ledger_files
 from ..judge.stored_runs import fixed_entries
-from ..records.run_folder import Store
 from ..report.terminal import printable
+from ..scratch import Scratch
 from ..user_model import input_files, prepare, run_check
 from ..user_model.report import inferred
 from ..user_model.request import Request
@@ -108,27 +106,19 @@ def handle(args: argparse.Namespace) -> int:
     request.runners()  # Raises for names that are wrong.
     started = time.monotonic()
     if args.out:
-        _check_out(args.out, request)
+        run_check.output_folder(request, args.out)  # Raises for a folder that cannot be used.
 
     def say(line: str) -> None:
         print(printable(f"[{time.monotonic() - started:3.0f} s] {line}"), file=sys.stderr)
 
-    with options.workers(args) as setup, tempfile.TemporaryDirectory() as staging:
+    with options.workers(args) as setup, Scratch() as staging:
         say(f"Loading {request.name}, and finding the sizes that it takes")
-        profile = prepare.prepare(request, setup, Path(staging))
+        profile = prepare.prepare(request, setup, staging.path)
         print(*inferred(request.name, profile), sep="\n", flush=True)
         out = args.out or options.new_run_folder()  # Only now, so that bad input leaves none.
-        report = run_check.check(request, profile, setup, Path(staging), out, say)
+        report = run_check.check(request, profile, setup, staging.path, out, say)
     fixed = fixed_entries(ledger_files.load(args.known), report.results)
     for entry in fixed:
         print(printable(f"FIXED  {entry.title}  [{entry.id}]"))
     print("\n" + report.findings())
     return int(not report.ok or (args.strict and bool(fixed)))
-
-
-def _check_out(folder: Path, request: Request) -> None:
-    """An earlier run is emptied first."""
-    Store.check_target(folder)
-    for file in filter(None, (Path(request.source.file), request.artifact)):
-        if file.resolve().is_relative_to(folder.resolve()):
-            raise UsageError(f"{file} lies in {folder}, which would be replaced. Change --out.")

@@ -3,7 +3,6 @@
 import argparse
 import random
 import shlex
-import tempfile
 import time
 from pathlib import Path
 
@@ -12,7 +11,10 @@ from ..execute import plan
 from ..explore.search import BATCH, Discovery, Search
 from ..explore.write_case_file import FAMILY
 from ..paths import Cost, Role, Runner
+from ..records.output_folder import OutputFolder
+from ..records.output_kinds import EXPLORED
 from ..report.terminal import console, count, printable, sizes_text
+from ..scratch import Scratch
 from . import options
 
 
@@ -53,15 +55,15 @@ def register(commands: options.Commands) -> None:
 
 def handle(args: argparse.Namespace) -> int:
     runners = _runners(args)
-    if args.out and args.out.exists() and (args.out.is_file() or any(args.out.iterdir())):
-        raise UsageError(f"{args.out} exists and is not empty. Give --out a new folder.")
+    if args.out:
+        OutputFolder(args.out, EXPLORED)  # Raises for a folder that is not empty.
     args.seed = random.randrange(10**6) if args.seed is None else args.seed
     minutes = args.minutes if args.minutes is not None else float("inf") if args.models else 5
     log, started = console(stderr=True), time.monotonic()
-    with options.workers(args) as setup, tempfile.TemporaryDirectory() as scratch:
+    with options.workers(args) as setup, Scratch() as scratch:
         out = args.out or options.new_run_folder()
         log.print(f"Keras {setup.pool.keras.version}: seed {args.seed}, into {out}")
-        search = Search(setup, runners, out, Path(scratch))
+        search = Search(setup, runners, out, scratch.path)
         while True:
             for discovery in search.batch(min(BATCH, (args.models or 10**9) - search.models)):
                 _show(discovery)

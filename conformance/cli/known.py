@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -19,10 +18,13 @@ from ..judge.causes import group
 from ..judge.ledger import Entry
 from ..judge.ledger_proposals import propose
 from ..judge.stored_runs import judge_again
+from ..records import output_kinds
+from ..records.output_folder import OutputFolder
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.known_causes_page import known_causes_page
 from ..report.terminal import printable
+from ..scratch import Scratch
 from ..tasks import Select
 from . import options
 
@@ -105,12 +107,9 @@ def handle_list(args: argparse.Namespace) -> int:
 def handle_verify(args: argparse.Namespace) -> int:
     entries = _chosen(args)
     store = Store.open(args.run) if args.run else None
-    with options.workers(args) as setup, tempfile.TemporaryDirectory() as scratch:
-        folder = (args.out or Path(scratch)).resolve()
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UsageError(f"Cannot create {folder}: {error.strerror}. Change --out.") from None
+    kind = output_kinds.scripts(entry.id for entry in entries)
+    output = OutputFolder(args.out, kind) if args.out else None
+    with options.workers(args) as setup, Scratch() as scratch:
         versions = environment.versions(setup.pool.keras)
         obstacles = {entry.id: verify_ledger.obstacle(entry, versions) for entry in entries}
         able = [entry for entry in entries if not obstacles[entry.id]]
@@ -119,7 +118,8 @@ def handle_verify(args: argparse.Namespace) -> int:
                 f"No entry can be verified here. {entries[0].id}: {obstacles[entries[0].id]}."
             )
         print(f"Reproducing {len(able)} of {len(entries)} entries", file=sys.stderr)
-        problems = verify_ledger.reproduce(setup, able, folder)
+        with (output or OutputFolder(scratch.path, kind)).replacing() as folder:
+            problems = verify_ledger.reproduce(setup, able, folder)
         sound = [entry for entry in able if not problems[entry.id]]
         results, cases = (store.read_results(), store.cases()) if store else _claimed(setup, sound)
     widths = {entry.id: verify_ledger.too_wide(entry, results, cases) for entry in sound}

@@ -2,29 +2,26 @@
 
 import argparse
 import re
-import shutil
-import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from .. import environment
 from ..errors import UsageError
-from ..execute import plan
+from ..execute import child_command, plan
 from ..judge.causes import Cause
-from ..judge.diff import compare_runs
+from ..judge.diff import Diff, compare_runs
 from ..judge.merge import merge
 from ..paths import path_named, reference_of
+from ..records.output_folder import OutputFolder
+from ..records.output_kinds import NIGHT
 from ..records.run_folder import Store
 from ..report import night
 from ..report.diff_terminal import print_changes
 from ..report.markdown_escape import text
-from ..report.run_overview import RunOverview, overview_of_nights
+from ..report.run_overview import RunOverview, Tally, overview_of_nights
 from ..report.terminal import console, printable
 from ..report.write_site import publish
 from . import options
-
-_OURS = ("shards", "run", "before", "site", "repros")
 
 
 def register(commands: options.Commands) -> None:
@@ -72,31 +69,38 @@ def register(commands: options.Commands) -> None:
 
 def handle(args: argparse.Namespace) -> int:
     backends, ledger = args.backend or environment.installed_backends(), options.read_ledger(args)
-    if not args.collect:
-        plan.choose_runners(backends, args.path)
-        options.case_sources(args)
-        args.keras = environment.find_keras(args.keras).given
     before, history = night.last_night(args.before) if args.before else (None, [])
-    _prepare(args)
-    parts, lost = night.collect(args.collect or _run_shards(args, backends), backends)
-    try:
-        if not parts:
-            raise UsageError("No shard left a run folder.")
-        tonight = merge(parts, args.out / "run", ledger, lost, require=args.require)
-    except UsageError as error:
-        (args.out / "site").mkdir()
-        summary = f"# The night is red\n\n{text(str(error))}\n"
-        (args.out / "site" / "summary.md").write_text(summary, encoding="utf-8")
-        night.hand_on(args.out, before, history)
-        raise
-    found = overview_of_nights([[run] for run in (before, tonight) if run], ledger, history)
-    _print_changes(found, before, tonight)
-    red = night.is_red(found)
-    publish(found, args.out / "site", f"The night is {'red' if red else 'green'}")
-    # An incomplete night would hide tomorrow's regressions, so the last whole one is handed on.
-    night.hand_on(
-        args.out, before if found.missing else None, history if found.missing else found.trend
-    )
+    output = OutputFolder(args.out, NIGHT, filter(None, (args.before, args.collect)))
+    if not args.collect:
+        _check_selection(args, backends)
+    failure = None
+    with output.replacing() as aside:
+        shards = args.collect or _run_shards(args, backends, aside / "shards")
+        parts, lost = night.collect(shards, backends)
+        try:
+            if not parts:
+                raise UsageError("No shard left a run folder.")
+            tonight = merge(parts, aside / "run", ledger, lost, require=args.require)
+            found = overview_of_nights([[run] for run in (before, tonight) if run], ledger, history)
+            diff = _diff(found, before, tonight)
+        except UsageError as error:
+            if output.replaces_earlier:
+                raise UsageError(f"{error} The night in {args.out} is as it was.") from None
+            _write_failure(aside, error, before, history)
+            failure = error
+        else:
+            red = night.is_red(found)
+            publish(found, aside / "site", f"The night is {'red' if red else 'green'}")
+            # An incomplete night would hide tomorrow's regressions, so the last whole one goes on.
+            trend = history if found.missing else found.trend
+            night.hand_on(aside, before if found.missing else None, trend)
+    if failure:
+        raise failure
+    tonight = Store.open(args.out / "run")
+    if before is None:
+        print("There is no night before to compare with, so the ledger decides.")
+    elif diff:
+        print_changes(console(), diff, before, tonight)
     _write_repros(args, tonight, night.red_causes(found)[: args.repros])
     for alarm in night.alarms(found):
         print(*alarm.lines(), sep="\n")
@@ -106,31 +110,30 @@ def handle(args: argparse.Namespace) -> int:
     return int(red)
 
 
-def _print_changes(found: RunOverview, before: Store | None, tonight: Store) -> None:
-    if before is None:
-        print("There is no night before to compare with, so the ledger decides.")
-    elif night.is_whole(found) and len(found.lost) < len(before.cells()):
+def _diff(found: RunOverview, before: Store | None, tonight: Store) -> Diff | None:
+    if before and night.is_whole(found) and len(found.lost) < len(before.cells()):
         # Where the overview has no diff, `compare_runs` raises and says why.
-        diff = found.diffs[0] if found.diffs else compare_runs(before, tonight)
-        print_changes(console(), diff, before, tonight)
+        return found.diffs[0] if found.diffs else compare_runs(before, tonight)
+    return None
 
 
-def _prepare(args: argparse.Namespace) -> None:
-    out = args.out
-    for given in filter(None, (args.before, args.collect)):
-        if given.resolve().is_relative_to(out.resolve()):
-            raise UsageError(f"{given} lies in {out}, which would be replaced. Change --out.")
-    if out.exists() and (
-        out.is_file() or (any(out.iterdir()) and not (out / night.STATE).exists())
-    ):
-        raise UsageError(f"{out} exists and is not a night's folder. Give --out a new folder.")
-    for name in _OURS:
-        shutil.rmtree(out / name, ignore_errors=True)
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        night.hand_on(out, None, [])
-    except OSError as error:
-        raise UsageError(f"Cannot write to {out}: {error.strerror}. Change --out.") from None
+def _check_selection(args: argparse.Namespace, backends: Sequence[str]) -> None:
+    """A mistake that every shard would meet is told once, before the first of them starts."""
+    plan.choose_runners(backends, args.path)
+    with options.workers(args) as setup:
+        args.keras = setup.pool.keras.given
+        if args.patterns or args.layer or args.cases or args.with_cases:
+            options.select(setup, args)
+
+
+def _write_failure(
+    folder: Path, error: UsageError, before: Store | None, history: Sequence[Tally]
+) -> None:
+    """A night without a run still has a summary, and hands on the night before."""
+    (folder / "site").mkdir()
+    summary = f"# The night is red\n\n{text(str(error))}\n"
+    (folder / "site" / "summary.md").write_text(summary, encoding="utf-8")
+    night.hand_on(folder, before, history)
 
 
 def _command(args: argparse.Namespace, *words: object) -> int:
@@ -139,12 +142,10 @@ def _command(args: argparse.Namespace, *words: object) -> int:
     shared += [f"--device={args.device}", *(f"--known={file}" for file in args.known)]
     shared += [f"--cases={folder}" for folder in args.cases]
     shared += [f"--with-cases={folder}" for folder in args.with_cases]
-    command = [sys.executable, "-P", "-m", "conformance", *map(str, words), *shared]
-    return subprocess.run(command, stdout=subprocess.DEVNULL).returncode
+    return child_command.run([*map(str, words), *shared])
 
 
-def _run_shards(args: argparse.Namespace, backends: Sequence[str]) -> Path:
-    folder: Path = args.out / "shards"
+def _run_shards(args: argparse.Namespace, backends: Sequence[str], folder: Path) -> Path:
     chosen = [*args.patterns, f"--tier={args.tier}", *(f"--layer={name}" for name in args.layer)]
     chosen += [f"--keras={args.keras}"] if args.keras else []
     chosen += ["--require"] * args.require

@@ -12,6 +12,8 @@ from ..execute.suite import Setup
 from ..explain import repro_files
 from ..explain.shrink import FailingCell, Shrinker
 from ..paths import Runner, all_paths, reference_of
+from ..records.output_folder import OutputFolder
+from ..records.output_kinds import REPRO
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.terminal import printable, sizes_text
@@ -69,8 +71,7 @@ def handle(args: argparse.Namespace) -> int:
         args.with_cases = args.with_cases or store.header.added_folders
         if store.header.model:
             candidates = _from_check(args, store, earlier)
-    if args.out.exists() and not args.out.is_dir():
-        raise UsageError(f"{args.out} is a file. Give --out a folder.")
+    OutputFolder(args.out, REPRO)  # Raises for a folder that cannot take the files.
     with options.workers(args) as setup:
         cell_runs = (try_cell(setup, name, runner) for name in candidates)
         cell_run = next((t for t in cell_runs if t.result.failed or t.case.id == args.case), None)

@@ -65,10 +65,11 @@ def handle(args: argparse.Namespace) -> int:
         if (missing := plan.missing_modules(runner)) and (args.path or not plan.is_apart(runner)):
             raise UsageError(f"{runner} needs {missing[0]}. `doctor` says how to install it.")
     if args.out:
-        Store.check_target(args.out)
+        Store.check_target(args.out, args.cases)
     with options.workers(args) as setup:
         header = _header(args, setup, runners)
         if earlier and args.resume:
+            devices.check_backends(setup.pool, {runner.backend for runner in runners})
             store, cells = earlier, _to_resume(earlier, header)
         else:
             setup.pool.warm(runners[0].backend)
@@ -78,8 +79,8 @@ def handle(args: argparse.Namespace) -> int:
                 return 0
             header = replace(header, plan=shards.digest(cells))
             cells = shards.share(cells, *args.shard) if args.shard else cells
+            devices.check_backends(setup.pool, {runner.backend for _, runner in cells})
             store = Store.create(args.out or options.new_run_folder(), header)
-        devices.check_backends(setup.pool, {runner.backend for _, runner in cells})
         results = _execute(args, setup, store, cells)
     return _conclude(args, setup, store, results)
 

@@ -3,8 +3,9 @@
 import functools
 import math
 import os
+import shutil
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from multiprocessing.connection import wait
@@ -13,15 +14,18 @@ from types import TracebackType
 from typing import Any, Self
 
 from ..environment import Keras
-from ..errors import UsageError
+from ..errors import NO_SPACE, UsageError
 from ..records.observation import Failure, FailureKind, Observation, Stage
 from ..tasks import Task
+from .logs import LogCap
 from .processes import Nursery, Worker, describe_exit
 
 _GIGABYTE = 2**30
 _GROWTH = _GIGABYTE // 2  # Compilers cache without end, so a worker that grew this much retires.
 _IMPORT_SECONDS = 600
 _TICK = 0.25
+_REPLACEMENTS = 2  # Of a backend's nursery, with no answer from any of its workers in between.
+_LEAST_FREE = 2**20  # Bytes. A disk with less counts as full.
 
 
 def default_jobs() -> int:
@@ -65,12 +69,16 @@ class _Slot:
     since: float = 0.0
     stage: Stage = "build"
     backwards: bool = False
+    reused: bool = False
 
 
 class Pool:
     def __init__(self, keras: Keras, limits: Limits, device: str = "cpu") -> None:
         self.keras, self.limits, self.device = keras, limits, device
         self._nurseries: dict[str, Nursery] = {}
+        self._killed: list[Nursery] = []  # Their workers and files may still be in use.
+        self._replacements: Counter[str] = Counter()
+        self._logs = LogCap()
         self._lanes: dict[tuple[str, str], _Lane] = {}
         self._busy: list[_Slot] = []
         self._idle: list[_Slot] = []
@@ -81,7 +89,7 @@ class Pool:
     def __exit__(
         self, kind: type | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        for nursery in self._nurseries.values():
+        for nursery in (*self._nurseries.values(), *self._killed):
             nursery.close()
 
     def warm(self, backend: str) -> Nursery:
@@ -144,20 +152,55 @@ class Pool:
             if not lane.jobs:
                 del self._lanes[key]
             if nursery.failure:
+                _check_space(job, nursery, nursery.failure)
                 job.done(nursery.failure)
-                continue
-            if slot is None or job.alone:
-                slot = _Slot(nursery.fork(), job, backwards=backwards)
-            else:
-                self._idle.remove(slot)
-                job.follows(slot.job.task)
-            slot.job, slot.since, slot.stage = job, time.monotonic(), "build"
-            self._busy.append(slot)
-            slot.worker.channel.send((job.task, str(job.log or os.devnull)))
+            elif not self._start(job, None if job.alone else slot, backwards):
+                self._put_back(job)
         while len(self._idle) > self.limits.jobs + 2:
             self._idle.pop(0).worker.end()
 
+    def _start(self, job: Job, idle: _Slot | None, backwards: bool) -> bool:
+        """Returns False if the worker or its nursery turns out to have been killed."""
+        if idle:
+            self._idle.remove(idle)
+        if not (worker := idle.worker if idle else self._nurseries[job.backend].fork()):
+            return False
+        try:
+            if is_alive := worker.is_alive():
+                worker.channel.send((job.task, str(job.log.absolute() if job.log else os.devnull)))
+        except ConnectionError:
+            is_alive = False
+        if not is_alive:
+            code = worker.end()
+            if idle or code is None:
+                return False
+            job.done(Failure("load", "", f"the worker {describe_exit(code)}", kind="crash"))
+            return True
+        if idle:
+            job.follows(idle.job.task)
+        self._busy.append(_Slot(worker, job, time.monotonic(), "build", backwards, bool(idle)))
+        return True
+
+    def _put_back(self, job: Job) -> None:
+        lane = self._lanes.setdefault((job.backend, job.lane), _Lane())
+        lane.jobs.appendleft(job)
+        lane.cost += job.cost
+
+    def _replace_killed(self) -> None:
+        for backend, nursery in list(self._nurseries.items()):
+            if not nursery.killed:
+                continue
+            self._replacements[backend] += 1
+            if self._replacements[backend] > _REPLACEMENTS:
+                raise UsageError(
+                    f"The process that imports Keras on {backend} is killed again and again, as"
+                    " when the machine is out of memory. Free some, or lower --jobs."
+                )
+            self._killed.append(self._nurseries.pop(backend))
+            self.warm(backend)
+
     def _next_lane(self) -> tuple[str, str] | None:
+        self._replace_killed()
         warm = {(slot.job.backend, slot.job.lane) for slot in self._idle}
         taken = [(slot.job.backend, slot.job.lane) for slot in self._busy]
 
@@ -171,8 +214,14 @@ class Pool:
     def _receive(self, slot: _Slot) -> None:
         try:
             kind, content = slot.worker.channel.recv()
-        except (EOFError, ConnectionError):
-            self._lose(slot, "crash", None)
+        except (EOFError, OSError) as error:
+            if slot.reused and isinstance(error, ConnectionResetError):
+                # A reset means that the task was never read: the worker died while it was idle.
+                self._busy.remove(slot)
+                slot.worker.end()
+                self._put_back(slot.job)
+            else:
+                self._lose(slot, "crash", None)
             return
         if kind == "stop":
             raise content
@@ -191,11 +240,21 @@ class Pool:
             slot.worker.end()
         else:
             self._idle.append(slot)
-        if slot.job.log and not slot.job.log.stat().st_size:
-            slot.job.log.unlink()
-        slot.job.done(content)
+        self._replacements[slot.job.backend] = 0
+        self._finish(slot, content)
+
+    def _finish(self, slot: _Slot, answer: Any) -> None:
+        if slot.job.log:
+            self._logs.finish(slot.job.log)
+        _check_space(slot.job, slot.worker.nursery, answer)
+        slot.job.done(answer)
+
+    def _trim_log(self, slot: _Slot) -> None:
+        if slot.job.log:
+            self._logs.trim(slot.job.log)
 
     def _police(self, slot: _Slot) -> None:
+        self._trim_log(slot)
         seconds = min(self.limits.seconds, slot.job.seconds)
         if time.monotonic() - slot.since > seconds:
             self._lose(slot, "timeout", f"no answer in {seconds:g} seconds")
@@ -207,4 +266,23 @@ class Pool:
         self._busy.remove(slot)
         code = slot.worker.end()
         message = reason or f"the worker {describe_exit(code)}"
-        slot.job.done(Failure(slot.stage, "", message, kind=kind))
+        self._finish(slot, Failure(slot.stage, "", message, kind=kind))
+
+
+def _check_space(job: Job, nursery: Nursery, answer: Any) -> None:
+    """A failure on a full disk says nothing about Keras, so it stops the command."""
+    failures = [answer] if isinstance(answer, Failure) else []
+    if isinstance(answer, Observation):
+        failures = list(filter(None, [answer.failure, *(call.failure for call in answer.calls)]))
+    if not failures:
+        return
+    folders = [Path(nursery.scratch), *([job.log.parent] if job.log else [])]
+    reasons = [r for r in map(os.strerror, NO_SPACE) if any(r in f.message for f in failures)]
+    # Native writers seldom give the reason. A file system that states no size is not full.
+    disks = {folder: shutil.disk_usage(folder) for folder in folders if folder.exists()}
+    full = [str(folder) for folder, disk in disks.items() if disk.total and disk.free < _LEAST_FREE]
+    if reasons or full:
+        raise UsageError(
+            f"A worker ran out of disk space ({[*reasons, *full][0]}). Free some, or point --out,"
+            " TMPDIR or KERAS_CONFORMANCE_CACHE to another disk."
+        )

@@ -2,11 +2,9 @@
 
 import contextlib
 import os
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -19,7 +17,10 @@ from .. import environment
 from ..environment import Keras
 from ..errors import UsageError
 from ..records.observation import Failure
+from ..scratch import Scratch
 from ..tasks import worker_command
+
+_KILLED = (-signal.SIGKILL, -signal.SIGTERM)
 
 
 def start_method(device: str) -> str:
@@ -36,10 +37,12 @@ class Nursery:
     def __init__(self, backend: str, keras: Keras, device: str) -> None:
         if os.name != "posix":
             raise UsageError("Workers need Linux or macOS. On Windows, run this under WSL.")
-        self.scratch = tempfile.mkdtemp(prefix="conformance-")
+        self._scratch = Scratch()
+        self.scratch = str(self._scratch.path)
         self.channel, theirs = Pipe()
         self.started = time.monotonic()
         self.ready = False
+        self.killed = False  # From outside, which says nothing about Keras.
         self.failure: Failure | None = None
         lifeline, self._lifeline = os.pipe()
         self._log = Path(self.scratch, "import.log")
@@ -51,26 +54,34 @@ class Nursery:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                pass_fds=(theirs.fileno(), lifeline),
+                pass_fds=(theirs.fileno(), lifeline, self._scratch.lock),
                 start_new_session=True,
             )
         os.close(lifeline)
 
     def finish_import(self) -> None:
         try:
-            self.failure = self.channel.recv()
+            answer = self.channel.recv()
         except (EOFError, ConnectionError):
-            said = self._log.read_text(errors="replace")[-1000:].strip()
-            message = f"importing Keras {describe_exit(self._process.wait())}\n{said}"
-            self.failure = Failure("load", "", message, kind="crash")
-        self.ready = True
+            said, code = self._log.read_text(errors="replace")[-1000:].strip(), self._process.wait()
+            message = f"importing Keras {describe_exit(code)}\n{said}"
+            answer, self.killed = Failure("load", "", message, kind="crash"), code in _KILLED
+        if isinstance(answer, UsageError):
+            raise answer
+        self.failure, self.ready = answer, True
 
-    def fork(self) -> "Worker":
+    def fork(self) -> "Worker | None":
+        """`None` if this nursery has been killed, or the new worker was."""
         ours, theirs = Pipe()
-        with theirs:
-            self.channel.send(None)
-            send_handle(self.channel, theirs.fileno(), self._process.pid)
-        return Worker(self, ours, self.channel.recv())
+        try:
+            with theirs:
+                self.channel.send(None)
+                send_handle(self.channel, theirs.fileno(), self._process.pid)
+            return Worker(self, ours, self.channel.recv())
+        except (EOFError, ConnectionError, psutil.NoSuchProcess):
+            ours.close()
+            self.killed = True
+            return None
 
     def close(self) -> None:
         with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -79,7 +90,7 @@ class Nursery:
         self._process.wait()
         os.close(self._lifeline)
         self.channel.close()
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        self._scratch.close()
 
 
 class Worker:
@@ -94,19 +105,32 @@ class Worker:
         except psutil.Error:
             return 0
 
-    def end(self) -> int:
-        """Kills the worker, and returns its exit code.
+    def is_alive(self) -> bool:
+        try:
+            return bool(self._process.status() != psutil.STATUS_ZOMBIE)
+        except psutil.Error:
+            return False
 
-        The nursery reaps a worker only when asked, so no other process can have taken its id.
+    def end(self) -> int | None:
+        """Kills the worker, and returns its exit code, unless that was lost with its nursery.
+
+        The nursery reaps a worker only when asked, so no other process can have taken its id. If
+        the nursery is gone, psutil tells the worker from a later process by its start time.
         """
         with contextlib.suppress(psutil.Error):
             for process in [*self._process.children(recursive=True), self._process]:
-                process.kill()
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
         self.channel.close()
-        self.nursery.channel.send(self._process.pid)
-        code: int = self.nursery.channel.recv()
+        try:
+            self.nursery.channel.send(self._process.pid)
+            code: int = self.nursery.channel.recv()
+        except (EOFError, ConnectionError):
+            return None
         return code
 
 
-def describe_exit(code: int) -> str:
+def describe_exit(code: int | None) -> str:
+    if code is None:
+        return "died"
     return f"died of {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"

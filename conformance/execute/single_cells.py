@@ -1,10 +1,8 @@
 """Runs single cells, and keeps what a repro needs of them."""
 
 import contextlib
-import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from .. import environment
 from ..cases.case_info import CaseInfo
@@ -17,6 +15,7 @@ from ..paths import Role, Runner, path_named, reference_of
 from ..records.observation import Observation
 from ..records.run_folder import Header, Store
 from ..records.verdicts import Finding, Result
+from ..scratch import Scratch
 from ..tasks import Resolve
 from . import plan
 from .suite import Setup, Suite
@@ -90,7 +89,7 @@ def try_cell(setup: Setup, case_id: str, runner: Runner) -> CellRun:
 def scratch_store(setup: Setup) -> Iterator[Store]:
     header = Header(setup.seed, environment.versions(setup.pool.keras), "", "")
     with (
-        tempfile.TemporaryDirectory(prefix="conformance-trial-") as folder,
-        contextlib.closing(Store.create(Path(folder), header)) as store,
+        Scratch() as scratch,
+        contextlib.closing(Store.create(scratch.path, header)) as store,
     ):
         yield store

@@ -4,26 +4,26 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import environment
-from ..errors import UsageError
+from ..errors import UsageError, storage_errors
 from ..execute.suite import Setup
+from ..records.output_folder import OutputFolder
+from ..records.output_kinds import REPRO
 from ..records.verdicts import Result
 from . import issue, repro_script, run_repro
 from .repro_parts import ReproParts
 from .shrink import FailingCell
 
-FILES = ("repro.py", "repro_test.py", "issue.md")
+FILES = REPRO.writes
 
 
 def file(
     setup: Setup, shrunk: FailingCell, original: FailingCell, others: Sequence[Result], folder: Path
 ) -> tuple[FailingCell, str | None]:
     """The one that was written, and why its script cannot be offered, if it cannot."""
-    try:
-        problem = _write(setup, shrunk, original, others, folder)
+    with OutputFolder(folder, REPRO).replacing() as aside, storage_errors(folder):
+        problem = _write(setup, shrunk, original, others, aside)
         if problem and shrunk is not original:
-            return original, _write(setup, original, original, others, folder)
-    except OSError as error:
-        raise UsageError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
+            return original, _write(setup, original, original, others, aside)
     return shrunk, problem
 
 

@@ -4,7 +4,6 @@ import math
 import re
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -15,6 +14,7 @@ from ..judge.causes import symptom
 from ..judge.ledger import mentions
 from ..records.error_text import headline, shareable
 from ..records.verdicts import Finding
+from ..scratch import Scratch
 from .repro_script import Repro
 
 _START_SECONDS = 120
@@ -27,7 +27,8 @@ class ScriptResult:
 
 
 def run_fresh(file: Path, backend: str, pool: Pool) -> ScriptResult:
-    with tempfile.TemporaryDirectory(prefix="conformance-repro-") as folder:
+    with Scratch() as scratch:
+        folder = str(scratch.path)
         variables = environment.variables(backend, pool.keras, folder, pool.device)
         process = subprocess.Popen(
             [sys.executable, "-u", "-P", str(file.resolve())],

@@ -1,11 +1,14 @@
 """Joins shards and backends into one run, in which every backend has its vote."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ..errors import UsageError
+from ..records.output_folder import OutputFolder
+from ..records.output_kinds import RUN
 from ..records.provenance import difference
 from ..records.run_folder import Store
 from .ledger import Ledger
@@ -21,9 +24,7 @@ def merge(
     require: bool = False,
 ) -> Store:
     """`lost` says what the caller already knows to be missing."""
-    for part in parts:
-        if part.folder.resolve().is_relative_to(folder.resolve()):
-            raise UsageError(f"{part.folder} would be replaced by the merged run. Change --out.")
+    output = OutputFolder(folder, RUN, [part.folder for part in parts])
     missing = [*lost, *_gaps(parts)]
     first = parts[0].header
     header = replace(
@@ -37,17 +38,17 @@ def merge(
         switches=["require"] * require,
         complete=False,
     )
-    merged = Store.create(folder, header)
-    # A backend's own cell stands before the same cell run as another backend's witness.
-    for only_asked in (True, False):
-        for part in parts:
-            merged.absorb(part, only_asked=only_asked)
-    results = judge_again(merged, ledger)
-    if missing:
-        merged.write_results(results)
-    else:
-        merged.finish(results)
-    return merged
+    with output.replacing() as aside, contextlib.closing(Store.create(aside, header)) as merged:
+        # A backend's own cell stands before the same cell run as another backend's witness.
+        for only_asked in (True, False):
+            for part in parts:
+                merged.absorb(part, only_asked=only_asked)
+        results = judge_again(merged, ledger)
+        if missing:
+            merged.write_results(results)
+        else:
+            merged.finish(results)
+    return Store.open(folder)
 
 
 def _gaps(parts: Sequence[Store]) -> list[str]:

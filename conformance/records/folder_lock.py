@@ -1,4 +1,4 @@
-"""Keeps two commands from writing one run folder at once."""
+"""Keeps two commands from writing one folder at once."""
 
 import contextlib
 import os
@@ -13,7 +13,7 @@ class Claim:
 
     def __init__(self, folder: Path) -> None:
         held = contextlib.ExitStack()
-        self.release = weakref.finalize(self, held.close)
+        self._close = weakref.finalize(self, held.close)
         # Windows and some network file systems have no such lock.
         with contextlib.suppress(ImportError, OSError):
             import fcntl
@@ -26,3 +26,6 @@ class Claim:
                 raise UsageError(
                     f"Another command is writing to {folder}. Wait for it, or change --out."
                 ) from None
+
+    def release(self) -> None:
+        self._close()

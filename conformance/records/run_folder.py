@@ -8,34 +8,32 @@ import io
 import math
 import platform
 import re
-import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
 import numpy as np
 
 from .. import environment
 from ..cases.case_info import CaseInfo
-from ..errors import UsageError
+from ..errors import UsageError, storage_errors
+from .authorship import TOOL
+from .authorship import is_run as is_run
 from .folder_lock import Claim
 from .observation import Observation
+from .output_folder import OutputFolder
+from .output_kinds import RUN
 from .released import upgrade_case, upgrade_result
 from .verdicts import Result
 
+P = ParamSpec("P")
+T = TypeVar("T")
+
 FORMAT = 1
-_TOOL = "keras-conformance"
-_OURS = (
-    "results.jsonl",
-    "observations.sqlite",
-    "observations.sqlite-journal",
-    "logs",
-    "model",
-    "artifacts",
-)
+_BUSY_SECONDS = 60  # A reader of a run in progress may hold up its writer.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS cases (id TEXT PRIMARY KEY, info BLOB);
 CREATE TABLE IF NOT EXISTS cells (id TEXT, runner TEXT, PRIMARY KEY (id, runner));
@@ -72,7 +70,7 @@ class Header:
     changed: str | None = None  # The value of `--changed`.
     complete: bool = False
     format: int = FORMAT
-    tool: str = _TOOL
+    tool: str = TOOL
 
 
 def new_header(keras: environment.Keras, seed: int, device: str = "cpu") -> Header:
@@ -86,42 +84,66 @@ def new_header(keras: environment.Keras, seed: int, device: str = "cpu") -> Head
     )
 
 
+def _damaged(folder: Path, reason: object) -> UsageError:
+    return UsageError(f"{folder} is damaged or cut short ({reason}). Run it again.")
+
+
+@contextlib.contextmanager
+def _database_errors(folder: Path) -> Iterator[None]:
+    try:
+        with storage_errors(folder):
+            yield
+    except (sqlite3.ProgrammingError, sqlite3.IntegrityError):
+        raise  # These are mistakes in the code.
+    except (sqlite3.DatabaseError, msgspec.DecodeError, UnicodeDecodeError) as error:
+        name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+        if not name.startswith(("FULL", "IOERR", "READONLY", "CANTOPEN", "BUSY")):
+            raise _damaged(folder, error) from None
+        raise UsageError(
+            f"Cannot write to {folder}: {error}. Free some space, or use a folder that you can"
+            " write to. `run --resume` finishes a run that was cut short."
+        ) from None
+
+
+def _guarded(method: Callable[Concatenate["Store", P], T]) -> Callable[Concatenate["Store", P], T]:
+    """A full disk or a damaged file can show in any use of a store, and is no fault of the tool."""
+
+    @functools.wraps(method)
+    def guarded(store: "Store", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        with _database_errors(store.folder):
+            return method(store, *args, **kwargs)
+
+    return guarded
+
+
 class Store:
     """Each observation is committed as it comes, so a killed run can be read."""
 
     def __init__(self, folder: Path, header: Header, *, writable: bool) -> None:
         self.folder, self.header = folder, header
-        self._claim: Claim | None = None
+        self._lock = contextlib.ExitStack()
         address = (folder / "observations.sqlite").resolve().as_uri()
-        self._database = sqlite3.connect(f"{address}?mode={'rwc' if writable else 'rw'}", uri=True)
+        address += f"?mode={'rwc' if writable else 'rw'}"
+        self._database = sqlite3.connect(address, _BUSY_SECONDS, uri=True)
         self._database.execute("PRAGMA synchronous = OFF")
         if writable:
             self._database.executescript(_SCHEMA)
 
     @staticmethod
-    def check_target(folder: Path) -> None:
-        """Only an empty folder or an earlier run may be written over."""
-        if folder.exists() and not (
-            folder.is_dir() and (is_run(folder) or not any(folder.iterdir()))
-        ):
-            raise UsageError(f"{folder} exists and is not a run folder. Give --out a new folder.")
+    def check_target(folder: Path, inputs: Iterable[Path | str] = ()) -> None:
+        """Raises what `create` would, and changes nothing."""
+        OutputFolder(folder, RUN, inputs)
 
     @classmethod
     def create(cls, folder: Path, header: Header) -> "Store":
-        cls.check_target(folder)
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            claim = Claim(folder)
-            # Only `check` makes the last two, so in any other folder they are the user's.
-            ours = _OURS if is_run(folder) and _stated(folder).get("model") else _OURS[:-2]
-            write_header(folder, header)
-            for old in (folder / name for name in ours):
-                shutil.rmtree(old) if old.is_dir() else old.unlink(missing_ok=True)
-            (folder / "results.jsonl").touch()
-        except OSError as error:
-            raise UsageError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
-        store = cls(folder, header, writable=True)
-        store._claim = claim
+        """An empty run takes the place of an earlier one. It grows in place, to be resumable."""
+        with contextlib.ExitStack() as lock, _database_errors(folder):
+            with OutputFolder(folder, RUN).replacing(keep_lock=lock) as aside:
+                write_header(aside, header)
+                (aside / "results.jsonl").touch()
+                cls(aside, header, writable=True).close()
+            store = cls(folder, header, writable=True)
+            store._lock = lock.pop_all()
         return store
 
     @classmethod
@@ -136,18 +158,31 @@ class Store:
             )
         try:
             store = cls(folder, msgspec.json.decode(text, type=Header), writable=False)
-            store._database.execute("SELECT count(*) FROM observations").fetchone()
-        except (msgspec.DecodeError, sqlite3.DatabaseError) as error:
-            raise UsageError(f"{folder} is damaged or cut short ({error}). Run it again.") from None
+            store._check_intact()
+        except (msgspec.DecodeError, sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            raise _damaged(folder, error) from None
         return store
 
+    def _check_intact(self) -> None:
+        """SQLite checks only its own pages. A changed value would be judged as a wrong output."""
+        if self._database.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]:
+            raise _damaged(self.folder, "observations.sqlite is malformed")
+        self._database.execute("SELECT count(*) FROM observations, cases, cells WHERE 0").fetchall()
+        for digest, npy in self._database.execute("SELECT digest, npy FROM arrays"):
+            if not isinstance(npy, bytes) or _digest(npy) != digest:
+                raise _damaged(self.folder, "a stored output has changed")
+
+    @_guarded
     def restart(self) -> None:
         """Opens the run to be resumed. The observations stay, and the results are cleared."""
-        self._claim = self._claim or Claim(self.folder)
+        self._lock.close()
+        self._lock.callback(Claim(self.folder).release)
+        self._database.execute("PRAGMA user_version = 0")  # A read-only run fails here, unharmed.
         self.header = replace(self.header, complete=False)
         write_header(self.folder, self.header)
         self.write_results([])
 
+    @_guarded
     def absorb(self, other: "Store", *, only_asked: bool) -> None:
         """Copies in another run's observations. Where both have one, this run's stays."""
         database = self._database
@@ -162,35 +197,40 @@ class Store:
 
     def close(self) -> None:
         self._database.close()
-        if self._claim:
-            self._claim.release()
+        self._lock.close()
 
+    @_guarded
     def plan(self, cases: Iterable[CaseInfo], cells: Iterable[tuple[str, str]]) -> None:
         with self._database:
             rows = [(case.id, msgspec.json.encode(case)) for case in cases]
             self._database.executemany("INSERT OR REPLACE INTO cases VALUES (?, ?)", rows)
             self._database.executemany("INSERT OR REPLACE INTO cells VALUES (?, ?)", cells)
 
+    @_guarded
     def cases(self) -> dict[str, CaseInfo]:
         rows = self._database.execute("SELECT id, info FROM cases ORDER BY rowid")
         stored = {name: upgrade_case(msgspec.json.decode(info)) for name, info in rows}
         return msgspec.convert(stored, dict[str, CaseInfo])
 
+    @_guarded
     def cells(self) -> list[tuple[str, str]]:
         """The cells that were asked for. References and witnesses may have run besides."""
         return self._database.execute("SELECT id, runner FROM cells ORDER BY rowid").fetchall()
 
+    @_guarded
     def add(self, seen: Observation, attempt: int = 0) -> None:
         with self._database:
             body = msgspec.json.encode(seen, enc_hook=self._put_array)
             row = (seen.case, seen.runner, attempt, body)
             self._database.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?, ?)", row)
 
+    @_guarded
     def get(self, case: str, runner: str, attempt: int = 0) -> Observation | None:
         query = "SELECT body FROM observations WHERE id = ? AND runner = ? AND attempt = ?"
         row = self._database.execute(query, (case, runner, attempt)).fetchone()
         return row and msgspec.json.decode(row[0], type=Observation, dec_hook=self._get_array)
 
+    @_guarded
     def observed(self, case: str) -> list[str]:
         query = "SELECT runner FROM observations WHERE id = ? AND attempt = 0"
         return [runner for (runner,) in self._database.execute(query, (case,))]
@@ -199,14 +239,16 @@ class Store:
         # Many paths give the very same bytes, which are then stored once.
         buffer = io.BytesIO()
         np.save(buffer, values, allow_pickle=False)
-        digest = hashlib.blake2b(buffer.getbuffer(), digest_size=16).hexdigest()
+        digest = _digest(buffer.getvalue())
         row = (digest, buffer.getvalue())
         self._database.execute("INSERT OR IGNORE INTO arrays VALUES (?, ?)", row)
         return digest
 
     def _get_array(self, _: type, digest: Any) -> np.ndarray:
         query = "SELECT npy FROM arrays WHERE digest = ?"
-        (npy,) = self._database.execute(query, (digest,)).fetchone()
+        if (row := self._database.execute(query, (digest,)).fetchone()) is None:
+            raise msgspec.DecodeError("a stored output is missing")
+        (npy,) = row
         start = 10 + int.from_bytes(npy[8:10], "little")
         shape, by_columns, dtype = _array_header(npy[8:start])
         # `np.load` would parse the same few headers again and again. Objects are refused here too.
@@ -218,14 +260,17 @@ class Store:
         unique = hashlib.blake2b(case.encode(), digest_size=4).hexdigest()
         return self.folder / "logs" / runner.replace("/", "-") / f"{readable}-{unique}.log"
 
+    @_guarded
     def append_result(self, result: Result) -> None:
         with (self.folder / "results.jsonl").open("ab") as file:
             file.write(msgspec.json.encode(result) + b"\n")
 
+    @_guarded
     def write_results(self, results: Iterable[Result]) -> None:
         with _replacing(self.folder / "results.jsonl") as file:
             file.writelines(msgspec.json.encode(result) + b"\n" for result in results)
 
+    @_guarded
     def finish(self, results: Iterable[Result]) -> None:
         self.write_results(results)
         self.header = replace(self.header, complete=True)
@@ -235,9 +280,15 @@ class Store:
         try:
             lines = (self.folder / "results.jsonl").read_bytes().split(b"\n")[:-1]
             results = list(map(upgrade_result, map(msgspec.json.Decoder(Result).decode, lines)))
-        except (OSError, msgspec.DecodeError) as error:
+        except (OSError, ValueError) as error:
             raise UsageError(f"{self.folder}: results.jsonl is damaged ({error}).") from None
-        if self.header.complete and len(results) < len(self.cells()):
+        cells = set(self.cells())
+        for stray in (r for r in results if (r.case, r.runner) not in cells):
+            raise UsageError(
+                f"{self.folder}: results.jsonl is from another run, for this one has no cell"
+                f" {stray.case} on {stray.runner}. Run it again."
+            )
+        if self.header.complete and len(results) < len(cells):
             raise UsageError(f"{self.folder}: results.jsonl is cut short. Run it again.")
         return results
 
@@ -247,16 +298,8 @@ def _array_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     return np.lib.format.read_array_header_1_0(io.BytesIO(header))
 
 
-def _stated(folder: Path) -> dict[str, Any]:
-    try:
-        stated = msgspec.json.decode((folder / "run.json").read_bytes())
-    except (OSError, msgspec.DecodeError):
-        return {}
-    return stated if isinstance(stated, dict) else {}
-
-
-def is_run(folder: Path) -> bool:
-    return _stated(folder).get("tool") == _TOOL
+def _digest(npy: bytes) -> str:
+    return hashlib.blake2b(npy, digest_size=16).hexdigest()
 
 
 def write_header(folder: Path, header: Header) -> None:
@@ -267,6 +310,9 @@ def write_header(folder: Path, header: Header) -> None:
 @contextlib.contextmanager
 def _replacing(target: Path) -> Iterator[io.BufferedWriter]:
     partial = target.with_suffix(".partial")
-    with partial.open("wb") as file:
-        yield file
-    partial.replace(target)
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-from ..errors import UsageError
+from ..errors import storage_errors
+from ..records.output_folder import OutputFolder
+from ..records.output_kinds import SITE
 from .junit import junit
 from .markdown_summary import summary
 from .run_overview import RunOverview
 from .webpage import page
 
-FILES = ("index.html", "summary.md", "junit.xml")
+FILES = SITE.writes
 
 
 def publish(overview: RunOverview, folder: Path, heading: str = "Keras conformance") -> None:
+    output = OutputFolder(folder, SITE)
     contents = (page(overview).encode(), summary(overview, heading).encode(), junit(overview))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
+    with output.replacing() as aside, storage_errors(folder):
         for name, content in zip(FILES, contents, strict=True):
-            (folder / name).write_bytes(content)
-    except OSError as error:
-        raise UsageError(f"Cannot write to {folder}: {error.strerror}. Change --out.") from None
+            (aside / name).write_bytes(content)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from .. import environment
-from ..errors import UsageError
+from ..errors import UsageError, storage_errors
 from ..execute.pool import Limits, Pool, default_jobs
 from ..execute.suite import Setup
 from ..judge import ledger_files
-from ..records.run_folder import Store
+from ..scratch import Scratch
 from . import input_files, live_model, prepare, run_check
 from .report import CheckReport
 from .request import Request
@@ -51,8 +50,8 @@ def check(
     if not (isinstance(memory, int | float) and memory > 0):
         raise UsageError(f"memory must be a number of gigabytes above 0, not {memory!r}.")
     limits, ledgers = Limits(default_jobs(), gigabytes=memory), list(map(Path, _listed(known)))
-    with contextlib.ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="conformance-")))
+    with storage_errors(), contextlib.ExitStack() as stack:
+        scratch = stack.enter_context(Scratch()).path
         (staging := scratch / "model").mkdir()
         is_file = isinstance(model, str | os.PathLike)
         objects = dict(custom_objects or {})
@@ -78,7 +77,7 @@ def check(
             require=require,
         )
         request.runners()  # Raises for names that are wrong.
-        Store.check_target(folder := Path(out or scratch / "run"))
+        run_check.output_folder(request, folder := Path(out or scratch / "run"))
         keras = environment.find_keras(None)
         ledger = ledger_files.load([*ledgers, *ledger_files.BUILT_IN])
         pool = stack.enter_context(Pool(keras, limits))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..errors import UsageError
 from ..paths import all_paths, path_named
+from ..records.error_text import headline
 from .profile import Source
 
 _HDF5, _ZIP = b"\x89HDF\r\n\x1a\n", b"PK"
@@ -91,7 +92,7 @@ def _members(file: Path, gigabytes: float) -> list[str]:
     try:
         with zipfile.ZipFile(file) as archive:
             members = archive.infolist()
-    except (zipfile.BadZipFile, OSError):
+    except (zipfile.BadZipFile, OSError, NotImplementedError, ValueError):
         raise UsageError(f"{file} is damaged or cut short. Save or copy it again.") from None
     if (unpacked := sum(member.file_size for member in members) / 2**30) > gigabytes / 2:
         raise UsageError(
@@ -121,8 +122,10 @@ def read_example(file: Path, gigabytes: float) -> dict[str, np.ndarray]:
     try:
         with np.load(file, allow_pickle=False) as archive:
             arrays = {name: archive[name] for name in archive.files}
-    except (ValueError, OSError, zipfile.BadZipFile) as error:
-        raise UsageError(f"--example {file} cannot be read ({error}): {fix}.") from None
+    except Exception as error:  # noqa: BLE001  (zipfile, zlib and NumPy's parser raise many kinds)
+        raise UsageError(
+            f"--example {file} cannot be read ({headline(str(error))}): {fix}."
+        ) from None
     if not arrays or not all(isinstance(a, np.ndarray) and a.size for a in arrays.values()):
         raise UsageError(f"--example {file} holds no array, or an empty one: {fix}.")
     return arrays

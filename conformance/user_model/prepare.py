@@ -1,12 +1,14 @@
 """The first step of `check`: loads and profiles the model, so that bad input fails before a run."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from ..cases.sizes import distinct
-from ..errors import UsageError
+from ..errors import UsageError, storage_errors
 from ..execute import devices, plan
 from ..execute.pool import Job
 from ..execute.suite import Setup
@@ -16,6 +18,7 @@ from ..tasks import Observe
 from . import input_files
 from .profile import WHOLE, ModelProfile, write_profile
 from .request import Request
+from .size_search import check_fits
 from .sources import whole_model
 from .tasks import MakeProfile
 
@@ -26,8 +29,12 @@ _PROBERS = ("torch", "tensorflow", "jax")
 
 def prepare(request: Request, setup: Setup, folder: Path) -> ModelProfile:
     runners, pool = request.runners(), setup.pool
+    _check_example(request.example)
+    for name, sizes in request.dims.items():
+        check_fits({name: max(sizes)}, max(sizes), pool.limits.gigabytes)
     if request.artifact:
-        input_files.stage_artifact(request.artifact, folder / ARTIFACT)
+        with storage_errors(folder):
+            input_files.stage_artifact(request.artifact, folder / ARTIFACT)
     backends = list(dict.fromkeys(runner.backend for runner in runners))
     probers = [backend for backend in _PROBERS if backend in backends] or ["jax"]
     pool.warm(probers[0])
@@ -37,16 +44,31 @@ def prepare(request: Request, setup: Setup, folder: Path) -> ModelProfile:
     return _as_declared(found, request, setup, folder, runners[0]) if request.artifact else found
 
 
+def _check_example(example: Mapping[str, np.ndarray]) -> None:
+    for name, array in example.items():
+        if not array.size:
+            raise UsageError(f"--example: '{name}' is empty. Give at least one row.")
+        if array.dtype.kind in "mM" or array.dtype.type is np.void:
+            raise UsageError(
+                f"--example: '{name}' holds {array.dtype}, which no model takes. Give numbers"
+                " or text."
+            )
+
+
 def _profile(request: Request, setup: Setup, folder: Path, probers: Sequence[str]) -> ModelProfile:
     source = replace(request.source, file=input_files.loadable(request.source, folder))
     # An artifact is held to the weights that the model has, even if a function made it.
     own = not source.function or bool(request.artifact)
     task = MakeProfile(source, str(folder), request.dims, request.example, setup.seed, own)
+    task = replace(task, gigabytes=setup.pool.limits.gigabytes)
     reasons = []
     for backend in probers:  # A model may be written for one backend.
         (found,) = setup.pool.gather([Job(backend, "questions", task, alone=True)])
         if isinstance(found, ModelProfile):
             return replace(found, backend=backend)
+        if isinstance(found, Failure) and found.stage == "run":
+            asked = " ".join(f"{name}={max(sizes)}" for name, sizes in request.dims.items())
+            raise UsageError(f"--dim {asked}: {found.text}. Give smaller sizes.")
         reasons.append(
             f"Loading the model failed: {found.text}." if isinstance(found, Failure) else found
         )
@@ -82,14 +104,18 @@ def _as_declared(
 
 def move(found: ModelProfile, staging: Path, folder: Path) -> ModelProfile:
     """Copies the profile and its files into the run folder, where `repro` can find them."""
-    shutil.copytree(staging, folder, symlinks=True)
+    with storage_errors(folder):
+        shutil.copytree(staging, folder, symlinks=True)
+    write_profile(folder, found := relocated(found, staging, folder))
+    return found
+
+
+def relocated(found: ModelProfile, old: Path, new: Path) -> ModelProfile:
+    """The profile for when its files have gone from one folder to the other."""
 
     def moved(file: str) -> str:
-        return str(folder / Path(file).name) if Path(file).parent == staging else file
+        return str(new / Path(file).name) if Path(file).parent == old else file
 
     source = found.source
-    source = replace(
-        source, file=moved(source.file), classes=source.classes and moved(source.classes)
-    )
-    write_profile(folder, found := replace(found, source=source))
-    return found
+    classes = source.classes and moved(source.classes)
+    return replace(found, source=replace(source, file=moved(source.file), classes=classes))

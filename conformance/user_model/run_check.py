@@ -15,20 +15,32 @@ from ..judge import ledger_files
 from ..judge.ledger import Ledger
 from ..judge.stored_runs import judge_cells
 from ..paths import Role, path_named, role_of
+from ..records import output_kinds
 from ..records.observation import Observation
+from ..records.output_folder import OutputFolder
 from ..records.run_folder import Store, new_header
 from ..records.verdicts import WORST_FIRST, Result
 from ..tasks import Observe
 from . import prepare
 from .blame import follow_up
 from .blame.known_cause import entry_for, titled
-from .profile import WHOLE, ModelProfile
+from .profile import WHOLE, ModelProfile, write_profile
 from .report import CheckReport, RunnerResult
 from .request import Request
 from .sources import whole_model
 from .workarounds import find_workarounds
 
 FOLDER = "model"  # The folder for the profile, within the run folder.
+
+
+def output_folder(request: Request, out: Path) -> OutputFolder:
+    kept = [_artifact_folder(str(runner)) for runner in request.runners() if request.keep]
+    inputs = filter(None, (Path(request.source.file), request.artifact))
+    return OutputFolder(out, output_kinds.check_that_keeps(kept), inputs)
+
+
+def _artifact_folder(runner: str) -> str:
+    return f"artifacts/{runner.replace('/', '-')}"
 
 
 def check(
@@ -42,9 +54,15 @@ def check(
     """The `profile` was prepared in `staging`. `say` gets progress."""
     header = new_header(setup.pool.keras, setup.seed, setup.pool.device)
     header = replace(header, model=request.name, runners=list(map(str, request.runners())))
-    with contextlib.closing(Store.create(out, header)) as store:
-        profile = prepare.move(profile, staging, store.folder.resolve() / FOLDER)
-        report = _CheckRun(request, profile, setup, store, say).conclude()
+    with (
+        output_folder(request, out).replacing() as aside,
+        contextlib.closing(Store.create(aside, header)) as store,
+    ):
+        profile = prepare.move(profile, staging, aside / FOLDER)
+        report = _CheckRun(request, profile, setup, store, out, say).conclude()
+        profile = prepare.relocated(profile, aside / FOLDER, out.resolve() / FOLDER)
+        write_profile(aside / FOLDER, profile)
+    report = replace(report, profile=profile)
     if not any(result.judged or result.failed for result in report.results):
         raise UsageError(f"Nothing was judged.\n{report.findings()}")
     return report
@@ -57,10 +75,12 @@ class _CheckRun:
         profile: ModelProfile,
         setup: Setup,
         store: Store,
+        out: Path,
         say: Callable[[str], None],
     ) -> None:
+        """The `store` is built aside. The report names its files as they will be in `out`."""
         self._request, self._profile, self._store, self._say = request, profile, store, say
-        self._folder = store.folder.resolve()
+        self._folder, self._out = store.folder.resolve(), out
         # The built-in ledger names causes. Only the user's own can accept one.
         self._causes = setup.ledger
         own = ledger_files.load(request.known).for_versions(store.header.versions).entries
@@ -86,7 +106,7 @@ class _CheckRun:
                 results[index] = replace(result, blame=worst.blame, part=worst.part)
         self._store.finish(results)
         unfit = [name for name in map(str, request.runners()) if name not in rows]
-        folder = None if request.artifact else str(self._store.folder)
+        folder = None if request.artifact else str(self._out)
         return CheckReport(
             request.name, self._profile, [*rows.values()], results, folder, unfit, request.require
         )
@@ -133,7 +153,7 @@ class _CheckRun:
         return replace(task, folder=str(folder))
 
     def _kept(self, runner: str) -> Path:
-        return self._folder / "artifacts" / runner.replace("/", "-")
+        return self._folder / _artifact_folder(runner)
 
     def _row(self, results: list[Result]) -> RunnerResult:
         weights = {case: name for name, case in self._profile.cases.items()}
@@ -155,12 +175,13 @@ class _CheckRun:
             case = self._store.cases()[worst.case]
             entry = entry_for(self._causes, case, worst.runner, worst.findings[0])
         seen = self._store.get(WHOLE, worst.runner)
+        kept = self._out.resolve() / _artifact_folder(worst.runner) / path_named(worst.path).file
         return RunnerResult(
             worst,
             safe,
             counts=worst.is_new and (not worst.inherited or bool(self._request.paths)),
             cause=titled(entry),
-            kept=str(folder / path_named(worst.path).file) if folder.exists() else None,
+            kept=str(kept) if folder.exists() else None,
             graph=seen.graph if seen else "",
         )
 

@@ -17,6 +17,7 @@ Point = dict[Axis, int]
 _STARTS = (16, 32, 8, 64, 24, 12, 96, 128, 224, 256, 4, 2, 15, 17, 28, 33, 65, 129, 299, 512)
 _MULTIPLES = (1, 2, 3, 4, 5, 6, 7, 8, 14, 16, 32, 64, 128)
 _MOST_TIED = 3  # Beyond this many, only all of them together are tried.
+_BYTES_PER_VALUE = 16  # An input is drawn as float64, cast, and copied to the backend.
 _SMALL_IMAGE, _SHORT_SEQUENCE = 32, 4
 
 
@@ -170,6 +171,16 @@ def choose_rows(
         limits = "; ".join(f"{dim.name}: {limits_in_words(dim)}" for dim in dims)
         raise UsageError(f"--dim: the model itself does not run at {sizes}. It takes {limits}.")
     return distinct(rows)
+
+
+def check_fits(asked: Mapping[str, int], values: int, gigabytes: float) -> None:
+    """Refuses sizes at which the inputs alone, of so many `values`, would pass `--memory`."""
+    if values * _BYTES_PER_VALUE > gigabytes * 2**30:
+        sizes = " ".join(f"{name}={size}" for name, size in asked.items())
+        raise UsageError(
+            f"--dim {sizes}: the inputs alone would need more than the {gigabytes:g} GB that"
+            " --memory allows. Give smaller sizes, or raise --memory."
+        )
 
 
 def limits_in_words(dim: Dim) -> str:

@@ -1,5 +1,6 @@
 """What `check` asks of a worker."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
@@ -21,6 +22,7 @@ class MakeProfile:
     example: Mapping[str, np.ndarray]
     seed: int
     own_weights: bool
+    gigabytes: float = math.inf  # The value of `--memory`.
 
 
 @dataclass(frozen=True)

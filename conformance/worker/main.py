@@ -10,17 +10,18 @@ import importlib
 import importlib.util
 import os
 import pkgutil
-import shutil
 import signal
 import sys
 import traceback
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
+from pathlib import Path
 
+from .. import environment
 from ..cases.case_files import CaseSource, built_in_folder
-from ..errors import ToolFault, UsageError
-from ..records.observation import Failure
-from ..tasks import WorkerContext, worker_command
+from ..errors import ToolFault, UsageError, storage_problem
+from ..scratch import remove_scratch
+from ..tasks import Task, WorkerContext, worker_command
 from . import gpu
 from .attempt import attempt
 from .case_loader import load
@@ -29,7 +30,9 @@ from .case_loader import load
 def main(role: str, channel_number: str, lifeline: str, scratch: str) -> None:
     channel = Connection(int(channel_number))
     if role == "worker":
-        _import_keras()
+        if mistake := _import_keras():
+            channel.recv()
+            channel.send(("stop", mistake))
         _work(channel, scratch)
         return
     _guard(channel, int(lifeline), scratch)
@@ -52,17 +55,22 @@ def _guard(channel: Connection, lifeline: int, scratch: str) -> None:
         os.setpgid(0, 0)
         with contextlib.suppress(ProcessLookupError):
             os.killpg(group, signal.SIGKILL)
-        shutil.rmtree(scratch, ignore_errors=True)
+        remove_scratch(Path(scratch))
         os._exit(0)
     os.close(lifeline)
 
 
-def _import_keras() -> Failure | None:
+def _import_keras() -> UsageError | None:
+    """Returns what is wrong, if the Keras that it found is not the one under test."""
     if os.environ["KERAS_BACKEND"] == "torch":
         # Old Keras imports TensorFlow on the side, after which these can crash.
         importlib.import_module("torch._dynamo")
     import keras
 
+    try:
+        environment.check_imported(keras.__file__, getattr(keras, "__version__", None))
+    except UsageError as mistake:
+        return mistake
     keras.config.disable_traceback_filtering()
     if os.environ.get("NVIDIA_TF32_OVERRIDE") == "0":
         gpu.turn_off_tf32()
@@ -98,21 +106,31 @@ def _breed(channel: Connection, scratch: str, forks: bool) -> None:
 def _work(channel: Connection, scratch: str) -> None:
     faulthandler.enable()
     context = WorkerContext(scratch, lambda stage: channel.send(("stage", stage)))
+    start = Path(os.curdir)
+    with contextlib.suppress(OSError):  # The command may have been started in a deleted folder.
+        start = Path.cwd()
     with contextlib.suppress(EOFError):
         while True:
             task, log = channel.recv()
-            with open(log, "ab") as file:  # Native code writes to these numbers directly.
-                os.dup2(file.fileno(), 1)
-                os.dup2(file.fileno(), 2)
-            try:
-                reply = ("done", pkgutil.resolve_name(task.entry)(task, context))
-            except UsageError as error:
-                reply = ("stop", UsageError(str(error)))
-            except Exception:  # noqa: BLE001  (`attempt` has taken what was under test)
-                reply = ("stop", ToolFault(f"in {task}\n{traceback.format_exc()}"))
-            sys.stdout.flush()
-            sys.stderr.flush()
+            with contextlib.suppress(OSError):
+                os.chdir(start)  # The task before may have left it.
+            reply = _perform(task, log, context)
+            for stream in (sys.stdout, sys.stderr):
+                with contextlib.suppress(OSError):
+                    stream.flush()
             channel.send(reply)
+
+
+def _perform(task: Task, log: str, context: WorkerContext) -> tuple[str, object]:
+    try:
+        with open(log, "ab") as file:  # Native code writes to these numbers directly.
+            os.dup2(file.fileno(), 1)
+            os.dup2(file.fileno(), 2)
+        return "done", pkgutil.resolve_name(task.entry)(task, context)
+    except UsageError as error:
+        return "stop", UsageError(str(error))
+    except Exception as error:  # noqa: BLE001  (`attempt` has taken what was under test)
+        return "stop", storage_problem(error) or ToolFault(f"in {task}\n{traceback.format_exc()}")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from conformance.cli.main import make_parser
+from conformance.cli.parser import make_parser
 
 PARSER, _ = make_parser()
 

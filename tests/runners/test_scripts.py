@@ -73,7 +73,7 @@ def test_a_step_is_written_with_its_arguments_filled_in():
     assert expression(doubled, value=Source("a + b")) == "(a + b) * 2"
 
 
-@pytest.mark.parametrize("text", ['a"b\'c', "a\nb", "a\\", "a\u2028b", "\0", "größe 😀"])
+@pytest.mark.parametrize("text", ["a\"b'c", "a\nb", "a\\", "a\u2028b", "\0", "größe 😀"])
 def test_text_in_an_argument_stays_text(text):
     scope = {"json": json, "model": 1}
     exec("\n".join(inline(convert, "saved", file=text, checked=False, options={})), scope)

@@ -1,5 +1,6 @@
 """The task that loads a user's model and finds out how to feed it."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from ...worker.build import all_layers
 from ...worker.seeded_model import SeededModel
 from .. import as_case
 from ..profile import EXAMPLE, ModelProfile
-from ..size_search import Sizer, choose_rows
+from ..size_search import Shapes, Sizer, check_fits, choose_rows
 from ..tasks import MakeProfile
 from .infer_values import infer_values, plain_guess
 from .load_model import load_model, why_not_loaded
@@ -39,7 +40,14 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
         np.savez(Path(task.folder, EXAMPLE), *example.values())
     inputs = [plain_guess(model, each) for each in inputs]
     tester = ShapeTester(model, structure, inputs, example)
-    sizer = Sizer(inputs, tester.runs, task.asked)
+    largest = {name: max(sizes) for name, sizes in task.asked.items()}
+
+    def runs(shapes: Shapes) -> bool:
+        if any(size in shape for size in largest.values() for shape in shapes):
+            check_fits(largest, sum(map(math.prod, shapes)), task.gigabytes)
+        return tester.runs(shapes)
+
+    sizer = Sizer(inputs, runs, task.asked)
     if (start := sizer.start(seen)) is None:
         flag = "Check the example." if example else "Give --dim NAME=SIZE or --example FILE.npz."
         if any(each.dtype == "string" for each in inputs) and "Invalid dtype" in tester.error:
@@ -49,8 +57,10 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
     inputs, dims, sizes = sizer.explore(start)
 
     def takes(row: dict[str, int]) -> bool:
-        return tester.runs(tuple(each.shape(row) for each in inputs))
+        return runs(tuple(each.shape(row) for each in inputs))
 
+    if task.asked:  # From here on, a worker that runs out of memory or time does so for `--dim`.
+        context.announce("run")
     rows = choose_rows(inputs, dims, task.asked, takes, sizes)
     if example and not task.asked:
         own = {a: n for i in inputs for a, n in zip(i.axes, example[i.name].shape, strict=True)}

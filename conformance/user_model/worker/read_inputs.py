@@ -34,6 +34,8 @@ def read_inputs(
         inputs = [replace(each, kind="example") for each in inputs]
         if graph is None:
             inputs = [replace(e, dtype=_dtype(a)) for e, a in zip(inputs, arrays, strict=True)]
+        for each, array in zip(inputs, arrays, strict=True):
+            _check_kind(each, array)
     return trees.map_leaves(lambda leaf: 0, structure), inputs, seen
 
 
@@ -93,6 +95,21 @@ def _dtype(array: np.ndarray) -> str:
     )
 
 
+def _check_kind(given: Input, array: np.ndarray) -> None:
+    is_text = array.dtype.kind in "US" or (
+        array.dtype.kind == "O" and all(isinstance(each, str | bytes) for each in array.flat)
+    )
+    if given.dtype in ("string", "object"):
+        fits = is_text
+    else:
+        fits = not is_text and (array.dtype.kind != "c" or given.dtype.startswith("complex"))
+    if not fits:
+        raise UsageError(
+            f"--example: '{given.name}' holds {'text' if is_text else array.dtype}, and the model"
+            f" takes {given.dtype}. Save the values that the model itself is called with."
+        )
+
+
 def by_input(model: Any, example: Example) -> dict[str, np.ndarray]:
     structure, inputs, _ = read_inputs(model, example)
     arrays = _match(inputs, [place for place, _ in trees.walk(structure)], example)
@@ -120,6 +137,4 @@ def _match(inputs: list[Input], places: list[str], example: Example) -> list[np.
                 f"--example: '{key}' has the shape {array.shape}, and the model takes {wanted}."
                 " Save an array of that shape, with its batch axis."
             )
-        if array.dtype.kind in "US" and each.dtype != "string" and each.axes[-1:] != ("steps",):
-            raise UsageError(f"--example: '{key}' holds text, and the model takes {each.dtype}.")
     return [example[key] for key in chosen]

@@ -1,0 +1,82 @@
+"""Parses the command line."""
+
+import argparse
+import importlib.metadata
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from ..errors import UsageError, suggest
+from . import (
+    bisect,
+    check,
+    coverage,
+    diff,
+    doctor,
+    explore,
+    known,
+    listing,
+    merge,
+    night,
+    options,
+    report,
+    repro,
+    run,
+)
+
+_COMMANDS = (
+    run,
+    check,
+    explore,
+    repro,
+    diff,
+    bisect,
+    merge,
+    report,
+    night,
+    known,
+    listing,
+    coverage,
+    doctor,
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation that works today would break when a flag is added.
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message} (see `{self.prog} --help`)")
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.choices is not None and value not in action.choices:
+            raise UsageError(
+                f"No {action.dest} is called '{value}'.{suggest(value, action.choices)}"
+            )
+
+
+def make_parser() -> tuple[argparse.ArgumentParser, options.Commands]:
+    parser = _Parser(
+        prog="keras-conformance",
+        description="Checks that Keras gives one answer on every backend and through every export.",
+        epilog="`keras-conformance COMMAND --help` describes a command, and gives an example.",
+    )
+    version = importlib.metadata.version("keras-conformance")
+    parser.add_argument("--version", action="version", version=version)
+    commands: Any = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for module in _COMMANDS:
+        module.register(commands)
+    return parser, commands
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser, commands = make_parser()
+    args, rest = parser.parse_known_args(arguments or ["--help"])
+    # argparse stops taking patterns at the first flag, but tox puts flags before the user's own.
+    if rest and (not hasattr(args, "patterns") or any(word.startswith("-") for word in rest)):
+        word = next((word for word in rest if word.startswith("-")), rest[0])
+        flags = commands.choices[args.command]._option_string_actions
+        raise UsageError(f"`{args.command}` does not take '{word}'.{suggest(word, flags)}")
+    if rest:
+        args.patterns += rest
+    return args
