@@ -18,7 +18,7 @@ BACKENDS = {
     "torch": ("torch", {"jit_script single", "jit_script nested"}),
     "tensorflow": ("tensorflow", set()),
     "jax": ("jax", {"openvino single", "openvino nested"}),
-    "openvino": ("keras_openvino", {"openvino nested"}),
+    "openvino": ("keras_openvino", set()),
 }
 
 
@@ -42,7 +42,7 @@ def test_each_script_gives_its_runners_outputs_and_declared_shapes(backend, tmp_
     assert {name: both[1] for name, both in ways.items()} == by_runner
     # Two errors are equal too, so a broken model must not pass for agreement.
     assert "outputs" in by_runner["keras_file nested"]
-    assert {name for name, found in by_runner.items() if "error" in found} <= failing
+    assert {name for name, found in by_runner.items() if "error" in found} == failing & {*ways}
 
 
 def convert(model, file, checked, options):
