@@ -5,7 +5,9 @@ import numpy as np
 from conformance.cases.case_info import CaseInfo
 from conformance.judge.judge import Judge
 from conformance.judge.ledger import Cover, Entry, Ledger
+from conformance.judge.stored_runs import judge_again
 from conformance.records.observation import Call, Expectation, Failure, Observation, Output
+from conformance.records.run_folder import Header, Store
 
 SIZES = [{"batch": 2, "steps": 5}, {"batch": 3, "steps": 4}]
 
@@ -57,3 +59,14 @@ def verdicts(*observations, **options):
 def entry(runner, verdict, name="cause", **cover):
     covers = [Cover(["family/layer"], [runner], verdict, **cover)]
     return Entry(name, "A title", "keras", "family/layer", runner, covers)
+
+
+def stored(folder, *observations, case=None, ledger=None, seed=0, versions=None, later=()):
+    """A finished run. `later` holds pairs of an attempt and an observation."""
+    versions = {"keras": "3.16.0", "torch": "2.13.0"} | (versions or {})
+    store = Store.create(folder, Header(seed, versions, "", ""))
+    store.plan([case or info()], [(each.case, each.runner) for each in observations])
+    for attempt, each in [*((0, each) for each in observations), *later]:
+        store.add(each, attempt)
+    store.finish(judge_again(store, ledger or Ledger()))
+    return store

@@ -124,7 +124,7 @@ def plain(value: Any) -> Any:
 
 
 def call_by_name(hook: Hook, args: Mapping[str, Any], others: Mapping[str, Any]) -> Any:
-    """Calls a hook with the values that it names. Its `**kwargs` gets the case's other arguments."""
+    """Calls a hook with the values that it names. Its `**kwargs` gets the other arguments."""
     names, takes_rest = _parameters(hook)
     offered = {**others, **args}
     named = {name: offered[name] for name in names if name in offered}

@@ -114,7 +114,7 @@ def _seeded_draws(grid: Grid, done: Iterable[Case]) -> list[Case]:
 
 
 def _case(grid: Grid, choice: Row, variant: Iterable[str] = ()) -> Case:
-    """Makes the case, adding `training` if its arguments are legal only there, as a dropout rate is."""
+    """Makes the case, with `training` if its arguments need that, as a dropout rate does."""
     found = Case(grid, choice, frozenset(variant))
     if grid.abilities.training and not found.legal:
         return Case(grid, choice, found.variant | {"training"})

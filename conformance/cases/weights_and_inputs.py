@@ -67,7 +67,7 @@ def as_dtype(values: np.ndarray, dtype: str) -> np.ndarray:
 
 
 class Data:
-    """A case's weights and inputs. One generator draws both, so a repro can do it in a few lines."""
+    """A case's weights and inputs. One generator draws both, which keeps a repro short."""
 
     def __init__(self, case: Case, seed: int, variables: Sequence[Any]) -> None:
         self.case, self.seed = case, seed

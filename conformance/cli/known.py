@@ -13,7 +13,7 @@ from ..execute import plan
 from ..execute.single_cells import scratch_store
 from ..execute.suite import Setup, Suite
 from ..explain import verify_ledger
-from ..judge import ledger_files
+from ..judge import ledger_files, record_update
 from ..judge.causes import group
 from ..judge.ledger import Entry
 from ..judge.ledger_proposals import propose
@@ -23,7 +23,7 @@ from ..records.output_folder import OutputFolder
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.known_causes_page import known_causes_page
-from ..report.terminal import printable
+from ..report.terminal import count, printable
 from ..scratch import Scratch
 from ..tasks import Select
 from . import options
@@ -33,7 +33,7 @@ def register(commands: options.Commands) -> None:
     parser = options.add_command(
         commands,
         "known",
-        summary="propose, verify or list ledger entries",
+        summary="propose, record, verify or list ledger entries",
         description="Keeps the ledger: the TOML files that list each known cause of failure and"
         " the cells that it breaks. A failure that the ledger explains does not fail a run.",
         example="known propose run > conformance.toml",
@@ -53,6 +53,20 @@ def register(commands: options.Commands) -> None:
     )
     options.add_known(proposing)
     proposing.set_defaults(handle=handle_propose)
+
+    recording = options.add_command(
+        actions,
+        "record",
+        summary="record what the known cells of some runs do",
+        description="Writes down what each known or unjudged cell of the runs did, and which cells"
+        " within an entry passed. From then on a cell that does anything else fails a run. The"
+        " record of a ledger mine.toml is the folder mine.record beside it. Without a ledger of"
+        " your own, in --known or in the run, the built-in record is changed.",
+        example="known record run --known conformance.toml",
+    )
+    recording.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="complete run folders")
+    options.add_known(recording)
+    recording.set_defaults(handle=handle_record)
 
     verifying = options.add_command(
         actions,
@@ -92,10 +106,29 @@ def register(commands: options.Commands) -> None:
 def handle_propose(args: argparse.Namespace) -> int:
     store = Store.open(args.run or options.latest_run())
     results = judge_again(store, options.read_ledger(args), failures_only=True)
-    causes = group(results, store.cases(), lambda result, finding: not finding.known)
+    causes = group(results, store.cases(), lambda _, f: not (f.known or f.was_known))
     print(propose(causes, store.header.versions), end="")
-    if not causes:
+    if any(finding.was_known for result in results for finding in result.findings):
+        print("Some cells differ from their record. `known record` accepts that.", file=sys.stderr)
+    elif not causes:
         print(f"{store.folder} has no new failure.", file=sys.stderr)
+    return 0
+
+
+def handle_record(args: argparse.Namespace) -> int:
+    stores = list(map(Store.open, args.runs))
+    args.known = args.known or [Path(file) for store in stores for file in store.header.known]
+    ledger = options.read_ledger(args)
+    record = ledger.records[0]
+    counts = record_update.update(record, stores, ledger)
+    print(
+        f"Recorded {count(counts['known'], 'known cell')}, {counts['unjudged']} that cannot be"
+        f" judged, and {counts['pass']} that pass within an entry, in {record.folder}"
+    )
+    if counts["new"]:
+        print(f"Left out {count(counts['new'], 'new failure')}. `known propose` drafts entries.")
+    if counts["flaky"]:
+        print(f"Left out {count(counts['flaky'], 'flaky cell')}.")
     return 0
 
 

@@ -13,12 +13,13 @@ from typing import TypeAlias
 from .. import environment
 from ..cases.case_files import CaseSource, case_files, installed_sources
 from ..cases.case_info import CaseInfo
+from ..cases.ranks import Rank
 from ..errors import UsageError
 from ..execute import devices, plan
 from ..execute.pool import Limits, Pool, default_jobs
 from ..execute.suite import Setup
 from ..judge import ledger_files
-from ..judge.ledger import Ledger
+from ..judge.ledger import Ledger, misspelt_name
 from ..paths import Runner, check_runner
 from ..records.provenance import code_digest
 from ..records.run_folder import is_run
@@ -212,6 +213,15 @@ def select(setup: Setup, args: argparse.Namespace, backend: str = "numpy") -> li
         task = replace(task, notes=environment.cache_folder() / "layers" / name)
     cases: list[CaseInfo] = setup.pool.ask(backend, task)
     return cases
+
+
+def check_names(setup: Setup, selected: Sequence[CaseInfo]) -> None:
+    """Refuses an entry of the user's whose `when` has a name that none of its cases has."""
+    own = [entry for entry in setup.ledger.entries if entry.id in setup.ledger.own]
+    if misspelt_name(own, selected):  # The name may belong to a grid that was not selected.
+        others = setup.pool.ask("numpy", Select(setup.sources, up_to=Rank.MAIN))
+        if problem := misspelt_name(own, [*selected, *others]):
+            raise UsageError(problem)
 
 
 def latest_run() -> Path:

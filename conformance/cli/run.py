@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from ..execute import devices, plan, shards
 from ..execute.shards import Cell
 from ..execute.suite import Setup, Suite
 from ..judge.judge import forget_causes
+from ..judge.record_match import find
 from ..judge.stored_runs import fixed_entries
 from ..paths import Runner
 from ..records.observation import Observation
@@ -22,6 +24,9 @@ from ..report import terminal
 from ..report.progress import progress
 from ..tasks import Resolve
 from . import options
+
+# The flags without a value that a resumed run keeps.
+_SWITCHES = ("no_known", "strict", "require", "no_confirm")
 
 
 def register(commands: options.Commands) -> None:
@@ -41,7 +46,12 @@ def register(commands: options.Commands) -> None:
     add("--shard", type=_shard, metavar="I/N", help="run the Ith of N equal shares")
     add("--resume", action="store_true", help="finish the run in --out, or else the latest")
     add("--failed", type=Path, metavar="RUN", help="run only the cells that failed in this run")
-    add("--require", action="store_true", help="stop if a chosen runner is not installed")
+    add("--recorded", action="store_true", help="run only the cells that belong in the record")
+    add(
+        "--require",
+        action="store_true",
+        help="fail unless each chosen cell is judged, or is recorded as one that cannot be",
+    )
     add("--no-confirm", action="store_true", help="do not run new failures again, each alone")
     options.add_workers(parser)
     # To tell a flag that was left out, and may be taken from an earlier run.
@@ -91,6 +101,11 @@ def _earlier_run(args: argparse.Namespace) -> Store | None:
     store = Store.open((args.out or options.latest_run()) if args.resume else args.failed)
     if store.header.model:
         raise UsageError(f"{store.folder} is from `check`. Run that command again.")
+    if not (args.resume or store.header.complete):
+        raise UsageError(
+            f"{store.folder} was cut short, so its failures are not all known."
+            f" Finish it with `run --resume --out {shlex.quote(str(store.folder))}` first."
+        )
     if not args.resume and args.out and args.out.resolve() == args.failed.resolve():
         raise UsageError(f"{args.out} would be replaced by its failures alone. Change --out.")
     return store
@@ -106,6 +121,8 @@ def _fill_in(args: argparse.Namespace, earlier: Header) -> None:
     if args.resume:  # Under --failed, another Keras is the point of running again.
         taken |= {"patterns": earlier.patterns, "layer": earlier.layers, "keras": earlier.keras}
         taken |= {"shard": earlier.shard, "path": earlier.paths}
+        taken["known"] = list(map(Path, earlier.known))
+        vars(args).update({name: True for name in _SWITCHES if name in earlier.switches})
         taken["backend"] = list(dict.fromkeys(r.partition("/")[0] for r in earlier.runners))
     for name, value in taken.items():
         if getattr(args, name) in (None, []):
@@ -118,12 +135,21 @@ def _to_run(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
     by_id = args.patterns and not args.layer and not any("*" in p for p in args.patterns)
     setup.pool.warm("numpy")
     cases = options.select(setup, args, runners[0].backend if by_id else "numpy")
-    if cells := plan.cells(cases, runners, args.tier, named=bool(args.path)):
+    options.check_names(setup, cases)
+    cells = plan.cells(cases, runners, args.tier, named=bool(args.path))
+    if args.recorded and not (cells := [c for c in cells if _belongs_in_record(setup, c)]):
+        raise UsageError("No selected cell is in the ledger or the record. Leave out --recorded.")
+    if cells:
         return cells
     raise UsageError(
         f"The {args.tier} tier gives these paths none of the selected cases."
         " Name a case by its id, or choose a larger --tier."
     )
+
+
+def _belongs_in_record(setup: Setup, cell: Cell) -> bool:
+    case, runner = cell[0], str(cell[1])
+    return setup.ledger.claims(case, runner) or bool(find(setup.ledger, case.id, runner))
 
 
 def _to_repeat(args: argparse.Namespace, setup: Setup, earlier: Store) -> list[Cell]:
@@ -197,13 +223,16 @@ def _conclude(args: argparse.Namespace, setup: Setup, store: Store, results: lis
     terminal.print_summary(
         terminal.console(), results, store.cases(), setup.ledger.entries, fixed, flags
     )
+    unproven = [result for result in results if args.require and result.unproven]
+    terminal.print_unproven(terminal.console(), unproven)
+    terminal.print_how_to_accept(terminal.console(), results, unproven, store.folder)
     store.close()
     if any(result.is_new for result in results) or (args.strict and fixed):
         return 1
     # With more shards than cases some are empty, and `merge` still wants them.
-    if results and not any(result.judged for result in results):
+    if results and not unproven and not any(result.judged for result in results):
         raise UsageError("Nothing was judged. The lines above say why; `doctor` may help.")
-    return 0
+    return int(bool(unproven))
 
 
 def _header(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -> Header:
@@ -217,5 +246,7 @@ def _header(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
         case_folders=options.own_folders(args.cases),
         added_folders=options.own_folders(args.with_cases),
         shard=args.shard,
+        known=[str(file.resolve()) for file in args.known],
+        switches=[name for name in _SWITCHES if getattr(args, name)],
         code=code_digest(setup.sources, setup.pool.keras),
     )

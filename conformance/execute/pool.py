@@ -52,6 +52,7 @@ class Job:
     alone: bool = False  # Run it in a fresh worker, which does nothing else.
     log: Path | None = None
     seconds: float = math.inf  # Its time limit, if that is less than the pool's.
+    extra_seconds: float = 0.0  # On top of that limit, for a task that runs several cells.
     # Gets the task that its worker did last, unless the worker is fresh.
     follows: Callable[[Task], None] = lambda previous: None
 
@@ -255,7 +256,7 @@ class Pool:
 
     def _police(self, slot: _Slot) -> None:
         self._trim_log(slot)
-        seconds = min(self.limits.seconds, slot.job.seconds)
+        seconds = min(self.limits.seconds, slot.job.seconds) + slot.job.extra_seconds
         if time.monotonic() - slot.since > seconds:
             self._lose(slot, "timeout", f"no answer in {seconds:g} seconds")
         elif slot.worker.memory() > self.limits.gigabytes * _GIGABYTE:

@@ -9,18 +9,20 @@ from dataclasses import dataclass, replace
 from ..cases.case_files import CaseSource
 from ..cases.case_info import CaseInfo
 from ..cases.edits import Edit
-from ..judge import causes
+from ..judge import causes, record_match
 from ..judge.ledger import Ledger
-from ..judge.stored_runs import judge_cells
+from ..judge.recurrence import recurs
+from ..judge.stored_runs import VOTING_ROLES, Attempt, StoredCase, judge_cells
 from ..paths import Role, Runner, path_named, reference_of, role_of
-from ..records.observation import Failure, Observation
+from ..records.observation import CellName, Failure, Observation
 from ..records.run_folder import Store
 from ..records.verdicts import Result
-from ..tasks import TRIVIAL_CASES, Observe
-from . import plan
+from ..tasks import TRIVIAL_CASES, Observe, Task
+from . import earlier_cells, plan
 from .pool import Job, Pool
 
 _CONFIRMATIONS = 3  # For each signature.
+_REPLAY_MARGIN = 10  # Earlier cells get this many times the CPU time that they first took.
 KNOWN_HANG_SECONDS = 30  # There is no need to sit out the whole limit every night.
 
 
@@ -49,6 +51,8 @@ class Suite:
         on_result: Callable[[Result], None] = lambda result: None,
         on_run: Callable[[Observation], None] = lambda seen: None,
     ) -> None:
+        if setup.edit != Edit():  # An edited case is not the one that was recorded.
+            setup = replace(setup, ledger=replace(setup.ledger, records=()))
         self.setup, self.store, self._on_result, self._on_run = setup, store, on_result, on_run
         self.results: dict[tuple[str, str], Result] = {}
         self._cases: dict[str, CaseInfo] = {}
@@ -76,24 +80,73 @@ class Suite:
             if runner.role is not Role.REFERENCE:
                 self._start(runner, cases)
         self.setup.pool.drain()
+        self._repeat_at_record_seed(keys)
         return [self.results[key] for key in keys]
+
+    def _repeat_at_record_seed(self, cells: Sequence[CellName]) -> None:
+        """A record holds for one seed, so with another the cells in doubt also run with that."""
+        repeated = []
+        jobs: dict[CellName, int] = {}
+        for case, runner in cells:
+            if not record_match.is_decided_at_record_seed(self.results[case, runner]):
+                continue
+            seed = record_match.record_seed(self.setup.ledger, case, runner)
+            if seed is not None and seed != self.setup.seed:
+                repeated.append((case, runner))
+                roles = (Role.REFERENCE, role_of(runner))
+                voters = [r for r in self.store.observed(case) if role_of(r) in VOTING_ROLES]
+                needed = [runner, *(voter for voter in voters if role_of(voter) in roles)]
+                jobs |= {(case, each): seed for each in needed}
+        for (case, runner), seed in jobs.items():
+            self._observe(case, Runner.parse(runner), lambda _: None, Attempt.RECORD_SEED, seed)
+        self.setup.pool.drain()
+        for cell in repeated:
+            self._judge_again(*cell)
 
     def confirm(self, only: Callable[[Result], bool] = lambda result: True) -> None:
         """Runs some cells of each new failure again, each in a process of its own."""
         counts: Counter[tuple[str, ...]] = Counter()
+        chosen = []
         for result in list(self.results.values()):
             new = [f for f in result.failures if not f.known and not f.follows]
             if new and not result.inherited and only(result):
                 counts[signature := causes.key(result, new[0])] += 1
                 if counts[signature] <= _CONFIRMATIONS:
+                    chosen.append(result)
                     runner = Runner.parse(result.runner)
-                    self._observe(result.case, runner, self._confirmed, attempt=1)
+                    self._observe(result.case, runner, lambda _: None, Attempt.ALONE)
         self.setup.pool.drain()
+        for first in chosen:
+            if self._judge_again(first.case, first.runner).flaky:
+                self._find_earlier_cells(first)
+                self._judge_again(first.case, first.runner)
 
-    def _confirmed(self, seen: Observation) -> None:
-        case = self._cases[seen.case]
-        (result,) = judge_cells(self.store, case, [seen.runner], self.setup.ledger)
-        self.results[seen.case, seen.runner] = result
+    def _judge_again(self, case: str, runner: str) -> Result:
+        (result,) = judge_cells(self.store, self._cases[case], [runner], self.setup.ledger)
+        self.results[case, runner] = result
+        return result
+
+    def _find_earlier_cells(self, first: Result) -> None:
+        """A failure that stays away in a fresh process may need what an earlier cell left."""
+        history: dict[CellName, float] = {}
+        seen = self.store.get(first.case, first.runner)
+        while seen and (cell := seen.previous) and cell not in history:
+            if seen := self.store.get(*cell):
+                history[cell] = seen.seconds
+        stored = StoredCase(self.store, self._cases[first.case], self.setup.ledger)
+        runner = Runner.parse(first.runner)
+
+        def fails_after(cells: tuple[CellName, ...]) -> bool:
+            trials: list[Observation] = []
+            task = replace(self._task(first.case, runner, self.setup.seed), after=cells)
+            extra = _REPLAY_MARGIN * sum(history[cell] for cell in cells)
+            self._submit(task, trials.append, alone=True, extra_seconds=extra)
+            self.setup.pool.drain()
+            if found := recurs(first, stored.rerun(trials[0])):
+                self.store.add(trials[0], Attempt.AFTER)  # Each that fails has fewer cells.
+            return found
+
+        earlier_cells.fewest(list(reversed(history)), fails_after)
 
     def _start(self, runner: Runner, cases: list[CaseInfo]) -> None:
         if self.setup.exports and (missing := plan.missing_modules(runner)):
@@ -158,22 +211,51 @@ class Suite:
                 self._on_result(result)
 
     def _observe(
-        self, case: str, runner: Runner, then: Callable[[Observation], None], attempt: int = 0
+        self,
+        case: str,
+        runner: Runner,
+        then: Callable[[Observation], None],
+        attempt: Attempt = Attempt.FIRST,
+        seed: int | None = None,
     ) -> None:
         if (stored := self.store.get(case, str(runner), attempt)) is not None:
             then(stored)
             return
 
-        def done(answer: Observation | Failure) -> None:
-            seen = Observation(case, str(runner), answer) if isinstance(answer, Failure) else answer
+        def keep(seen: Observation) -> None:
             self.store.add(seen, attempt)
             then(seen)
 
-        setup, log = self.setup, self.store.log(case, str(runner))
+        task = self._task(case, runner, self.setup.seed if seed is None else seed)
+        self._submit(task, keep, alone=attempt is Attempt.ALONE)
+
+    def _task(self, case: str, runner: Runner, seed: int) -> Observe:
+        return self.setup.adapt(Observe(case, runner, self.setup.sources, seed, self.setup.edit))
+
+    def _submit(
+        self,
+        task: Observe,
+        then: Callable[[Observation], None],
+        *,
+        alone: bool,
+        extra_seconds: float = 0.0,
+    ) -> None:
+        setup, case, runner = self.setup, task.case, task.runner
+        previous: list[CellName] = []
+
+        def follows(earlier: Task) -> None:
+            if isinstance(earlier, Observe):
+                previous.append((earlier.case, str(earlier.runner)))
+
+        def done(answer: Observation | Failure) -> None:
+            seen = Observation(case, str(runner), answer) if isinstance(answer, Failure) else answer
+            then(replace(seen, after=task.after, previous=previous[-1] if previous else None))
+
+        log = self.store.log(case, str(runner))
         log.parent.mkdir(parents=True, exist_ok=True)
-        task = setup.adapt(Observe(case, runner, setup.sources, setup.seed, setup.edit))
         urgent, cost = runner.role is Role.REFERENCE, plan.cost(runner).seconds
-        job = Job(runner.backend, runner.path, task, done, cost, urgent, attempt > 0, log)
+        job = Job(runner.backend, runner.path, task, done, cost, urgent, alone, log)
+        job = replace(job, follows=follows, extra_seconds=extra_seconds)
         if case in self._cases and setup.ledger.lists_as_hanging(self._cases[case], str(runner)):
             job = replace(job, seconds=KNOWN_HANG_SECONDS)
         if runner.origin:

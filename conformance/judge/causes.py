@@ -64,7 +64,9 @@ class Cause:
             result, finding = member
             changes = result.case.count("=") + 2 * len(self.cases[result.case].variant)
             size = sum((finding.sizes or {}).values())
-            return WORST_FIRST.index(finding.verdict), len(result.layers), changes, size
+            # Only a few cells of a cause are run again, and so say which cell they need.
+            worst = WORST_FIRST.index(finding.verdict)
+            return worst, not result.needs, not finding.change, len(result.layers), changes, size
 
         return min(self.own, key=plainness)
 
@@ -102,6 +104,8 @@ def key(result: Result, finding: Finding) -> tuple[str, ...]:
     """Findings with one key are taken to have one cause."""
     if finding.known:
         return ("known", finding.known)
+    if finding.was_known:
+        return ("changed", finding.was_known)
     if result.inherited:
         return ("broken", result.runner)
     if finding.error and finding.verdict in ("error", "frozen_dim"):

@@ -1,14 +1,19 @@
 """What changed between two runs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from ..cases.case_info import CaseInfo
 from ..errors import UsageError
 from ..paths import Role, reference_of, role_of
 from ..records.run_folder import Store
 from ..records.sentences import make_finding
-from ..records.verdicts import Finding, Result
+from ..records.verdicts import FAILURES, Finding, Result
 from .causes import symptom
 from .compare import Reference
+from .fingerprint import departure, draws_alike
+from .ledger import Ledger
+from .record_match import is_by_vote, other_packages
+from .stored_runs import StoredCase
 
 Pair = tuple[Result, Result]  # Old, new.
 
@@ -18,9 +23,9 @@ class Diff:
     old: list[Result]
     new: list[Result]
     versions: dict[str, tuple[str | None, str | None]]
-    regressions: list[Pair]  # It passed, and no longer does.
+    regressions: list[Pair]  # It passed and no longer does, or it fails in a new way.
     fixes: list[Pair]
-    changed: list[Pair]  # It did not pass and does not, but in another way.
+    changed: list[Pair]  # It did not pass and does not, but fails less or is no longer judged.
     moved: list[tuple[Result, Finding]]  # It passes in both runs, with other outputs.
     added: list[Result]
     lost: list[Result]
@@ -36,22 +41,60 @@ def compare_runs(old: Store, new: Store) -> Diff:
             " outputs cannot be compared. Run both with the same --seed."
         )
     before, after = ({(r.case, r.runner): r for r in s.read_results()} for s in (old, new))
-    pairs = [(before[cell], result) for cell, result in after.items() if cell in before]
-    if not pairs:
+    if before.keys().isdisjoint(after):
         raise UsageError("The runs have no cell in common. Run both with the same selection.")
+    cases, earlier = new.cases(), old.cases()
+    common = [cell for cell in after if cell in before]
+    passing = [after[c] for c in common if before[c].verdict == after[c].verdict == "pass"]
+    moved = _moved(old, new, passing)
+    worse = {cell for cell in common if before[cell].verdict == "pass" != after[cell].verdict}
+    for cell in common:
+        if (
+            cell not in worse
+            and after[cell].failed
+            and earlier[cell[0]].sizes == cases[cell[0]].sizes
+        ):
+            findings = _with_changes(old, new, cases[cell[0]], before[cell], after[cell])
+            if findings:
+                worse.add(cell)
+                after[cell] = replace(after[cell], findings=findings)
+    # It passes only by copying a wrong reference, and that is now wrong in another way.
+    for result, finding in (each for each in moved if each[0].copies):
+        cell = (result.case, result.runner)
+        findings = [replace(finding, change="values")]
+        after[cell] = replace(result, verdict=finding.verdict, findings=findings)
+        worse.add(cell)
+    pairs = {cell: (before[cell], after[cell]) for cell in common}
     was, now = old.header.versions, new.header.versions
-    passing = [b for a, b in pairs if a.verdict == b.verdict == "pass"]
     return Diff(
         old=list(before.values()),
         new=list(after.values()),
         versions={p: (was.get(p), now.get(p)) for p in was | now if was.get(p) != now.get(p)},
-        regressions=[(a, b) for a, b in pairs if a.verdict == "pass" != b.verdict],
-        fixes=[(a, b) for a, b in pairs if a.failed and b.verdict == "pass"],
-        changed=[(a, b) for a, b in pairs if _changed(a, b)],
-        moved=_moved(old, new, passing),
+        regressions=[pair for cell, pair in pairs.items() if cell in worse],
+        fixes=[(a, b) for a, b in pairs.values() if a.failed and b.verdict == "pass"],
+        changed=[pair for cell, pair in pairs.items() if cell not in worse and _changed(*pair)],
+        moved=[(result, finding) for result, finding in moved if not result.copies],
         added=[result for cell, result in after.items() if cell not in before],
         lost=[result for cell, result in before.items() if cell not in after],
     )
+
+
+def _with_changes(
+    old: Store, new: Store, case: CaseInfo, then: Result, now: Result
+) -> list[Finding] | None:
+    """The findings of a failing cell, if one of them is not what the old run found."""
+    if then.verdict == "unavailable" or then.flaky or "unsteady" in (then.loose, now.loose):
+        return None
+    before = StoredCase(old, case, Ledger()).marks(then)
+    marks = StoredCase(new, case, Ledger()).marks(now, lambda *_: ())
+    lax = other_packages(old.header.versions, new.header.versions)
+    findings = []
+    for finding, mark in zip(now.findings, marks, strict=True):
+        steady = draws_alike(case) or finding.verdict != "wrong_value" or not then.failed
+        change = departure(mark, before, by_vote=is_by_vote(finding, now), lax=lax)
+        departs = steady and finding.verdict in FAILURES
+        findings.append(replace(finding, change=change if departs else None))
+    return findings if any(finding.change for finding in findings) else None
 
 
 def _changed(old: Result, new: Result) -> bool:

@@ -89,7 +89,7 @@ def _conjunction(truth: Mapping[Test, int], passes: int, failures: int) -> tuple
 def _tests(
     failing: Sequence[CaseAtSizes], rows: Sequence[dict[str, Any]]
 ) -> Iterator[tuple[Test, Callable[[dict[str, Any]], bool]]]:
-    """Yields the candidate tests. The simplest come first, since the first of equally good ones wins."""
+    """Yields the candidate tests. The simplest come first, since the first of equals wins."""
 
     def of(name: str, check: Callable[[Any], bool]) -> Callable[[dict[str, Any]], bool]:
         return lambda row: check(row.get(name))

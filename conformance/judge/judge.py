@@ -38,7 +38,7 @@ class Judge:
         self.vote = self._vote_among(reference_of("").path)
         self._old_keras = Version(Version(versions["keras"]).base_version) < Version(PINNED_KERAS)
         self.reference_result: Callable[[str], Result] = functools.cache(
-            lambda backend: self._judge(self.vote.seen[backend])
+            lambda backend: self.judge(self.vote.seen[backend])
         )
 
     def vote_on(self, runner: Runner) -> Vote:
@@ -50,22 +50,13 @@ class Judge:
         voters = {r.backend: seen for r, seen in runners if r.path == path and not r.options}
         return Vote(self.case, voters, self.ledger)
 
-    def judge(self, seen: Observation, again: Observation | None = None) -> Result:
-        """`again` is the same cell in a fresh process, where a failure must recur."""
-        result = self._judge(seen)
-        if again is None or not result.failed:
-            return result
-        runner = Runner.parse(seen.runner)
-        judge = self
-        if runner.role is Role.REFERENCE:
-            judge = Judge(self.case, [*self._observed.values(), again], self.ledger, self._versions)
-        if judge._judge(again).failed:
-            return result
-        detail = f"flaky: {result.verdict} ({result.findings[0].detail}) did not recur"
-        findings = [inconclusive(detail)]
-        return replace(result, verdict="inconclusive", known=None, findings=findings, flaky=True)
+    def with_vote_of(self, seen: Observation) -> "Judge":
+        """For another observation of a cell, which votes in the place of the first."""
+        if seen.runner not in self._observed:
+            return self
+        return Judge(self.case, [*self._observed.values(), seen], self.ledger, self._versions)
 
-    def _judge(self, seen: Observation) -> Result:
+    def judge(self, seen: Observation) -> Result:
         runner = Runner.parse(seen.runner)
         findings: list[Finding] = []
         passed: list[CheckResult] = []

@@ -1,8 +1,8 @@
 """The known causes, and the refusals that count as `unsupported`."""
 
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import msgspec
@@ -10,11 +10,13 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from ..cases.case_info import CaseInfo
-from ..cases.ids import matches, may_match_grid
-from ..errors import UsageError
+from ..cases.ids import grid_name, matches, may_match_grid
+from ..errors import UsageError, suggest
+from ..paths import reference_of
 from ..records.observation import Stage
-from ..records.verdicts import FailureVerdict, Finding
+from ..records.verdicts import FailureVerdict, Finding, Verdict
 from . import ledger_when
+from .record import Record
 
 
 class Cover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -61,6 +63,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     project: str = "keras"  # Whose tracker it belongs in.
     versions: dict[str, str] = {}
     upstream: str | None = None
+    repeats: bool = True  # False if its cells go wrong in another way each time.
 
     def applies_to(self, versions: Mapping[str, str]) -> bool:
         # A dev build counts as the release that it leads up to.
@@ -76,6 +79,10 @@ class Refusal(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     documented: str
     cases: tuple[str, ...] = ("*",)
 
+    def selects(self, case: CaseInfo, runner: str) -> bool:
+        here = any(names_runner(pattern, runner) for pattern in self.runners)
+        return here and any(names_case(pattern, case) for pattern in self.cases)
+
 
 _Covers = list[tuple[Entry, Cover]]
 
@@ -84,11 +91,29 @@ _Covers = list[tuple[Entry, Cover]]
 class Ledger:
     entries: list[Entry] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
-    _near: dict[tuple[str, str], _Covers] = field(default_factory=dict, compare=False)
+    records: tuple[Record, ...] = ()
+    own: frozenset[str] = frozenset()  # The ids of the entries that are not built in.
+    _near: dict[tuple[str, str], _Covers] = field(default_factory=dict, compare=False, init=False)
 
     def for_versions(self, versions: Mapping[str, str]) -> "Ledger":
-        return Ledger(
-            [entry for entry in self.entries if entry.applies_to(versions)], self.refusals
+        return replace(self, entries=[each for each in self.entries if each.applies_to(versions)])
+
+    def entry(self, name: str) -> Entry:
+        return next(entry for entry in self.entries if entry.id == name)
+
+    def verdicts_at(self, case: CaseInfo, runner: str, sizes: dict[str, int]) -> set[Verdict]:
+        """The verdicts that some entry would explain there."""
+        covers = self._covers(runner, case.grid)
+        return {cover.verdict for _, cover in covers if cover.selects(case, runner, sizes)}
+
+    def claims(self, case: CaseInfo, runner: str) -> bool:
+        """Whether an entry or a refusal could excuse some failure of this cell."""
+        # Where the reference raises, every other path's failure is put down to it.
+        followed = str(reference_of(runner.partition("/")[0]))
+        return any(refusal.selects(case, runner) for refusal in self.refusals) or any(
+            self.verdicts_at(case, runner, sizes)
+            or "error" in self.verdicts_at(case, followed, sizes)
+            for sizes in case.sizes
         )
 
     def explain(self, case: CaseInfo, runner: str, finding: Finding) -> str | None:
@@ -108,15 +133,8 @@ class Ledger:
         )
 
     def refusal(self, case: CaseInfo, runner: str, error: str) -> Refusal | None:
-        for refusal in self.refusals:
-            here = any(names_runner(pattern, runner) for pattern in refusal.runners)
-            if (
-                here
-                and mentions(refusal.error, error)
-                and any(names_case(p, case) for p in refusal.cases)
-            ):
-                return refusal
-        return None
+        found = (each for each in self.refusals if each.selects(case, runner))
+        return next((each for each in found if mentions(each.error, error)), None)
 
     def _covers(self, runner: str, grid: str = "") -> _Covers:
         """Those that may select a case of this grid; with no grid, of any."""
@@ -133,8 +151,8 @@ class Ledger:
 
 
 def names_case(pattern: str, case: CaseInfo) -> bool:
-    """In a ledger, a bare `family/name` stands for all the cases of that grid."""
-    return matches(pattern, case.grid) or matches(pattern, case.id)
+    """In a ledger, `family/name` is all of that grid, and `family/name[]` its first case."""
+    return matches(pattern, case.grid) or matches(pattern, case.id) or pattern == f"{case.id}[]"
 
 
 @functools.cache
@@ -150,3 +168,24 @@ def mentions(pattern: str, text: str) -> bool:
             return False
         position += len(piece)
     return True
+
+
+def misspelt_name(entries: Iterable[Entry], cases: Sequence[CaseInfo]) -> str | None:
+    """A name that a case lacks is `None`, so a misspelt one would make `!=` cover everything."""
+    for entry in entries:
+        for cover in (cover for cover in entry.covers if cover.when):
+            near = [c for c in cases if any(_may_name(pattern, c) for pattern in cover.cases)]
+            unknown, offered = ledger_when.unknown_names(cover.when or "", near)
+            if near and unknown:
+                return (
+                    f"The ledger entry '{entry.id}' has '{min(unknown)}' in its `when`, and none"
+                    f" of its cases has that argument or dimension.{suggest(min(unknown), offered)}"
+                )
+    return None
+
+
+def _may_name(pattern: str, case: CaseInfo) -> bool:
+    """Whether the pattern may name some case of this case's grid."""
+    return matches(grid_name(pattern), case.grid) or (
+        "*" in pattern and may_match_grid(pattern, case.grid)
+    )

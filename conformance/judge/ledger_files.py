@@ -14,7 +14,7 @@ from ..environment import PACKAGES
 from ..errors import UsageError, suggest
 from ..paths import Runner
 from ..records.verdicts import SILENT, WORST_FIRST
-from . import ledger_when
+from . import ledger_when, record
 from .ledger import Cover, Entry, Ledger, Refusal
 
 FORMAT = 1
@@ -29,7 +29,7 @@ class _File(msgspec.Struct, forbid_unknown_fields=True):
 
 def load(files: Sequence[Path]) -> Ledger:
     entries: dict[str, Entry] = {}
-    refusals = []
+    refusals, own = [], set()
     for file in dict.fromkeys(files):
         text = _read(file)
         contents = _decode(file, text)
@@ -45,7 +45,10 @@ def load(files: Sequence[Path]) -> Ledger:
             if problem:
                 raise UsageError(f"{file}:{_line(text, 'cause', index)}: '{entry.id}': {problem}")
             entries[entry.id] = entry
-    return Ledger(list(entries.values()), refusals)
+        own |= {entry.id for entry in contents.cause if file not in BUILT_IN}
+    records = [record.Record.beside(file) for file in dict.fromkeys(files) if file not in BUILT_IN]
+    records += [record.Record(record.BUILT_IN)] if BUILT_IN[0] in files else []
+    return Ledger(list(entries.values()), refusals, tuple(records), frozenset(own))
 
 
 def _read(file: Path) -> str:

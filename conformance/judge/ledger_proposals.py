@@ -56,7 +56,8 @@ def _covers(cause: Cause) -> list[str]:
         if condition.expression:
             rest.append(f"when = {_text(condition.expression)}")
         # No condition separates them from the passes, so the cases are named one by one.
-        named = sorted({result.case for result, _ in members}) if not condition.exact else [grid]
+        each = sorted({f"{grid}[]" if r.case == grid else r.case for r, _ in members})
+        named = [grid] if condition.exact else each
         for name in named:
             runners[tuple(rest), name].append(runner)
     tables: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = defaultdict(list)

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import simpleeval
@@ -59,3 +60,11 @@ def holds(expression: str, case: CaseInfo, sizes: dict[str, int] | None) -> bool
     evaluator = simpleeval.EvalWithCompoundTypes(functions=dict(FUNCTIONS))
     evaluator.names = _Names(names(case, sizes))
     return bool(evaluator.eval(expression, previously_parsed=parse(expression)))
+
+
+def unknown_names(expression: str, cases: Iterable[CaseInfo]) -> tuple[set[str], set[str]]:
+    """The names in the expression that none of the cases has, and the names that they do have."""
+    nodes = [node for node in ast.walk(parse(expression)) if isinstance(node, ast.Name)]
+    bound = {node.id for node in nodes if isinstance(node.ctx, ast.Store)}
+    offered = {BATCH}.union(*(names(case, None) for case in cases))
+    return {node.id for node in nodes} - bound - offered - FUNCTIONS.keys(), offered

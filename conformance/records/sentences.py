@@ -1,7 +1,7 @@
 """The one place where a finding's data is put into words."""
 
 from .differences import Difference, WrongDtype, WrongShape, WrongStructure, WrongValues
-from .verdicts import Check, Comparison, Culprit, Finding
+from .verdicts import Change, Check, Comparison, Culprit, Finding, Looseness
 
 # What each check compares with. `{}` stands for the finding's references.
 AGAINST: dict[Check, str] = {
@@ -13,6 +13,22 @@ AGAINST: dict[Check, str] = {
     "weights": "the model's weights",
     "side_effect": "the state before the call",
     "rejection": "the case's `raises`",
+}
+CHANGES: dict[Change, str] = {
+    "passed": "it used to pass",
+    "sizes": "it used to pass at these sizes",
+    "check": "it used to fail in another way",
+    "error": "it used to raise another error",
+    "form": "it used to be wrong with other shapes, dtypes or places of NaN",
+    "values": "it used to be wrong with other values",
+    "stale": "the case has other sizes or inputs than when it was recorded",
+}
+LOOSENESS: dict[Looseness, str] = {
+    "unrecorded": "not in a record, so matched by the ledger alone",
+    "unsteady": "wrong in another way each time, so matched by the ledger alone",
+    "seed": "this seed is not the record's, so their values were compared at the record's seed",
+    "packages": "a framework is not at the record's version, so an error may be worded otherwise",
+    "device": "the record is of the CPU, so matched by the ledger alone",
 }
 _NOTES: dict[Culprit | None, str] = {
     "exporter": "the exporter: it is wrong with optimisations off too",

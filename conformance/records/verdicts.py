@@ -40,6 +40,10 @@ Check = Literal[
     "evidence",  # There is something to compare with, and agreeing with it means something.
 ]
 Culprit = Literal["exporter", "runtime"]
+# How a failure differs from what its cell did before. `sentences.py` has the words for both.
+Change = Literal["passed", "sizes", "check", "error", "form", "values", "stale"]
+# Why a known cell was not held to the whole of a record.
+Looseness = Literal["", "unrecorded", "unsteady", "seed", "packages", "device"]
 FORMULA = "the formula"  # Its name among a finding's references.
 
 
@@ -82,6 +86,8 @@ class Finding:
     references: tuple[str, ...] = ()  # Runners, `FORMULA`, or the name of a law or a property.
     difference: Difference | None = None
     culprit: Culprit | None = None
+    change: Change | None = None
+    was_known: str | None = None  # The entry that would explain it, but for the `change`.
 
 
 @dataclass(frozen=True)
@@ -106,7 +112,7 @@ class Result:
     part: str | None = None  # And the case that holds the first of them alone.
     needs: tuple[CellName, ...] = ()  # It fails only after these cells have run in its process.
     recorded: bool = False  # It does what the record says that it does.
-    loose: str = ""  # Why it could not be held to the whole of its record.
+    loose: Looseness = ""
 
     @property
     def failed(self) -> bool:

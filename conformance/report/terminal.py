@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
@@ -13,6 +14,7 @@ from rich.text import Text
 from ..cases.case_info import CaseInfo
 from ..judge.causes import Cause, group
 from ..judge.ledger import Entry
+from ..records.sentences import CHANGES, LOOSENESS
 from ..records.verdicts import WORST_FIRST, Finding, Result
 
 _MOST_SHOWN = 5
@@ -71,7 +73,9 @@ def cause_text(cause: Cause, label: str, repro_flags: Sequence[str]) -> Text:
     rows = {
         "fails at": f"{stage or sizes_text(finding.sizes)}    {finding.detail}",
         "passes at": sizes_text(result.passes[0]) if result.passes else "",
-        "only": cause.condition.words,
+        "changed": change_text(finding),
+        "only after": _few([case for case, _ in result.needs]),
+        "only": "" if result.needs else cause.condition.words,
         "against": _against(cause, result, finding),
         "fault of": finding.note,
         "broken": "this runner raises on trivial models too, so its cells were not run"
@@ -85,6 +89,13 @@ def cause_text(cause: Cause, label: str, repro_flags: Sequence[str]) -> Text:
         if value:
             text.append(f"\n     {name:<10} ", "dim").append(printable(value))
     return text
+
+
+def change_text(finding: Finding) -> str:
+    if finding.change is None:
+        return ""
+    entry = f", so [{finding.was_known}] does not explain it" if finding.was_known else ""
+    return CHANGES[finding.change] + entry
 
 
 def _against(cause: Cause, result: Result, finding: Finding) -> str:
@@ -128,9 +139,11 @@ def print_summary(
             Text.assemble(("FIXED  ", "bold green"), printable(f"{entry.title}  [{entry.id}]"))
         )
     _print_unjudged(out, results)
+    for reason, number in Counter(result.loose for result in results if result.loose).items():
+        out.print(f"looser match  {count(number, 'cell')}: {LOOSENESS[reason]}", style="dim")
     for cause in new:
         out.print()
-        out.print(cause_text(cause, "NEW", repro_flags))
+        out.print(cause_text(cause, "CHANGED" if cause.example[1].change else "NEW", repro_flags))
     tally = Counter("new" if r.is_new else "known" if r.failed else r.verdict for r in results)
     others = [f"{tally[v]} {v}" for v in ("inconclusive", "unsupported", "unavailable") if tally[v]]
     parts = [
@@ -139,6 +152,25 @@ def print_summary(
         f"{tally['known']} known in {count(len(causes) - len(new), 'cause')}",
     ]
     out.print(f"\n{count(len(results), 'cell')}: {', '.join([*parts, *others])}", style="bold")
+
+
+def print_unproven(out: Console, unproven: Sequence[Result]) -> None:
+    """The cells for which `--require` fails a run."""
+    for result in unproven[: 2 * _MOST_SHOWN]:
+        line = f"{result.runner}  {result.case}  {result.verdict}: {result.findings[0].detail}"
+        out.print(Text.assemble(("NOT JUDGED  ", "bold red"), printable(line)[:300]))
+    if unproven:
+        out.print(f"--require: {count(len(unproven), 'cell')} not judged, and not recorded as such")
+
+
+def print_how_to_accept(
+    out: Console, results: Sequence[Result], unproven: Sequence[Result], run: Path
+) -> None:
+    changed = any(finding.was_known for result in results for finding in result.findings)
+    if changed or any(not result.flaky for result in unproven):
+        what = "changed cells do" if changed else "unjudged cells do"
+        command = shlex.join(["keras-conformance", "known", "record", str(run)])
+        out.print(printable(f"If what the {what} is expected, accept it with: {command}"))
 
 
 def _print_unjudged(out: Console, results: Sequence[Result]) -> None:

@@ -34,7 +34,7 @@ def observe(task: Observe, context: WorkerContext) -> Observation:
     case = ids.parse(task.case, grids).edited(task.edit)
     started = time.process_time()
     seen = _observe(case, case_seed(case, task.seed), task, context)
-    return replace(seen, seconds=round(time.process_time() - started, 3), after=task.after)
+    return replace(seen, seconds=round(time.process_time() - started, 3))
 
 
 def _observe(case: Case, seed: int, task: Observe, context: WorkerContext) -> Observation:

@@ -43,7 +43,7 @@ class SeededModel:
 
     @functools.cached_property
     def symbolic_outputs(self) -> Any:
-        """The outputs as Keras infers them, or a `Failure`: a subclassed model may run and not infer."""
+        """The inferred outputs, or a `Failure`: a subclassed model may run and not infer."""
         return attempt("build", lambda: build.symbolic_outputs(self.case, self.model))
 
     @functools.cached_property

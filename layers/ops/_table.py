@@ -101,7 +101,7 @@ def _grid(
 
 
 def _also_fixed(x: Any) -> Function:
-    """Adds a form with static axes, so that an op that rejects `None` still has its values checked."""
+    """Adds a form with static axes, so an op that rejects `None` still has its values checked."""
 
     def tensors(dims: str, **args: Any) -> Any:
         given = call_by_name(x, args, {}) if callable(x) else x

@@ -57,3 +57,17 @@ def test_the_headline_is_the_innermost_error():
     wrapped = 'TypeError: in user code:\n\n  File "a.py", line 3\n\n  ValueError: rank 4 is wrong\n'
     assert headline(wrapped) == "ValueError: rank 4 is wrong"
     assert signature(wrapped) == "rank * is wrong"
+
+
+def test_naming_the_first_case_does_not_cover_its_whole_grid(tmp_path):
+    names = ["family/layer", "family/layer[a=2]", "family/layer[a=3]"]
+    cases = {name: info(name) for name in names}  # No argument tells them apart.
+
+    def run(failing, ledger=None):
+        given = {name: wrong if name in failing else right for name in names}
+        cells = [seen("torch/eager", given[name], right, name) for name in names]
+        return [judge(c, case=cases[c.case], ledger=ledger)["torch/eager"] for c in cells]
+
+    (tmp_path / "known.toml").write_text(propose(group(run(names[:2]), cases), {"keras": "3.16"}))
+    ledger = ledger_files.load([tmp_path / "known.toml"])
+    assert [result.is_new for result in run(names, ledger)] == [False, False, True]

@@ -15,7 +15,6 @@ from fake_observations import (
     wrong,
 )
 
-from conformance.judge.judge import Judge
 from conformance.judge.ledger import Ledger, Refusal
 from conformance.judge.stored_runs import fixed_entries
 from conformance.records.observation import Call, Expectation, Observation, Spec
@@ -192,11 +191,3 @@ def test_only_a_listed_refusal_is_unsupported():
 def test_a_missing_api_is_excused_only_on_an_older_keras(keras, verdict):
     missing = seen("torch/eager", failure=raises("no attribute", "build", "missing_api"))
     assert verdicts(missing, keras=keras)["torch/eager"] == verdict
-
-
-def test_a_failure_that_does_not_recur_is_flaky():
-    court = Judge(info(), [EAGER], Ledger(), {"keras": "3.16.0"})
-    failing = seen("torch/onnx", wrong)
-    assert court.judge(failing, again=failing).verdict == "wrong_value"
-    flaky = court.judge(failing, again=seen("torch/onnx"))
-    assert (flaky.verdict, flaky.flaky) == ("inconclusive", True)
