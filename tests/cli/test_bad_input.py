@@ -15,6 +15,10 @@ from command_line import case_folder, refused
         (["run", "--keras", "newest"], "neither a version"),
         (["run", "--keras", "."], "holds Keras 3's `keras` package"),
         (["run", "--cases", "nowhere"], "no such folder"),
+        (["run", "--with-cases", "nowhere"], "--with-cases nowhere: there is no such folder"),
+        (["check", "model.keras", "--dim", "steps=32 47"], "such as height=32,47"),
+        (["check", "."], "a folder with no Keras model"),
+        (["coverage", "--backend", "numpy"], "Add --lines"),
         (["run", "--known", "nowhere.toml"], "Cannot read the ledger"),
         pytest.param(
             ["list", "convolutoin/*"], "Did you mean 'convolution/*'", marks=pytest.mark.slow

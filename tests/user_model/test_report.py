@@ -1,0 +1,40 @@
+"""The last line of `check`, and `--require`."""
+
+import pytest
+
+from conformance.records.verdicts import Finding, Result
+from conformance.user_model.profile import WHOLE, ModelProfile, Source
+from conformance.user_model.report import CheckReport, RunnerResult
+
+
+def row(path, verdict="pass", counts=False, **fields):
+    findings = [Finding(verdict, "no")] * (verdict != "pass")
+    result = Result(WHOLE, (), f"torch/{path}", "torch", path, verdict, findings=findings, **fields)
+    return RunnerResult(result, verdict == "pass", counts)
+
+
+BROKEN = row("pt2", "error", inherited=True)
+
+
+@pytest.mark.parametrize(
+    ("exports", "require", "ok", "last"),
+    [
+        (
+            [BROKEN],
+            False,
+            True,
+            "1 of 2 runners failed (1 broken for every model). No export is safe.",
+        ),
+        ([BROKEN], True, False, "No export is safe. --require asks for a safe one."),
+        ([BROKEN, row("onnx")], True, True, "1 of 3 runners failed (1 broken for every model)."),
+        ([row("onnx", "error", known="mine")], True, False, "(1 accepted). No export is safe."),
+        ([row("onnx", "inconclusive")], True, False, "0 of 2 runners failed. No export is safe."),
+        ([row("onnx", "unavailable")], True, False, "0 of 1 runner failed. No export was tried."),
+        ([row("onnx"), row("pt2", "error", counts=True)], True, False, "1 of 3 runners failed."),
+    ],
+)
+def test_the_last_line_is_true_and_require_needs_a_safe_export(exports, require, ok, last):
+    profile = ModelProfile(Source("model.keras"), [], "0")
+    report = CheckReport("model", profile, [row("eager"), *exports], [], None, require=require)
+    assert report.ok is ok
+    assert last in report.findings().splitlines()[-1]
