@@ -51,6 +51,15 @@ class Observe:
 
 
 @dataclass(frozen=True)
+class ObserveLines(Observe):
+    """Also records, with coverage.py, which of Keras's lines and branches the cell executes."""
+
+    entry: ClassVar[str] = "conformance.worker.measure_lines:observe_lines"
+
+    data_file: str = ""  # Each worker adds a suffix of its own.
+
+
+@dataclass(frozen=True)
 class Select:
     """Returns a `CaseInfo` for each case that the patterns, the layers and the rank select."""
 
@@ -84,14 +93,14 @@ class ListLayers:
 
 @dataclass(frozen=True)
 class ListOps:
-    """Returns each public function of `keras.ops`, once."""
+    """Returns each public function of `keras.ops` once, with its arguments."""
 
     entry: ClassVar[str] = "conformance.worker.api_census:list_ops"
 
 
 @dataclass(frozen=True)
 class ListUses:
-    """Returns each case's layers and, as `Layer.argument`, the arguments that it sets."""
+    """Returns each case's layers or op and, as `Layer.argument`, the arguments that it sets."""
 
     entry: ClassVar[str] = "conformance.worker.api_census:list_uses"
 

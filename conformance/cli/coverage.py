@@ -9,12 +9,13 @@ from packaging.version import Version
 from .. import environment
 from ..cases.grid import Kind
 from ..cases.ranks import Rank
+from ..errors import UsageError
 from ..paths import all_paths
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.api_coverage import measure, read_reasons
 from ..tasks import ListLayers, ListOps, ListUses, Select
-from . import options
+from . import coverage_lines, options
 
 
 def register(commands: options.Commands) -> None:
@@ -23,21 +24,45 @@ def register(commands: options.Commands) -> None:
         "coverage",
         summary="list the layers, arguments and ops with no case",
         description="Compares the cases with the public API of the Keras under test, and lists"
-        " each layer, argument and op that no case uses, with the written reason if there is one.",
+        " each layer, argument and op that no case uses, with the written reason if there is one."
+        " With --lines it runs cells instead, and says how much of Keras's code they execute.",
         example="coverage --only 'pooling/*'",
     )
     add = parser.add_argument
     add(
-        "runs", nargs="*", type=Path, metavar="RUN", help="count only cases with a judged cell here"
+        "runs",
+        nargs="*",
+        metavar="RUN",
+        help="count only cases with a judged cell here; with --lines, give case patterns instead",
     )
     add("--only", default="*", metavar="CASE_PATTERN", help="look at these cases, and their layers")
     add("--strict", action="store_true", help="exit 1 for a gap that has no written reason")
+    add(
+        "--lines",
+        action="store_true",
+        help="run the cells that --layer, --tier, --backend and --path select, and print the lines,"
+        " branches and functions of Keras that they execute",
+    )
+    options.add_layer_and_tier(parser)
+    options.add_runners(parser)
     options.add_workers(parser)
-    parser.set_defaults(handle=handle)
+    parser.set_defaults(handle=handle, tier=None)
 
 
 def handle(args: argparse.Namespace) -> int:
-    judged = [r for run in args.runs for r in Store.open(run).read_results() if r.judged]
+    if not args.lines:
+        for flag in (flag for flag in ("layer", "tier", "backend", "path") if getattr(args, flag)):
+            raise UsageError(f"--{flag} selects the cells that --lines runs. Add --lines.")
+        return _compare_with_api(args)
+    if args.strict:
+        raise UsageError("--strict is about the written reasons, which --lines does not read.")
+    args.patterns = [*args.runs, *[args.only] * (args.only != "*")]
+    args.tier = args.tier or "standard"
+    return coverage_lines.handle(args)
+
+
+def _compare_with_api(args: argparse.Namespace) -> int:
+    judged = [r for run in args.runs for r in Store.open(Path(run)).read_results() if r.judged]
     with options.workers(args) as setup:
         reasons = read_reasons(source.folder for source in setup.sources)
         # The full tier only combines what these already use.
@@ -48,10 +73,8 @@ def handle(args: argparse.Namespace) -> int:
         if args.runs:
             ran = {result.case for result in judged}
             cases = [case for case in cases if case.id in ran]
-        names = {case.id for case in cases if case.kind is not Kind.OP}
-        names |= {
-            *{case.grid: case.id for case in reversed(cases) if case.kind is Kind.OP}.values()
-        }
+        # An op's cases down to `VALUES` pass it every value that its grid has.
+        names = {c.id for c in cases if c.kind is not Kind.OP or c.rank <= Rank.VALUES or args.runs}
         ops = setup.pool.ask("numpy", ListOps())
         offered = setup.pool.ask("numpy", ListLayers())
         shares = [tuple(sorted(names)[start :: args.jobs]) for start in range(args.jobs)]
@@ -60,7 +83,7 @@ def handle(args: argparse.Namespace) -> int:
     if args.only != "*":
         offered = {layer: arguments for layer, arguments in offered.items() if layer in used}
     if args.only != "*" or args.cases:
-        ops = [name for name in ops if name in used]
+        ops = {name: arguments for name, arguments in ops.items() if name in used}
     found, version = measure(offered, ops, used, reasons), setup.pool.keras.version
     print(f"Keras {version}")
     print(f"layers     {found.tally(found.layers)}")
@@ -68,6 +91,7 @@ def handle(args: argparse.Namespace) -> int:
         f"arguments  {found.tally(found.arguments)} of those that can change an output or a shape"
     )
     print(f"ops        {found.tally(found.ops)}")
+    print(f"op args    {found.tally(found.op_arguments)} of those of the ops that have a case")
     newer = Version(Version(version).base_version) > Version(environment.PINNED_KERAS)
     for name, reason in found.gaps.items():
         default = f"NEW since Keras {environment.PINNED_KERAS}" if newer else "NO REASON GIVEN"
@@ -76,7 +100,7 @@ def handle(args: argparse.Namespace) -> int:
     return int(args.strict and bool(found.unexplained))
 
 
-def _print_runners(runs: Sequence[Path], judged: Sequence[Result]) -> None:
+def _print_runners(runs: Sequence[str], judged: Sequence[Result]) -> None:
     if not runs:
         print("These count cases. Name a run folder to count only judged cells, and the runners.")
         return

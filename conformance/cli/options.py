@@ -62,6 +62,10 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         metavar="CASE_PATTERN",
         help="a case's id, or a pattern in which only * is special (default: every case)",
     )
+    add_layer_and_tier(parser)
+
+
+def add_layer_and_tier(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--layer",
         action="append",

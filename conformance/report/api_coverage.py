@@ -22,6 +22,7 @@ class Coverage:
     layers: list[str]
     arguments: list[str]  # Those that can change an output or a shape.
     ops: list[str]
+    op_arguments: list[str]  # Of the ops that have a case.
     gaps: dict[str, str | None]  # Each of those that is not used, with its reason.
 
     @property
@@ -50,16 +51,23 @@ def read_reasons(folders: Iterable[str]) -> Reasons:
 
 
 def measure(
-    offered: Mapping[str, Sequence[str]], ops: list[str], used: set[str], reasons: Reasons
+    offered: Mapping[str, Sequence[str]],
+    ops: Mapping[str, Sequence[str]],
+    used: set[str],
+    reasons: Reasons,
 ) -> Coverage:
     def reason(name: str, table: Mapping[str, str]) -> str | None:
         return next((text for pattern, text in table.items() if matches(pattern, name)), None)
 
-    every = [f"{layer}.{argument}" for layer, names in offered.items() for argument in names]
-    arguments = [name for name in every if not reason(name, reasons.inert)]
+    def telling(owners: Mapping[str, Sequence[str]]) -> list[str]:
+        every = [f"{owner}.{argument}" for owner, names in owners.items() for argument in names]
+        return [name for name in every if not reason(name, reasons.inert)]
+
+    arguments = telling(offered)
+    op_arguments = telling({op: names for op, names in ops.items() if op in used})
     gaps = {
         name: reason(name, reasons.missing)
-        for name in [*offered, *arguments, *ops]
+        for name in [*offered, *arguments, *ops, *op_arguments]
         if name not in used
     }
-    return Coverage(list(offered), arguments, ops, gaps)
+    return Coverage(list(offered), arguments, list(ops), op_arguments, gaps)

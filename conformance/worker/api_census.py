@@ -18,14 +18,14 @@ _ABSTRACT = ("Layer", "Wrapper")
 def list_layers(task: ListLayers, context: WorkerContext) -> dict[str, list[str]]:
     classes = {cls.__name__: cls for cls in public_layers().values()}
     return {
-        name: list(dict.fromkeys([*_named(cls.__init__), *_named(cls.call)[1:]]))
+        name: list(dict.fromkeys([*_named(cls.__init__)[1:], *_named(cls.call)[2:]]))
         for name, cls in sorted(classes.items())
         if name not in _ABSTRACT
     }
 
 
-def list_ops(task: ListOps, context: WorkerContext) -> list[str]:
-    return sorted(set(map(name_of, public_ops().values())))
+def list_ops(task: ListOps, context: WorkerContext) -> dict[str, list[str]]:
+    return dict(sorted((name_of(op), _named(op)) for op in public_ops().values()))
 
 
 def list_uses(task: ListUses, context: WorkerContext) -> dict[str, set[str]]:
@@ -38,7 +38,8 @@ def _uses(case: Case) -> Iterator[str]:
         # Only the case's own op counts, since other ops may just prepare its input.
         if case.grid.kind is Kind.OP:
             if inspect.isfunction(call.target) and call.target is _own_op(case):
-                yield name_of(call.target)
+                yield (name := name_of(call.target))
+                yield from (f"{name}.{argument}" for argument in given_arguments(call))
             continue
         if inspect.isclass(call.target):
             name = call.target.__name__
@@ -61,5 +62,5 @@ def _own_op(case: Case) -> Any:
 
 
 def _named(function: Any) -> list[str]:
-    parameters = list(inspect.signature(function).parameters.values())[1:]
+    parameters = inspect.signature(function).parameters.values()
     return [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
