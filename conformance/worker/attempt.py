@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from ..errors import ToolFault, UsageError
 from ..records.error_text import shareable, without_local_paths
 from ..records.observation import Failure, FailureKind, Stage
+from .error_origin import Owner, calls_untested_code, origin
 
 T = TypeVar("T")
 
@@ -23,19 +24,20 @@ _MESSAGE_LIMIT = 6000
 
 
 def attempt(stage: Stage, action: Callable[..., T], *args: Any) -> T | Failure:
+    """A mistake of this tool, of a case file or of a third party's runner stops the command."""
     try:
         return action(*args)
     except (UsageError, ToolFault):
         raise
     except Exception as error:
         kind = _kind(error, stage)
-        frames = list(traceback.walk_tb(error.__traceback__))
-        owners = {frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames}
-        if kind == "error" and all(o == "conformance" or o.startswith("_cases_") for o in owners):
-            # Nothing under test ran, so this is not Keras's fault.
-            place = f"{frames[-1][0].f_code.co_filename}:{frames[-1][1]}"
-            stop = ToolFault if owners == {"conformance"} else UsageError
-            raise stop(f"{place}: {type(error).__name__}: {error}") from error
+        owner, place = origin(error, stage)
+        is_mistake = kind == "error" or (kind == "missing_api" and calls_untested_code(error))
+        if is_mistake and owner is not Owner.TESTED:
+            mistake = f"{place}: {type(error).__name__}: {error}"
+            if owner is Owner.SHRINKER:  # A bad cut is no evidence, and no reason to stop.
+                return Failure(stage, "", mistake, kind="blocked")
+            raise (ToolFault if owner is Owner.TOOL else UsageError)(mistake) from error
         return Failure(stage, type(error).__name__, _message(error), _trace(error), kind)
 
 

@@ -12,6 +12,7 @@ from .. import trees
 from ..cases import variants
 from ..cases.case import Case
 from ..cases.grid import Lazy
+from .error_origin import SHRUNK_MODULE
 
 
 @contextlib.contextmanager
@@ -45,7 +46,7 @@ def make_model(case: Case, **changed: Any) -> Any:
         for tensor, name in zip(case.tensors, input_names(case), strict=True)
     ]
     if case.edit.program:
-        scope: dict[str, Any] = {"__name__": "_cases_shrunk"}
+        scope: dict[str, Any] = {"__name__": SHRUNK_MODULE}
         exec(case.edit.program, scope)
         outputs = scope["outputs"](*placeholders)
     else:
