@@ -114,7 +114,7 @@ def versions(keras: Keras) -> dict[str, str]:
 
 def find_keras(given: str | None) -> Keras:
     if given is None:
-        if not (version := _installed_version()):
+        if not (version := installed_version()):
             raise UsageError("Keras is not installed. Run: pip install keras")
         return Keras(version)
     folder = Path(given).expanduser()
@@ -130,7 +130,7 @@ def find_keras(given: str | None) -> Keras:
         ) from None
     if Version(version).major < 3:
         raise UsageError(f"--keras {given}: only Keras 3 has several backends.")
-    if version == _installed_version():
+    if version == installed_version():
         return Keras(version, given=version)
     folder = cache_folder() / "keras" / version
     if not folder.is_dir():
@@ -178,7 +178,7 @@ def _newest(distribution: str) -> str:
     return found[1]
 
 
-def _installed_version() -> str | None:
+def installed_version() -> str | None:
     for distribution in _DISTRIBUTIONS["keras"]:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             return importlib.metadata.version(distribution)

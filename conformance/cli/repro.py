@@ -1,22 +1,27 @@
 """`repro`: from a failing cell to a script and a report."""
 
 import argparse
+import contextlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from .. import environment
 from ..errors import UsageError
 from ..execute import plan
 from ..execute.single_cells import CellRun, try_cell, try_cells
 from ..execute.suite import Setup
-from ..explain import repro_files
-from ..explain.shrink import FailingCell, Shrinker
+from ..explain import issue, repro_files
+from ..explain.shrink import FailingCell, Shrinker, same_fault
 from ..paths import Runner, all_paths, reference_of
+from ..records.observation import CellName
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import REPRO
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.terminal import printable, sizes_text
+from ..tasks import Observe
 from ..user_model import run_check
 from ..user_model.blame.subgraph import PART
 from ..user_model.prepare import ARTIFACT
@@ -72,27 +77,35 @@ def handle(args: argparse.Namespace) -> int:
         if store.header.model:
             candidates = _from_check(args, store, earlier)
     OutputFolder(args.out, REPRO)  # Raises for a folder that cannot take the files.
-    with options.workers(args) as setup:
+    target = (args.case.replace(" ", ""), str(runner))
+    needs = next((r.needs for r in earlier if (r.case, r.runner) == target), ())
+    if needs:
+        candidates = [args.case]
+    with options.workers(args) as plain, _installed_keras(args, plain) as installed:
+        setup = _after(needs, target, plain)
         cell_runs = (try_cell(setup, name, runner) for name in candidates)
         cell_run = next((t for t in cell_runs if t.result.failed or t.case.id == args.case), None)
         cell_run = cell_run or try_cell(setup, args.case, runner)
-        original = _failing_cell(cell_run, setup)
+        original = _failing_cell(cell_run, setup, needs)
+        doing = "It needs an earlier cell, so it is not shrunk" if needs else "Shrinking"
         print(
-            f"{cell_run.case.id} on {runner}: {original.finding.verdict}. Shrinking.",
-            file=sys.stderr,
+            f"{cell_run.case.id} on {runner}: {original.finding.verdict}. {doing}.", file=sys.stderr
         )
         # The id of a part of a user's model names its layers and weights, so it cannot be shrunk.
         is_part = cell_run.case.id.startswith(f"{PART}[")
-        shrunk = Shrinker(setup, original, args.shrink, keep_id=is_part).shrink()
+        shrinker = Shrinker(setup, original, args.shrink, keep_id=is_part)
+        shrunk = original if needs else shrinker.shrink()
         others = [
             r
             for r in earlier
             if r.case in (cell_run.case.id, args.case) and r.runner != str(runner)
         ]
         others = [cell_run.result, *(others or _neighbours(setup, cell_run))]
-        shrunk, problem = repro_files.file(setup, shrunk, original, others, args.out)
-    if problem:
-        print(f"Do not file this: {printable(problem)}", file=sys.stderr)
+        release = installed and _after(needs, target, installed)
+        written = repro_files.file(setup, shrunk, original, others, args.out, release)
+    shrunk = written.failing
+    if written.problem:
+        print(f"Do not file this: {printable(written.problem)}", file=sys.stderr)
         print(
             f"See {args.out / 'repro.py'}. The fault may be in keras-conformance.", file=sys.stderr
         )
@@ -100,9 +113,28 @@ def handle(args: argparse.Namespace) -> int:
     print(
         f"{shrunk.finding.verdict} at {sizes_text(shrunk.sizes)}:", printable(shrunk.finding.detail)
     )
+    print(issue.where_it_passes(written.passes))
     print("A clean process shows the same fault. Wrote:")
     print(*(f"  {args.out / name}" for name in repro_files.FILES), sep="\n")
     return 0
+
+
+@contextlib.contextmanager
+def _installed_keras(args: argparse.Namespace, setup: Setup) -> Iterator[Setup | None]:
+    """Workers for the installed release, when another Keras is under test."""
+    if setup.pool.keras.folder is None or not (version := environment.installed_version()):
+        yield None
+    else:
+        with options.workers(args, keras=version) as installed:
+            yield installed
+
+
+def _after(needs: tuple[CellName, ...], target: CellName, setup: Setup) -> Setup:
+    def adapt(task: Observe) -> Observe:
+        task = setup.adapt(task)
+        return replace(task, after=needs) if (task.case, str(task.runner)) == target else task
+
+    return replace(setup, adapt=adapt) if needs else setup
 
 
 def _from_check(args: argparse.Namespace, store: Store, results: Sequence[Result]) -> list[str]:
@@ -121,17 +153,22 @@ def _from_check(args: argparse.Namespace, store: Store, results: Sequence[Result
     return [seeded, part, args.case]
 
 
-def _failing_cell(cell_run: CellRun, setup: Setup) -> FailingCell:
+def _failing_cell(cell_run: CellRun, setup: Setup, needs: tuple[CellName, ...]) -> FailingCell:
     result = cell_run.result
     if not result.failed:
         why = f": {result.findings[0].detail}" if result.findings else ""
         state = "passes" if result.verdict == "pass" else f"is {result.verdict}"
+        advice = "If it failed in a run, pass that with --run."
+        if needs:
+            advice = f"It ran after {', '.join(case for case, _ in needs)}, as it did in the run."
         raise UsageError(
             f"{result.case} {state} on {result.runner} with Keras {setup.pool.keras.version}{why}."
-            " There is nothing to reproduce. If it failed in a run, pass that with --run."
+            f" There is nothing to reproduce. {advice}"
         )
     worst = min(result.failures, key=lambda finding: finding.known is not None)
-    return FailingCell(cell_run, cell_run.like(worst) or worst)
+    return FailingCell(
+        cell_run, cell_run.like(worst, lambda f: same_fault(f, worst)) or worst, needs=needs
+    )
 
 
 def _neighbours(setup: Setup, cell_run: CellRun) -> list[Result]:

@@ -1,7 +1,7 @@
 """Runs single cells, and keeps what a repro needs of them."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .. import environment
@@ -32,11 +32,12 @@ class CellRun:
     def runner(self) -> Runner:
         return Runner.parse(self.result.runner)
 
-    def like(self, original: Finding, at: dict[str, int] | None = None) -> Finding | None:
+    def like(
+        self, original: Finding, only: Callable[[Finding], bool] = lambda finding: True
+    ) -> Finding | None:
         """The same failure, at the smallest sizes that show it."""
-        same = [f for f in self.result.failures if same_failure(f, original)]
+        same = [f for f in self.result.failures if same_failure(f, original) and only(f)]
         same = [f for f in same if (f.tie, f.follows) == (original.tie, original.follows)]
-        same = [finding for finding in same if at is None or finding.sizes in (None, at)]
         return min(same, key=lambda finding: sum((finding.sizes or {}).values()), default=None)
 
 

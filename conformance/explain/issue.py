@@ -44,6 +44,7 @@ def write(
     entry: Entry | None,
     others: Sequence[Result],
     versions: Mapping[str, str],
+    passes: Sequence[str],
 ) -> str:
     result, finding = failing.cell.result, failing.finding
     built = re.findall(r"\b(?:layers|ops)\.([\w.]+)\(", script.partition("keras.Model(")[0])
@@ -57,6 +58,12 @@ def write(
     if entry:
         reported = code(entry.upstream) if entry.upstream else "no report found"
         notes.append(f"**Known cause:** {text(entry.title)} ({reported})")
+    if earlier := failing.needs:
+        cells = ", ".join(f"{code(case)} on {code(runner)}" for case, runner in earlier)
+        notes.append(
+            f"**Needs an earlier model:** it fails only after {cells} has run in the same process."
+            " The script runs that first."
+        )
     expected = f"the same as {text(finding.against)}" if finding.against else "it runs"
     if finding.tie:
         expected += ". The backends disagree, and it is open which is right"
@@ -75,6 +82,7 @@ def write(
         "## Output",
         fenced(_trimmed(ended.output), "text"),
         "## Where it shows",
+        where_it_passes(passes),
         f"For the case {code(others[0].case)}, before it was shrunk:",
         f"- Passes: {', '.join(map(code, passing)) or 'none that was tried'}\n"
         f"- Fails: {', '.join(map(code, failed))}",
@@ -82,6 +90,12 @@ def write(
         fenced("\n".join(f"{name} {version}" for name, version in versions.items()), "text"),
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def where_it_passes(places: Sequence[str]) -> str:
+    if not places:
+        return "The script was not seen to pass: no backend or release without the fault was found."
+    return f"The script passes {', and '.join(places)}."
 
 
 def _project(failing: FailingCell) -> str:

@@ -69,14 +69,20 @@ class Program:
         outputs = self.outputs.replace(step.results, source)
         return replace(self, steps=tuple(steps), outputs=outputs).pruned()
 
-    def smaller(self) -> Iterator["Program"]:
-        """Boldest first: end early, leave out one layer, reset one argument."""
-        objects = {step.results for step in self.steps if step.makes_object}
-        calls = [step for step in self.steps if step.results and not step.makes_object]
-        for step in calls:
+    @property
+    def _calls(self) -> list[Statement]:
+        return [step for step in self.steps if step.results and not step.makes_object]
+
+    def shorter(self) -> Iterator["Program"]:
+        """Each way to end early. What remains is a part of this model, and so is legal too."""
+        for step in self._calls:
             if step.results != self.outputs:
                 yield replace(self, outputs=step.results).pruned()
-        for step in calls:
+
+    def altered(self) -> Iterator["Program"]:
+        """Each way to leave out one layer, or to reset one argument. These may be illegal."""
+        objects = {step.results for step in self.steps if step.makes_object}
+        for step in self._calls:
             fed = [v for v in map(variable, variables(step.expression)) if v not in objects]
             for source in dict.fromkeys(fed) if _VARIABLE.fullmatch(step.results) else ():
                 if (shorter := self.without(step, source)).steps:

@@ -7,8 +7,11 @@ import numpy as np
 
 from ..judge.compare import Reference, excess
 from ..paths import Script, reference_of
+from ..records import law_names
 from ..records.differences import WrongDtype
 from ..records.observation import Output
+from .law_source import other_side
+from .model_source import last_of
 from .repro_parts import ReproParts
 from .shrink import FailingCell
 from .value_source import array_source, quoted
@@ -25,9 +28,7 @@ class Ending:
 
 def ending(failing: FailingCell, parts: ReproParts, script: Script) -> Ending:
     finding, cell = failing.finding, failing.cell
-    run = f"actual = {script.run}"
-    if cell.case.repeat > 1:
-        run = f"actual = [{script.run} for _ in range({cell.case.repeat})][-1]"
+    run = f"actual = {last_of(script.run, cell.case.repeat)}"
     if finding.stage is not None:
         if cell.runner.backend == "openvino":  # It computes nothing until it is read.
             run += "\nactual = keras.tree.map_structure(keras.ops.convert_to_numpy, actual)"
@@ -64,17 +65,18 @@ def ending(failing: FailingCell, parts: ReproParts, script: Script) -> Ending:
             return _equal([run], eager, got, "wrong kind of tensor")
         return _equal([run], quoted(dtypes.expected), got, "wrong dtype")
     reference, expected = _expected(failing, row)
+    computed = _computed(failing, parts)
     if finding.verdict == "wrong_shape":
         shapes = "[tuple(each.shape) for each in keras.tree.flatten({})]"
-        if _is_own_eager(failing):
-            wanted = shapes.format(f"model(x, training={parts.scene.training})")
-            return _equal([run], wanted, shapes.format("actual"), "wrong shape")
+        if computed:
+            lines = [run, *computed]
+            return _equal(lines, shapes.format("expected"), shapes.format("actual"), "wrong shape")
         stated = cell.seen.calls[row].stated if finding.check == "stated_shape" else None
         listed = [s.shape for s in stated] if stated else [o.values.shape for o in expected]
         return _equal(
             [run], f"{listed}  # By {finding.against}.", shapes.format("actual"), "wrong shape"
         )
-    return _values(failing, reference, expected, run, row)
+    return _values(failing, reference, expected, run, row, computed)
 
 
 def _pair(failing: FailingCell, script: Script) -> Ending:
@@ -95,9 +97,14 @@ def _pair(failing: FailingCell, script: Script) -> Ending:
     return _asserting(lines, f"abs(actual - expected) <= {limit}", "wrong values")
 
 
-def _is_own_eager(failing: FailingCell) -> bool:
-    own = str(reference_of(failing.cell.runner.backend))
-    return failing.finding.references == (own,) and failing.cell.case.repeat == 1
+def _computed(failing: FailingCell, parts: ReproParts) -> list[str]:
+    """The lines that work out `expected`, if the reference comes from the Keras under test."""
+    finding, case = failing.finding, failing.cell.case
+    if finding.check == "law":
+        return other_side(failing, parts)
+    if finding.references == (str(reference_of(parts.scene.backend)),) and case.repeat == 1:
+        return [f"expected = model(x, training={case.training})"]
+    return []
 
 
 def _expected(failing: FailingCell, row: int) -> tuple[Reference, list[Output]]:
@@ -111,7 +118,12 @@ def _expected(failing: FailingCell, row: int) -> tuple[Reference, list[Output]]:
 
 
 def _values(
-    failing: FailingCell, reference: Reference, expected: list[Output], run: str, row: int
+    failing: FailingCell,
+    reference: Reference,
+    expected: list[Output],
+    run: str,
+    row: int,
+    computed: list[str],
 ) -> Ending:
     index, outputs = failing.finding.output or 0, failing.cell.seen.calls[row].outputs or []
     got, want = outputs[index], expected[index]
@@ -119,6 +131,9 @@ def _values(
     shares = excess(got, want, tolerance).ravel()
     worst = sorted(int(i) for i in np.argsort(-shares, kind="stable")[:_SHOWN] if shares[i] > 1)
     allowed = tolerance.allowed(want).ravel()
+    # The script has one limit. It must let through all that the judge does, or a mend would fail.
+    top = int(shares.argmax())
+    worst = [place for place in worst if not allowed[place] > allowed[top]]
     is_float = got.values.dtype.kind in "fc"
     cast = '.astype("float32")' if got.dtype in ("float16", "bfloat16") else ""
     if got.dtype == "string":
@@ -128,11 +143,12 @@ def _values(
         return f"keras.ops.convert_to_numpy({_one(name, index)}){cast}.ravel()"
 
     lines = [run, f"actual = {numpy('actual')}"]
-    whole = _is_own_eager(failing) and not tolerance.ties(want).any()
-    whole = whole and allowed.max() < 2 * allowed.min() + 1e-30
-    if _is_own_eager(failing):
-        training = failing.cell.case.training
-        lines += [f"expected = model(x, training={training})", f"expected = {numpy('expected')}"]
+    is_even = allowed.max() < min(2, shares[top]) * allowed.min() + 1e-30
+    # Draws that ignore their seed differ at other places each time.
+    is_random = failing.finding.references == (law_names.SAME_SEED,)
+    whole = is_random or (bool(computed) and is_even and not tolerance.ties(want).any())
+    if computed:
+        lines += [*computed, f"expected = {numpy('expected')}"]
         if not whole:
             lines.append(f"actual, expected = actual[{worst}], expected[{worst}]")
     else:
@@ -149,13 +165,13 @@ def _values(
     places = slice(None) if whole else worst
     with np.errstate(invalid="ignore"):
         error = float(np.abs(got.values.ravel()[places] - want.values.ravel()[places]).max())
-    limit = _round_down(float(allowed[places].min()))
+    limit = _round_down(float(allowed[places].max()))
     lines += [
         "error = np.abs(actual - expected).max()",
         f"close = np.allclose(actual, expected, rtol=0, atol={limit}, equal_nan=True)",
         'assert close, f"wrong values: off by {error:.3g}"',
     ]
-    return Ending(lines, "wrong values", error)
+    return Ending(lines, "wrong values", None if is_random else error)
 
 
 def _round_down(value: float) -> str:

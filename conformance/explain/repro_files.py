@@ -1,30 +1,49 @@
-"""Writes a repro's files, and offers them only if a clean process shows the same fault."""
+"""Writes a repro's files, and offers them only if the script fails just where the fault is."""
 
+import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .. import environment
 from ..errors import UsageError, storage_errors
+from ..execute.single_cells import resolve
 from ..execute.suite import Setup
+from ..paths import Runner
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import REPRO
 from ..records.verdicts import Result
 from . import issue, repro_script, run_repro
-from .repro_parts import ReproParts
+from .controls import Control, find_controls, suits
+from .repro_parts import CollectReproParts, ReproParts
+from .repro_script import EarlierCell, Repro
 from .shrink import FailingCell
 
 FILES = REPRO.writes
 
 
+@dataclass(frozen=True)
+class Written:
+    failing: FailingCell
+    problem: str | None = None  # Why its script cannot be offered.
+    passes: tuple[str, ...] = ()  # Where the script was seen to pass.
+
+
 def file(
-    setup: Setup, shrunk: FailingCell, original: FailingCell, others: Sequence[Result], folder: Path
-) -> tuple[FailingCell, str | None]:
-    """The one that was written, and why its script cannot be offered, if it cannot."""
+    setup: Setup,
+    shrunk: FailingCell,
+    original: FailingCell,
+    others: Sequence[Result],
+    folder: Path,
+    installed: Setup | None = None,
+) -> Written:
+    """`installed` runs the installed Keras, when another is under test."""
+    controls = list(find_controls(setup, original, others, installed))
     with OutputFolder(folder, REPRO).replacing() as aside, storage_errors(folder):
-        problem = _write(setup, shrunk, original, others, aside)
-        if problem and shrunk is not original:
-            return original, _write(setup, original, original, others, aside)
-    return shrunk, problem
+        written = _write(setup, shrunk, original, others, controls, aside)
+        if written.problem and shrunk is not original:
+            written = _write(setup, original, original, others, controls, aside)
+    return written
 
 
 def _write(
@@ -32,27 +51,57 @@ def _write(
     failing: FailingCell,
     original: FailingCell,
     others: Sequence[Result],
+    controls: Sequence[Control],
     folder: Path,
-) -> str | None:
-    backend = failing.cell.runner.backend
-    parts = setup.pool.ask(backend, failing.parts_task(setup))
-    if not isinstance(parts, ReproParts):
-        raise UsageError(f"{parts}. Build that value from plain arguments in the case file.")
+) -> Written:
+    backend, seconds = failing.cell.runner.backend, setup.pool.limits.seconds
+    parts = _parts(setup, failing.parts_task(setup))
+    earlier = [_earlier_cell(setup, *name) for name in failing.needs]
     folder.mkdir(parents=True, exist_ok=True)
     script_file, test_file, issue_file = (folder / name for name in FILES)
-    for history in (False, True)[: 1 + repro_script.has_history(failing)]:
-        repro = repro_script.write(failing, parts, setup.pool.limits.seconds, history=history)
+    for history in (False, True)[: 1 + bool(earlier or repro_script.has_history(failing))]:
+        repro = repro_script.write(failing, parts, seconds, history=history, earlier=earlier)
         script_file.write_text(repro.script(), encoding="utf-8")
         ended = run_repro.run_fresh(script_file, backend, setup.pool)
         if not (problem := run_repro.doubt(repro, failing.finding, ended)):
             break
+    suited = [control for control in controls if suits(control, failing, parts)]
+    alone = repro_script.write(failing, parts, seconds, history=history)
+    for control in suited:
+        problem = problem or _fails_at(control, alone if control.alone else repro)
     if problem:
         test_file.unlink(missing_ok=True)
         issue_file.unlink(missing_ok=True)
-        return problem
+        return Written(failing, problem)
+    passes = tuple(control.place for control in suited)
     entry = next((e for e in setup.ledger.entries if e.id == original.finding.known), None)
     versions = environment.versions(setup.pool.keras)
-    report = issue.write(failing, repro.script(), ended, entry, others, versions)
+    report = issue.write(failing, repro.script(), ended, entry, others, versions, passes)
     test_file.write_text(repro.test(), encoding="utf-8")
     issue_file.write_text(report, encoding="utf-8")
-    return None
+    return Written(failing, passes=passes)
+
+
+def _parts(setup: Setup, task: CollectReproParts) -> ReproParts:
+    parts = setup.pool.ask(task.runner.backend, task)
+    if not isinstance(parts, ReproParts):
+        raise UsageError(f"{parts}. Build that value from plain arguments in the case file.")
+    return parts
+
+
+def _earlier_cell(setup: Setup, case_id: str, runner_name: str) -> EarlierCell:
+    runner = Runner.parse(runner_name)
+    case = resolve(setup, case_id, runner)
+    task = CollectReproParts(setup.sources, case_id, runner, setup.seed, case.sizes[0])
+    return EarlierCell(case, runner, _parts(setup, task))
+
+
+def _fails_at(control: Control, repro: Repro) -> str | None:
+    with tempfile.TemporaryDirectory(prefix="conformance-repro-") as folder:
+        script = Path(folder, FILES[0])
+        script.write_text(replace(repro, backend=control.backend).script(), encoding="utf-8")
+        ended = run_repro.run_fresh(script, control.backend, control.pool)
+    if ended.code == 0:
+        return None
+    error = run_repro.last_error(ended.output)
+    return f"the script also fails {control.place}, where the case passes: {error}"

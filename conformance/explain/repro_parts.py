@@ -20,6 +20,9 @@ class ReproParts:
     example: list[str]  # At the traced sizes.
     check: str = ""  # The call of the property that failed.
     returns_model: bool = False  # The case made the model itself, and not its outputs.
+    twin: "ReproParts | None" = None  # The second model, for a law that needs one.
+    masked: tuple[bool, ...] = ()  # For each input, whether the variant masks it.
+    channel_axes: tuple[int | None, ...] = ()  # By rank: where the variant puts the channels.
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,4 @@ class CollectReproParts:
     sizes: dict[str, int]
     edit: Edit = Edit()
     failed_property: str = ""
+    failed_law: str = ""

@@ -1,14 +1,13 @@
 """Writes a repro: a script with nothing of ours in it, and the same as a test for Keras's suite."""
 
-import keyword
 import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from .. import trees
-from ..cases import variants
-from ..paths import path_named
+from ..cases.case_info import CaseInfo
+from ..paths import Role, Runner, path_named
+from . import model_source
 from .repro_assertion import Ending, ending
 from .repro_parts import ReproParts
 from .shrink import FailingCell
@@ -16,7 +15,15 @@ from .value_source import quoted
 
 _WIDTH = 100
 _STANDARD = ("faulthandler", "os", "subprocess", "sys", "tempfile")
-_TAKEN = {"x", "model", "rng", "actual", "expected", "example", "keras", "layers", "ops", "np"}
+
+
+@dataclass(frozen=True)
+class EarlierCell:
+    """A cell that must run first, for what it leaves in the process."""
+
+    case: CaseInfo
+    runner: Runner
+    parts: ReproParts
 
 
 @dataclass(frozen=True)
@@ -89,31 +96,21 @@ class Repro:
 
 
 def write(
-    failing: FailingCell, parts: ReproParts, timeout: float, *, history: bool = False
+    failing: FailingCell,
+    parts: ReproParts,
+    timeout: float,
+    *,
+    history: bool = False,
+    earlier: Sequence[EarlierCell] = (),
 ) -> Repro:
-    """With `history`, it first makes the calls that the cell made before the one that failed."""
+    """With `history`, it first makes the calls that were made before the one that failed."""
     case, finding, scene = failing.cell.case, failing.finding, parts.scene
     program = failing.program or parts.program
     assert program is not None
     path = path_named(failing.cell.runner.path).script(scene)
-    names = ["inputs"] if len(scene.names) == 1 else [_identifier(n) for n in scene.names]
-    statements, outputs = program.lines(names)
-    body = [f"keras.utils.set_random_seed({parts.seed})"] if case.training else []
-    for name, given, tensor in zip(names, scene.names, scene.tensors, strict=True):
-        shape = tensor.symbolic_shape
-        arguments = [str(shape[1:]) if shape[:1] == (None,) else f"batch_shape={shape}"]
-        arguments += [f'dtype="{tensor.dtype}"'] if tensor.dtype != "float32" else []
-        # Runtimes take several inputs by name, and put names in their errors.
-        arguments += [f"name={quoted(given)}"] if len(names) > 1 or finding.stage else []
-        body.append(f"{name} = keras.Input({', '.join(arguments)})")
+    body = model_source.building(parts, program, named=finding.stage is not None)
     if finding.stage is not None:
         body.insert(0, 'print("expected: it runs", flush=True)')
-    if parts.returns_model:
-        ones = [f'np.ones({t.shape(scene.traced)}, "{t.dtype}")' for t in scene.tensors]
-        body += [*statements, f"model = {outputs}", f"model({_packed(scene.inputs, ones)})"]
-        body.append(f"symbolic = {_packed(scene.inputs, names)}")
-    else:
-        body += [*statements, f"model = keras.Model({_packed(scene.inputs, names)}, {outputs})"]
     end = ending(failing, parts, path)
     if finding.stage == "build" and finding.sizes is None:
         end = Ending(['print("actual:   it runs")'])
@@ -121,60 +118,97 @@ def write(
         if finding.stage == "build":  # Keras's inference for static inputs raised.
             symbolic = "keras.tree.map_structure(lambda a: keras.KerasTensor(a.shape, a.dtype), x)"
             end = Ending([f"model({symbolic})", 'print("actual:   it runs")'])
-        body += ["", *_data(failing, parts, path.prepare), "", *path.prepare]
+        data = _data(case, failing.cell.runner, parts, rejected=finding.check == "rejection")
+        body += ["", *data, "", *path.prepare]
+    if history and has_history(failing):
+        # A worker that dies does not say where.
+        rows = case.sizes[: case.sizes.index(finding.sizes)] if finding.sizes else case.sizes
+        body += _calls_at(rows, parts, path.run)
     if history:
-        body += _earlier_calls(failing, parts, path.run)
         end = replace(end, error=None)  # How wrong it is then depends on what was left in memory.
     body += end.lines
-    text = "\n".join(body)
+    own = "\n".join(body)
+    settings = model_source.settings(case.variant)
+    first = [line for cell in earlier for line in _earlier_cell(cell, settings, history)]
+    paths = [*(path_named(c.runner.path).script(c.parts.scene) for c in earlier), path]
+    sources = [*(c.parts.program for c in earlier), program, parts.twin and parts.twin.program]
+    programs = [each for each in sources if each]
+    definitions = [
+        *(definition for each in programs for definition in each.definitions),
+        *(definition for each in paths for definition in each.definitions),
+    ]
     return Repro(
         backend=scene.backend,
-        imports=[*program.imports, *(f"import {module}" for module in path.imports)],
-        definitions=_needed((*program.definitions, *path.definitions), text),
-        settings=_settings(case.variant),
+        imports=[
+            *(line for each in programs for line in each.imports),
+            *(f"import {module}" for each in paths for module in each.imports),
+        ],
+        definitions=_needed(tuple(dict.fromkeys(definitions)), "\n".join([*first, own])),
+        settings=settings,
         sizes={
-            name: size
-            for name, size in failing.sizes.items()
-            if re.search(rf"[( ]{name}[,)]", text)
+            name: size for name, size in failing.sizes.items() if re.search(rf"[( ]{name}[,)]", own)
         },
-        body=body,
-        writes_files=bool(path.prepare or path.pairs),
+        body=[*first, *body],
+        writes_files=any(each.prepare or each.pairs for each in paths),
         guard=_guard(finding.verdict, timeout),
         ending=end,
         backend_source=path.backend,
     )
 
 
-def _data(failing: FailingCell, parts: ReproParts, prepare: Sequence[str]) -> list[str]:
-    structure, path = parts.scene.inputs, path_named(failing.cell.runner.path)
-    lines = [f"rng = np.random.default_rng({parts.seed})"]
-    if parts.weights:
-        lines.append(f"model.set_weights([{', '.join(parts.weights)}])")
-    if parts.finalize:
-        lines += [
-            "for each in model._flatten_layers():",
-            '    if each.weights and hasattr(each, "finalize_state"):',
-            "        each.finalize_state()",
-        ]
-    lines.append(f"x = {_packed(structure, parts.inputs)}")
-    if "string" in failing.cell.case.dtypes and parts.scene.backend == "tensorflow":
-        lines.append("x = keras.tree.map_structure(keras.ops.convert_to_tensor, x)")
-    rejected = failing.finding.check == "rejection"
+def _data(
+    case: CaseInfo, runner: Runner, parts: ReproParts, *, rejected: bool = False
+) -> list[str]:
+    path = path_named(runner.path)
+    prepare = path.script(parts.scene).prepare
+    lines = [*model_source.weights(parts), *model_source.inputs(parts)]
     if rejected or any(re.search(r"\bexample\b", line) for line in prepare):
-        lines.append(f"example = {_packed(structure, parts.example)}")
+        lines.append(f"example = {model_source.packed(parts.scene.inputs, parts.example)}")
     if not path.is_keras and any("model.export(" in line for line in prepare):
         fed = "example" if rejected else "x"
         lines.append(f"model({fed}, training=False)  # Only a model that has run can be exported.")
-        if failing.cell.case.repeat > 1:
+        if case.repeat > 1:
             lines.append(
                 '[each.reset_state() for each in model.layers if hasattr(each, "reset_state")]'
             )
     return lines
 
 
-def _earlier_calls(failing: FailingCell, parts: ReproParts, run: str) -> list[str]:
-    rows, failed = failing.cell.case.sizes, failing.finding.sizes
-    rows = rows[: rows.index(failed)] if failed else rows  # A worker that dies does not say where.
+def _earlier_cell(
+    cell: EarlierCell, later_settings: list[tuple[str, str, str]], history: bool
+) -> list[str]:
+    """Builds and calls it in a function, so that it leaves no variable to the failing model."""
+    case, parts = cell.case, cell.parts
+    assert parts.program is not None
+    path = path_named(cell.runner.path).script(parts.scene)
+    lines = model_source.building(parts, parts.program)
+    if cell.runner.role is not Role.INFERENCE:
+        lines += [*_data(case, cell.runner, parts), *path.prepare]
+        lines += _calls_at(case.sizes, parts, path.run) if history else [path.run]
+    text = "\n".join(lines)
+    sizes = [f"{n} = {s}" for n, s in case.sizes[0].items() if re.search(rf"[( ]{n}[,)]", text)]
+    own = model_source.settings(case.variant)
+    return [
+        "def earlier_model():",
+        *(textwrap.indent(line, "    ") for line in [*sizes, *lines]),
+        "",
+        *_switch(later_settings, own),
+        "try:  # The fault needs what this leaves in the process, however it ends.",
+        "    earlier_model()",
+        "except Exception:",
+        "    pass",
+        *_switch(own, later_settings),
+        "",
+    ]
+
+
+def _switch(old: list[tuple[str, str, str]], new: list[tuple[str, str, str]]) -> list[str]:
+    """Takes `keras.config` from one variant's settings to another's."""
+    values = {name: default for name, _, default in old} | {name: value for name, value, _ in new}
+    return [] if old == new else [f"keras.config.set_{n}({value})" for n, value in values.items()]
+
+
+def _calls_at(rows: Sequence[dict[str, int]], parts: ReproParts, run: str) -> list[str]:
     return [
         f"for shapes in {[[t.shape(row) for t in parts.scene.tensors] for row in rows]}:",
         "    resized = list(map(np.resize, keras.tree.flatten(x), shapes))",
@@ -187,15 +221,6 @@ def _earlier_calls(failing: FailingCell, parts: ReproParts, run: str) -> list[st
 
 def has_history(failing: FailingCell) -> bool:
     return failing.finding.stage in (None, "run") and len(failing.cell.case.sizes) > 1
-
-
-def _settings(variant: tuple[str, ...]) -> list[tuple[str, str, str]]:
-    found = []
-    if "global_channels_first" in variant:
-        found.append(("image_data_format", '"channels_first"', '"channels_last"'))
-    if policy := variants.on_axis(variant, "policy"):
-        found.append(("dtype_policy", f'"{policy}"', '"float32"'))
-    return found
 
 
 def _guard(verdict: str, timeout: float) -> list[str]:
@@ -217,18 +242,6 @@ def _needed(definitions: tuple[str, ...], text: str) -> list[str]:
         if name and re.search(rf"\b{name[1]}\b", "\n".join([text, *kept])):
             kept.insert(0, definition)
     return kept
-
-
-def _identifier(name: str) -> str:
-    word = re.sub(r"\W", "_", name)
-    clashes = word in _TAKEN or keyword.iskeyword(word) or re.fullmatch(r"(y|layer)\d*|\d.*", word)
-    return f"input_{word}" if clashes else word
-
-
-def _packed(structure: object, sources: list[str]) -> str:
-    marks = [f"\0{index}\0" for index in range(len(sources))]
-    text = repr(trees.pack(structure, marks))
-    return re.sub(r"'\\x00(\d+)\\x00'", lambda found: sources[int(found[1])], text)
 
 
 def _standard_imports(code: list[str]) -> list[str]:

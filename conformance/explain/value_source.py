@@ -8,6 +8,7 @@ import re
 import site
 import sys
 import sysconfig
+from collections.abc import Callable
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -24,7 +25,10 @@ class NoSource(Exception):
 
 
 class SourceWriter:
-    def __init__(self) -> None:
+    """`first_values` gives a module's globals as they were at import, if those are known."""
+
+    def __init__(self, first_values: Callable[[str], dict[str, Any]] = lambda module: {}) -> None:
+        self._first_values = first_values
         self.lookups: dict[int, str] = {}  # The source of tensors and objects, by `id`.
         self._named_values: list[Any] = []  # Held, so that no `id` is given out again.
         self.imports: dict[str, None] = {}
@@ -50,6 +54,8 @@ class SourceWriter:
         if isinstance(value, dict):
             pairs = (f"{self.spell(key)}: {self.spell(item)}" for key, item in value.items())
             return "{" + ", ".join(pairs) + "}"
+        if isinstance(value, set):
+            return f"set({self.spell(sorted(value, key=repr)) if value else ''})"
         if isinstance(value, list | tuple):
             listed = ", ".join(map(self.spell, value))
             return (
@@ -93,12 +99,12 @@ class SourceWriter:
         if not is_lambda:
             self.definitions[name] = ""  # Marks it, in case it refers to itself.
         members = vars(value).values() if inspect.isclass(value) else [value]
-        functions = [inspect.unwrap(each) for each in members if inspect.isfunction(each)]
+        functions = list(filter(inspect.isfunction, map(inspect.unwrap, members)))
         functions = [each for each in functions if each.__module__ == value.__module__]
         if not functions:
             raise NoSource(repr(value))
         node = _definition(value, functions[0].__code__)
-        scope = dict(functions[0].__globals__)
+        scope = functions[0].__globals__ | self._first_values(value.__module__)
         for function in functions:
             scope |= inspect.getclosurevars(function).nonlocals
         for used in sorted({n.id for n in ast.walk(node) if isinstance(n, ast.Name)} & set(scope)):

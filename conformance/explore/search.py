@@ -105,7 +105,8 @@ class Search:
         name = f"{len(self.discoveries) + 1:02} {result.runner} {original.finding.verdict}"
         folder = self.out / re.sub(r"\W+", "-", name)
         shrunk = Shrinker(setup, original, _SHRINK_SECONDS).shrink()
-        shown, doubt = repro_files.file(setup, shrunk, original, [result], folder)
+        written = repro_files.file(setup, shrunk, original, [result], folder)
+        shown = written.failing
         header = replace(model.header, masked="masked" in shown.cell.case.variant)
         program = shown.program or model.program
         if shown.program and header.masked and program.steps[0].callee == "layers.Masking":
@@ -117,4 +118,4 @@ class Search:
             encoding="utf-8",
         )
         layers = frozenset(shown.cell.result.layers)
-        return Discovery(shown.cell.result, shown.finding, layers, folder, doubt)
+        return Discovery(shown.cell.result, shown.finding, layers, folder, written.problem)

@@ -45,7 +45,7 @@ class Recording:
     returns_model: bool = False
 
 
-def record(case: Case) -> Recording:
+def record(case: Case, /, **changed: Any) -> Recording:
     recording = Recording()
     open_calls: dict[FrameType, RecordedCall] = {}
     constructed: dict[int, Any] = {}
@@ -63,7 +63,7 @@ def record(case: Case) -> Recording:
     def watched() -> Any:
         sys.setprofile(watch)
         try:
-            return build.make_model(case)
+            return build.make_model(case, **changed)
         finally:
             sys.setprofile(None)
 

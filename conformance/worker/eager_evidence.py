@@ -44,7 +44,8 @@ def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Cal
         stated=formulas.stated_shapes(case, call.sizes),
         formula=Expectation("the formula", values) if values else None,
     )
-    if call.outputs is None:
+    # The laws hold for the case's own function. An edited one may lack its mask or its seed.
+    if call.outputs is None or case.edit.program:
         return call
     arrays = [output.values for output in call.outputs]
     shapes = [spec.shape for spec in call.stated or []]

@@ -11,6 +11,8 @@ import numpy as np
 
 from .. import trees
 from ..cases import variants
+from ..cases.case import Case
+from ..records import law_names
 from ..records.observation import Expectation, Failure, Output
 from . import build
 from .attempt import attempt
@@ -20,10 +22,10 @@ from .seeded_model import SeededModel, seed_frameworks
 
 def expectations(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> Iterator[Expectation]:
     laws = {
-        "each row run alone": _rows_alone,
-        "the same model with equivalent arguments": _other_arguments,
-        "the channels_last model, transposed": _other_layout,
-        "the same input with more masked padding": _more_padding,
+        law_names.ROWS_ALONE: _rows_alone,
+        law_names.OTHER_ARGUMENTS: _other_arguments,
+        law_names.OTHER_LAYOUT: _other_layout,
+        law_names.MORE_PADDING: _more_padding,
     }
     for source, law in laws.items():
         # An error here is dropped, since the changed model is also a case, and is reported there.
@@ -42,7 +44,11 @@ def seed_repeats(seeded: SeededModel, inputs: Any) -> Iterator[Expectation]:
 
     expected = attempt("run", again)
     if not isinstance(expected, Failure):
-        yield Expectation("the same seed again", expected)
+        yield Expectation(law_names.SAME_SEED, expected)
+
+
+def channels_last(case: Case) -> Case:
+    return replace(case, variant=case.variant.difference(variants.AXES["layout"]))
 
 
 def _rows_alone(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> list[Output] | None:
@@ -69,7 +75,7 @@ def _other_arguments(seeded: SeededModel, inputs: Any, _: list[Output]) -> list[
 
 def _other_layout(seeded: SeededModel, inputs: Any, _: list[Output]) -> list[Output] | None:
     case = seeded.case
-    plain = replace(case, variant=case.variant.difference(variants.AXES["layout"]))
+    plain = channels_last(case)
     if plain == case:
         return None
     with build.settings(plain):

@@ -8,25 +8,43 @@ from ... import trees
 from ...cases.case import Case
 from ...cases.tensors import Tensor
 from ...cases.weights_and_inputs import Data, Sample, case_seed
+from ...records import law_names
 from ...tasks import WorkerContext
-from ...worker import build
+from ...worker import build, laws
 from ...worker.build_recorder import record
 from ...worker.case_loader import find_case
 from ...worker.observe import scene
 from ..repro_parts import CollectReproParts, ReproParts
 from ..value_source import NoSource, SourceWriter, array_source
+from .first_values import first_values, note_first_values
 from .recording_to_program import to_program
+
+_RANKS = 12  # No case has a tensor with this many axes.
 
 
 def collect(task: CollectReproParts, context: WorkerContext) -> ReproParts | str:
+    case = find_case(task.case, task.sources).edited(task.edit)
+    note_first_values()
     try:
-        return _collect(task, find_case(task.case, task.sources).edited(task.edit))
+        return replace(_collect(task, case, {}), twin=_twin(task, case))
     except NoSource as error:
         return f"{task.case} passes Keras {error}, for which no source can be written"
 
 
-def _collect(task: CollectReproParts, case: Case) -> ReproParts:
-    recording, writer = record(case), SourceWriter()
+def _twin(task: CollectReproParts, case: Case) -> ReproParts | None:
+    if task.failed_law == law_names.OTHER_LAYOUT:
+        return _collect(task, laws.channels_last(case), {})
+    if task.failed_law == law_names.OTHER_ARGUMENTS:
+        return _collect(task, case, case.ask(case.grid.expects.same_as))
+    # The first call changes a seed or a state, so the second needs a new model.
+    has_state = case.training or case.ask(case.grid.behaviour.repeat) > 1
+    if task.failed_law == law_names.SAME_SEED or (task.failed_law and has_state):
+        return _collect(task, case, {})
+    return None
+
+
+def _collect(task: CollectReproParts, case: Case, changed: dict[str, Any]) -> ReproParts:
+    recording, writer = record(case, **changed), SourceWriter(first_values)
     model, seed = recording.model, case_seed(case, task.seed)
     variables = [] if model is None else model.weights
     data = Data(case, seed, variables)
@@ -47,12 +65,14 @@ def _collect(task: CollectReproParts, case: Case) -> ReproParts:
         example=[_input_source(None, sample) for sample in data.traced()],
         check=check,
         returns_model=recording.returns_model,
+        masked=tuple(map(case.masks, case.tensors)),
+        channel_axes=tuple(map(case.channel_axis, range(_RANKS))),
     )
 
 
 def _property_call(case: Case, failed: str, writer: SourceWriter) -> str:
     hook = next(h for h in case.grid.expects.properties if h.__name__ == failed)
-    moved = [case.channel_axis(rank) for rank in range(8)]
+    moved = [case.channel_axis(rank) for rank in range(_RANKS)]
     offered = {name: writer.spell(value) for name, value in case.args.items()}
     names = list(case.inputs)
     offered |= {
