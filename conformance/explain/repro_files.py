@@ -1,6 +1,5 @@
 """Writes a repro's files, and offers them only if the script fails just where the fault is."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from ..paths import Runner
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import REPRO
 from ..records.verdicts import Result
+from ..scratch import Scratch
 from . import issue, repro_script, run_repro
 from .controls import Control, find_controls, suits
 from .repro_parts import CollectReproParts, ReproParts
@@ -97,8 +97,8 @@ def _earlier_cell(setup: Setup, case_id: str, runner_name: str) -> EarlierCell:
 
 
 def _fails_at(control: Control, repro: Repro) -> str | None:
-    with tempfile.TemporaryDirectory(prefix="conformance-repro-") as folder:
-        script = Path(folder, FILES[0])
+    with Scratch() as scratch:
+        script = scratch.path / "repro.py"
         script.write_text(replace(repro, backend=control.backend).script(), encoding="utf-8")
         ended = run_repro.run_fresh(script, control.backend, control.pool)
     if ended.code == 0:
