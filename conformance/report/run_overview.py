@@ -82,9 +82,10 @@ def overview_of_nights(
     (latest, now), (earlier, before) = nights[0], nights[1] if len(nights) > 1 else ([], {})
     results, cases = list(now.values()), _cases(latest)
     diffs = [compare_runs(old, new) for old in earlier for new in latest if _can_diff(old, new)]
-    broke = {(new.case, new.runner) for diff in diffs for _, new in diff.regressions}
     # Between runs that have no diff, a pass that ends is still a regression.
-    broke |= {key for key, r in now.items() if r.verdict != "pass" and _passes(before, key)}
+    broke = {key: r for key, r in now.items() if r.verdict != "pass" and _passes(before, key)}
+    # A diff's result says what changed, and may fail a cell that its own run passed.
+    broke |= {(new.case, new.runner): new for diff in diffs for _, new in diff.regressions}
     failed = {key for key, result in before.items() if result.failed}
     required = {key for s in latest if "require" in s.header.switches for key in s.cells()}
     missing = [
@@ -104,8 +105,10 @@ def overview_of_nights(
         entries={entry.id: entry for entry in ledger.entries},
         compared=bool(earlier),
         diffs=diffs,
-        regressed=[now[key] for key in sorted(broke)],
-        regressions=group(results, cases, lambda r, _: (r.case, r.runner) in broke),
+        regressed=[broke[key] for key in sorted(broke)],
+        regressions=group(
+            [*(now | broke).values()], cases, lambda r, _: (r.case, r.runner) in broke
+        ),
         new=[cause for cause in others if not cause.example[1].known],
         known=[cause for cause in others if cause.example[1].known],
         mended=group(

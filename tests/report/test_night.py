@@ -7,11 +7,10 @@ import pytest
 from fake_observations import entry, info, raises, right, seen, wrong
 
 from conformance.cli.main import main
-from conformance.judge.diff import compare_runs
 from conformance.judge.ledger import Ledger
 from conformance.judge.stored_runs import judge_again
 from conformance.records.run_folder import Header, Store
-from conformance.report import night, run_overview
+from conformance.report import night
 from conformance.report.junit import junit
 from conformance.report.run_overview import overview
 
@@ -115,11 +114,10 @@ def test_junit_fails_a_flaky_cell_and_a_required_one(tmp_path, switches, fields,
     assert ElementTree.fromstring(junit(overview([run], Ledger()))).get("failures") == failures
 
 
-def test_a_report_shows_the_regressions_of_the_diff_though_they_never_passed(tmp_path, monkeypatch):
-    runs = [write_run(tmp_path / name, {"a/moody": error}) for name in ("old", "new")]
-    diff = compare_runs(*runs)
-    diff = replace(diff, regressions=[(*diff.old, *diff.new)])
-    monkeypatch.setattr(run_overview, "compare_runs", lambda old, new: diff)
-    found = overview(runs, Ledger())
-    assert [cause.cells for cause in found.regressions] == [{("a/moody", EAGER)}]
-    assert night.is_red(found)
+def test_a_known_cell_that_goes_wrong_in_another_way_is_a_regression_in_the_report(tmp_path):
+    ledger = Ledger([entry(EAGER, "wrong_value")])
+    old = write_run(tmp_path / "old", {"family/layer": wrong}, ledger)
+    new = write_run(tmp_path / "new", {"family/layer": lambda sizes: -right(sizes)}, ledger)
+    found = overview([old, new], ledger)
+    assert [cause.cells for cause in found.regressions] == [{("family/layer", EAGER)}]
+    assert night.is_red(found) and not night.is_red(overview([old, old], ledger))
