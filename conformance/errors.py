@@ -27,6 +27,11 @@ def storage_problem(
     error: BaseException, place: object = None, fix: str | None = None
 ) -> UsageError | None:
     """What to tell the user, if a disk or a path is behind `error` and the code is not."""
+    if isinstance(error, UnicodeEncodeError) and _is_undecoded(error.object):
+        return UsageError(
+            f"The name {error.object!r} is not text in this locale's encoding. Set PYTHONUTF8=1,"
+            " or rename it."
+        )
     # Before Python 3.13, `Path.resolve` wraps the error for a symlink loop in a RuntimeError.
     inner = error.__context__ if isinstance(error, RuntimeError) else error.__cause__
     cause = error if isinstance(error, OSError) else inner
@@ -38,12 +43,17 @@ def storage_problem(
     return UsageError(f"Cannot {what}: {os.strerror(cause.errno)}. {fix}")
 
 
+def _is_undecoded(name: str) -> bool:
+    """Python uses these code points for the bytes of a path that it cannot decode."""
+    return any("\udc80" <= character <= "\udcff" for character in name)
+
+
 @contextlib.contextmanager
 def storage_errors(place: object = None, fix: str | None = None) -> Iterator[None]:
     """Turns a full disk, a read-only folder and the like into a `UsageError`."""
     try:
         yield
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError, UnicodeEncodeError) as error:
         if problem := storage_problem(error, place, fix):
             raise problem from None
         if place and isinstance(error, OSError):

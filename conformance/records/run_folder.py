@@ -122,8 +122,7 @@ class Store:
     def __init__(self, folder: Path, header: Header, *, writable: bool) -> None:
         self.folder, self.header = folder, header
         self._lock = contextlib.ExitStack()
-        address = (folder / "observations.sqlite").resolve().as_uri()
-        address += f"?mode={'rwc' if writable else 'rw'}"
+        address = _address(folder, "rwc" if writable else "rw")
         self._database = sqlite3.connect(address, _BUSY_SECONDS, uri=True)
         self._database.execute("PRAGMA synchronous = OFF")
         if writable:
@@ -186,7 +185,7 @@ class Store:
     def absorb(self, other: "Store", *, only_asked: bool) -> None:
         """Copies in another run's observations. Where both have one, this run's stays."""
         database = self._database
-        database.execute("ATTACH ? AS other", (str(other.folder / "observations.sqlite"),))
+        database.execute("ATTACH ? AS other", (_address(other.folder, "rw"),))
         asked = " WHERE (id, runner) IN (SELECT id, runner FROM other.cells)" * only_asked
         with database:
             for table in ("cases", "cells", "arrays") if only_asked else ():
@@ -296,6 +295,10 @@ class Store:
 @functools.lru_cache(4096)
 def _array_header(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
     return np.lib.format.read_array_header_1_0(io.BytesIO(header))
+
+
+def _address(folder: Path, mode: str) -> str:
+    return f"{(folder / 'observations.sqlite').resolve().as_uri()}?mode={mode}"
 
 
 def _digest(npy: bytes) -> str:

@@ -15,7 +15,7 @@ from conformance.records import output_kinds
 from conformance.records.authorship import MANIFEST
 from conformance.records.output_folder import OutputFolder
 from conformance.records.output_kinds import CHECK, NIGHT, REPRO, RUN, SITE
-from conformance.records.run_folder import Store
+from conformance.records.run_folder import Header, Store
 
 
 @pytest.fixture
@@ -178,6 +178,15 @@ def test_a_full_disk_gets_one_message_and_spares_the_earlier_output(released, ar
     assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
     assert "Free some space" in done.stderr
     assert contents(released) == before
+
+
+def test_an_accented_path_in_an_ascii_locale_works_or_gets_one_message(released):
+    env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    (released / "run").rename(released / "rün")
+    assert cli("merge", "rün", "--out=öut", cwd=released, env=env).returncode == 0
+    with pytest.raises(UsageError, match="PYTHONUTF8=1"):
+        Store.create(released / "new", Header(0, {}, "", "", model="mod\udce8le.keras"))
+    assert not (released / "new").exists()
 
 
 def test_a_read_only_folder_is_refused(released, monkeypatch):
