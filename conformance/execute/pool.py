@@ -225,6 +225,8 @@ class Pool:
                 self._lose(slot, "crash", None)
             return
         if kind == "stop":
+            self._busy.remove(slot)  # A caller that goes on must not wait for this worker.
+            slot.worker.end()
             raise content
         if kind == "stage":
             slot.stage = content
