@@ -62,7 +62,7 @@ def test_a_user_accepts_a_failure_and_is_told_when_it_changes(tmp_path):
     assert "--known" in refused("known", "record", out)
     assert cli("known", "record", out, "--known", ledger).returncode == 0
     elsewhere = run("--known", ledger, "--seed=1", error="0.5")
-    assert elsewhere.returncode == 0 and "looser match  2 cells" in elsewhere.stdout
+    assert elsewhere.returncode == 0 and "looser match  1 cell" in elsewhere.stdout
     changed = run("--known", ledger, error="0.25")
     assert changed.returncode == 1 and "used to be wrong with other values" in changed.stdout
     assert (
