@@ -65,6 +65,11 @@ class Keras:
     folder: Path | None = None  # Holds the `keras` package, unless it is the installed one.
     given: str | None = None  # The value of `--keras`.
 
+    @property
+    def is_checkout(self) -> bool:
+        """Whether it is a folder of the user's, and not a release in the cache."""
+        return self.folder is not None and self.given == str(self.folder)
+
 
 def cache_folder() -> Path:
     override = os.environ.get("KERAS_CONFORMANCE_CACHE")
@@ -256,6 +261,8 @@ def variables(backend: str, keras: Keras, home: str, device: str = "cpu") -> dic
         _WANTED_FOLDER: str(keras.folder or ""),
         "PYTHONPATH": os.pathsep.join(filter(None, [*search, os.environ.get("PYTHONPATH")])),
         "PYTHONHASHSEED": "0",
+        # No `__pycache__` may appear in the user's checkout.
+        **({"PYTHONDONTWRITEBYTECODE": "1"} if keras.is_checkout else {}),
         **(_ON_GPU if device == "cuda" and backend in GPU_BACKENDS else _ON_CPU),
         "OPENVINO_TELEMETRY_OPTOUT": "1",
         "ORT_DISABLE_TELEMETRY": "1",

@@ -47,6 +47,7 @@ class Observe:
     exports: bool = True  # Otherwise `folder` already holds the artifact.
     loads: bool = True
     shows_graph: bool = False
+    traces: bool = False  # Whether to note which of Keras's functions run.
     after: tuple[CellName, ...] = ()  # Cells to run first, for what they leave in the process.
 
 
@@ -70,6 +71,7 @@ class Select:
     layers: tuple[str, ...] = ()
     up_to: Rank = Rank.CROSSED
     file: str | None = None  # Select only the cases of this file.
+    without: frozenset[str] = frozenset()  # The names of grids to leave out.
     notes: Path | None = None  # Where to keep which layers each case contains.
 
 
@@ -106,6 +108,13 @@ class ListUses:
 
     sources: tuple[CaseSource, ...]
     cases: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TraceImport:
+    """Returns the functions of Keras that run while it is imported."""
+
+    entry: ClassVar[str] = "conformance.worker.trace:trace_import"
 
 
 @dataclass(frozen=True)

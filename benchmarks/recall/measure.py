@@ -1,8 +1,9 @@
 """What the suite catches, and how often it cries wolf. docs/recall.md has the method and figures.
 
-python benchmarks/recall/measure.py [planted|releases|reported|seeds]... [--out DIR] [--shard I/N]
+python benchmarks/recall/measure.py [PART]... [--out DIR] [--shard I/N]
 
-Runs are kept in DIR, and a whole one is not made again. `--shard` narrows `seeds`.
+The parts are planted, known, releases, reported and seeds. Runs are kept in DIR, and a whole one is
+not made again. `--shard` narrows `seeds`.
 """
 
 import argparse
@@ -85,6 +86,23 @@ def planted(out: Path, lists: Sequence[str] = ("open", "held_back", "second")) -
         print(f"planted, {name}: {caught} of {len(faults)} caught")
 
 
+def known(out: Path) -> None:
+    """Faults planted in cells that the ledger already covers."""
+    faults = tomllib.loads((HERE / "planted_known.toml").read_text())["fault"]
+    red = by_record = 0
+    for fault in faults:
+        backend, path = fault["runner"].split("/")
+        with tempfile.TemporaryDirectory() as copy:
+            plant(fault, Path(copy))
+            flags = [fault["case"], f"--keras={copy}", f"--backend={backend}", f"--path={path}"]
+            (cell,) = results(run(out / "known" / fault["id"], *flags))
+        hidden = all(finding.known or finding.change for finding in cell.failures)
+        red, by_record = red + cell.is_new, by_record + (cell.is_new and hidden)
+        how = {finding.change or finding.verdict for finding in cell.failures if not finding.known}
+        print(f"  {'red' if cell.is_new else 'GREEN'}  {fault['id']}:", *how or [cell.verdict])
+    print(f"known: {red} of {len(faults)} red, of which {by_record} only by the record")
+
+
 def fixed_since(version: str, out: Path) -> tuple[list[Result], Store]:
     """The cells of torch that fail on this release, and pass on the pinned one."""
     now = run(out / "seed-0", "--backend=torch", "--seed=0")
@@ -153,7 +171,7 @@ def seeds(out: Path, shard: str | None = None) -> None:
 
 
 if __name__ == "__main__":
-    measures = (planted, releases, reported, seeds)
+    measures = (planted, known, releases, reported, seeds)
     parts: dict[str, Callable[[Path], None]] = {each.__name__: each for each in measures}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("parts", nargs="*", choices=[[], *parts])

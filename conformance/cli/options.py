@@ -208,8 +208,15 @@ def workers(args: argparse.Namespace, keras: str | None = None) -> Iterator[Setu
         yield Setup(pool, sources, ledger, getattr(args, "seed", 0) or 0)
 
 
-def select(setup: Setup, args: argparse.Namespace, backend: str = "numpy") -> list[CaseInfo]:
-    task = Select(setup.sources, tuple(args.patterns), tuple(args.layer), plan.reach(args.tier))
+def select(
+    setup: Setup,
+    args: argparse.Namespace,
+    backend: str = "numpy",
+    without: frozenset[str] = frozenset(),
+) -> list[CaseInfo]:
+    """The grids in `without` are not needed, and may be left out."""
+    patterns, layers = tuple(args.patterns), tuple(args.layer)
+    task = Select(setup.sources, patterns, layers, plan.reach(args.tier), without=without)
     # A user's cases may depend on files that we cannot see.
     if args.layer and not (args.cases or args.with_cases):
         version = setup.pool.keras.version

@@ -15,6 +15,7 @@ from . import (
     explore,
     known,
     listing,
+    make_map,
     merge,
     night,
     options,
@@ -36,6 +37,7 @@ _COMMANDS = (
     known,
     listing,
     coverage,
+    make_map,
     doctor,
 )
 

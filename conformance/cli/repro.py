@@ -8,12 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import environment
+from ..changes.keras_source import KerasSource
+from ..changes.suspects import Suspects
 from ..errors import UsageError
 from ..execute import plan
 from ..execute.single_cells import CellRun, try_cell, try_cells
 from ..execute.suite import Setup
 from ..explain import issue, repro_files
 from ..explain.shrink import FailingCell, Shrinker, same_fault
+from ..judge import causes
 from ..paths import Runner, all_paths, reference_of
 from ..records.observation import CellName
 from ..records.output_folder import OutputFolder
@@ -102,7 +105,8 @@ def handle(args: argparse.Namespace) -> int:
         ]
         others = [cell_run.result, *(others or _neighbours(setup, cell_run))]
         release = installed and _after(needs, target, installed)
-        written = repro_files.file(setup, shrunk, original, others, args.out, release)
+        suspects = _suspects(setup, original, earlier or others)
+        written = repro_files.file(setup, shrunk, original, others, args.out, release, suspects)
     shrunk = written.failing
     if written.problem:
         print(f"Do not file this: {printable(written.problem)}", file=sys.stderr)
@@ -169,6 +173,12 @@ def _failing_cell(cell_run: CellRun, setup: Setup, needs: tuple[CellName, ...]) 
     return FailingCell(
         cell_run, cell_run.like(worst, lambda f: same_fault(f, worst)) or worst, needs=needs
     )
+
+
+def _suspects(setup: Setup, failing: FailingCell, others: Sequence[Result]) -> list[str]:
+    result, cause = failing.cell.result, causes.key(failing.cell.result, failing.finding)
+    alike = [r for r in others if any(causes.key(r, finding) == cause for finding in r.failures)]
+    return Suspects(KerasSource(setup.pool.keras)).of([result, *alike], failing.finding, others)
 
 
 def _neighbours(setup: Setup, cell_run: CellRun) -> list[Result]:

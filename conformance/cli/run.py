@@ -1,6 +1,7 @@
 """`run`: the main job."""
 
 import argparse
+import functools
 import re
 import shlex
 from collections.abc import Sequence
@@ -8,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..cases.case_info import CaseInfo
+from ..changes.keras_source import KerasSource
+from ..changes.suspects import Suspects
 from ..errors import UsageError
 from ..execute import devices, plan, shards
 from ..execute.shards import Cell
@@ -23,7 +26,7 @@ from ..records.verdicts import Result
 from ..report import terminal
 from ..report.progress import progress
 from ..tasks import Resolve
-from . import options
+from . import options, run_changed
 
 # The flags without a value that a resumed run keeps.
 _SWITCHES = ("no_known", "strict", "require", "no_confirm")
@@ -54,6 +57,7 @@ def register(commands: options.Commands) -> None:
     )
     add("--no-confirm", action="store_true", help="do not run new failures again, each alone")
     options.add_workers(parser)
+    run_changed.add_flags(parser)
     # To tell a flag that was left out, and may be taken from an earlier run.
     parser.set_defaults(handle=handle, seed=None, tier=None, device=None)
 
@@ -68,6 +72,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 
 def handle(args: argparse.Namespace) -> int:
+    run_changed.check_flags(args)
     earlier = _earlier_run(args)
     _fill_in(args, earlier.header if earlier else Header(0, {}, "", ""))
     runners = plan.choose_runners(args.backend, args.path)
@@ -78,6 +83,8 @@ def handle(args: argparse.Namespace) -> int:
         Store.check_target(args.out, args.cases)
     with options.workers(args) as setup:
         header = _header(args, setup, runners)
+        if args.changed is not None:
+            return run_changed.run(args, setup, runners, header)
         if earlier and args.resume:
             devices.check_backends(setup.pool, {runner.backend for runner in runners})
             store, cells = earlier, _to_resume(earlier, header)
@@ -101,6 +108,8 @@ def _earlier_run(args: argparse.Namespace) -> Store | None:
     store = Store.open((args.out or options.latest_run()) if args.resume else args.failed)
     if store.header.model:
         raise UsageError(f"{store.folder} is from `check`. Run that command again.")
+    if args.resume and store.header.changed:
+        raise UsageError(f"{store.folder} is from `run --changed`. Run that command again.")
     if not (args.resume or store.header.complete):
         raise UsageError(
             f"{store.folder} was cut short, so its failures are not all known."
@@ -130,11 +139,10 @@ def _fill_in(args: argparse.Namespace, earlier: Header) -> None:
 
 
 def _to_run(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -> list[Cell]:
-    # The numpy backend reads the cases: it builds fastest, and is the witness. A few ids are as
-    # quickly read by the backend that must be waited for anyway.
-    by_id = args.patterns and not args.layer and not any("*" in p for p in args.patterns)
-    setup.pool.warm("numpy")
-    cases = options.select(setup, args, runners[0].backend if by_id else "numpy")
+    # `--layer` builds the cases, which numpy does fastest, and a whole tier needs it as a witness.
+    # A few cases may need no witness, so they are read by the backend that is under test.
+    reader = runners[0].backend if args.patterns and not args.layer else "numpy"
+    cases = options.select(setup, args, reader)
     options.check_names(setup, cases)
     cells = plan.cells(cases, runners, args.tier, named=bool(args.path))
     if args.recorded and not (cells := [c for c in cells if _belongs_in_record(setup, c)]):
@@ -220,8 +228,9 @@ def _conclude(args: argparse.Namespace, setup: Setup, store: Store, results: lis
         results = list(map(forget_causes, results))
     store.finish(results)
     flags = ["--run", str(store.folder)]
+    suspects = functools.partial(Suspects(KerasSource(setup.pool.keras)).of_cause, others=results)
     terminal.print_summary(
-        terminal.console(), results, store.cases(), setup.ledger.entries, fixed, flags
+        terminal.console(), results, store.cases(), setup.ledger.entries, fixed, flags, suspects
     )
     unproven = [result for result in results if args.require and result.unproven]
     terminal.print_unproven(terminal.console(), unproven)

@@ -73,9 +73,14 @@ class _Slot:
     reused: bool = False
 
 
+class OutOfTime(Exception):
+    """The pool's deadline has passed. Its running and waiting jobs have been dropped."""
+
+
 class Pool:
     def __init__(self, keras: Keras, limits: Limits, device: str = "cpu") -> None:
         self.keras, self.limits, self.device = keras, limits, device
+        self.deadline = math.inf  # On the clock of `time.monotonic`.
         self._nurseries: dict[str, Nursery] = {}
         self._killed: list[Nursery] = []  # Their workers and files may still be in use.
         self._replacements: Counter[str] = Counter()
@@ -125,6 +130,11 @@ class Pool:
     def drain(self) -> None:
         """Runs until nothing is left, including what the jobs' callbacks submit."""
         while self._lanes or self._busy:
+            if time.monotonic() > self.deadline:
+                self._lanes.clear()
+                while self._busy:
+                    self._busy.pop().worker.end()
+                raise OutOfTime
             self._fill()
             starting = [nursery for nursery in self._nurseries.values() if not nursery.ready]
             channels = [slot.worker.channel for slot in self._busy] + [n.channel for n in starting]

@@ -223,7 +223,7 @@ class Suite:
             return
 
         def keep(seen: Observation) -> None:
-            self.store.add(seen, attempt)
+            self.store.add(replace(seen, functions=()), attempt)
             then(seen)
 
         task = self._task(case, runner, self.setup.seed if seed is None else seed)

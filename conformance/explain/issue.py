@@ -45,6 +45,7 @@ def write(
     others: Sequence[Result],
     versions: Mapping[str, str],
     passes: Sequence[str],
+    suspects: Sequence[str] = (),
 ) -> str:
     result, finding = failing.cell.result, failing.finding
     built = re.findall(r"\b(?:layers|ops)\.([\w.]+)\(", script.partition("keras.Model(")[0])
@@ -86,6 +87,7 @@ def write(
         f"For the case {code(others[0].case)}, before it was shrunk:",
         f"- Passes: {', '.join(map(code, passing)) or 'none that was tried'}\n"
         f"- Fails: {', '.join(map(code, failed))}",
+        *_where_to_look(suspects),
         "## Versions",
         fenced("\n".join(f"{name} {version}" for name, version in versions.items()), "text"),
     ]
@@ -96,6 +98,14 @@ def where_it_passes(places: Sequence[str]) -> str:
     if not places:
         return "The script was not seen to pass: no backend or release without the fault was found."
     return f"The script passes {', and '.join(places)}."
+
+
+def _where_to_look(suspects: Sequence[str]) -> list[str]:
+    lead = (
+        "The failing cells run these functions, and few passing cells do. The likeliest is first:"
+    )
+    places = "\n".join(f"- {code(place)}" for place in suspects)
+    return ["## Where to look", lead, places] if suspects else []
 
 
 def _project(failing: FailingCell) -> str:

@@ -36,13 +36,14 @@ def file(
     others: Sequence[Result],
     folder: Path,
     installed: Setup | None = None,
+    suspects: Sequence[str] = (),
 ) -> Written:
     """`installed` runs the installed Keras, when another is under test."""
     controls = list(find_controls(setup, original, others, installed))
     with OutputFolder(folder, REPRO).replacing() as aside, storage_errors(folder):
-        written = _write(setup, shrunk, original, others, controls, aside)
+        written = _write(setup, shrunk, original, others, controls, suspects, aside)
         if written.problem and shrunk is not original:
-            written = _write(setup, original, original, others, controls, aside)
+            written = _write(setup, original, original, others, controls, suspects, aside)
     return written
 
 
@@ -52,6 +53,7 @@ def _write(
     original: FailingCell,
     others: Sequence[Result],
     controls: Sequence[Control],
+    suspects: Sequence[str],
     folder: Path,
 ) -> Written:
     backend, seconds = failing.cell.runner.backend, setup.pool.limits.seconds
@@ -76,7 +78,7 @@ def _write(
     passes = tuple(control.place for control in suited)
     entry = next((e for e in setup.ledger.entries if e.id == original.finding.known), None)
     versions = environment.versions(setup.pool.keras)
-    report = issue.write(failing, repro.script(), ended, entry, others, versions, passes)
+    report = issue.write(failing, repro.script(), ended, entry, others, versions, passes, suspects)
     test_file.write_text(repro.test(), encoding="utf-8")
     issue_file.write_text(report, encoding="utf-8")
     return Written(failing, passes=passes)

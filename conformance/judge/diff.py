@@ -47,17 +47,14 @@ def compare_runs(old: Store, new: Store) -> Diff:
     common = [cell for cell in after if cell in before]
     passing = [after[c] for c in common if before[c].verdict == after[c].verdict == "pass"]
     moved = _moved(old, new, passing)
-    worse = {cell for cell in common if before[cell].verdict == "pass" != after[cell].verdict}
+    worse = set()
     for cell in common:
-        if (
-            cell not in worse
-            and after[cell].failed
-            and earlier[cell[0]].sizes == cases[cell[0]].sizes
-        ):
-            findings = _with_changes(old, new, cases[cell[0]], before[cell], after[cell])
-            if findings:
-                worse.add(cell)
-                after[cell] = replace(after[cell], findings=findings)
+        case = cases[cell[0]]
+        # Outputs at other sizes cannot be compared, but a pass can.
+        comparable = earlier[case.id].sizes == case.sizes or before[cell].verdict == "pass"
+        if comparable and (found := regression(old, new, case, before[cell], after[cell])):
+            worse.add(cell)
+            after[cell] = found
     # It passes only by copying a wrong reference, and that is now wrong in another way.
     for result, finding in (each for each in moved if each[0].copies):
         cell = (result.case, result.runner)
@@ -79,10 +76,10 @@ def compare_runs(old: Store, new: Store) -> Diff:
     )
 
 
-def _with_changes(
-    old: Store, new: Store, case: CaseInfo, then: Result, now: Result
-) -> list[Finding] | None:
-    """The findings of a failing cell, if one of them is not what the old run found."""
+def regression(old: Store, new: Store, case: CaseInfo, then: Result, now: Result) -> Result | None:
+    """The cell's new result, if it is worse than the old one. Its findings say what changed."""
+    if then.verdict == "pass" or not now.failed:
+        return now if then.verdict == "pass" != now.verdict else None
     if then.verdict == "unavailable" or then.flaky or "unsteady" in (then.loose, now.loose):
         return None
     before = StoredCase(old, case, Ledger()).marks(then)
@@ -94,7 +91,7 @@ def _with_changes(
         change = departure(mark, before, by_vote=is_by_vote(finding, now), lax=lax)
         departs = steady and finding.verdict in FAILURES
         findings.append(replace(finding, change=change if departs else None))
-    return findings if any(finding.change for finding in findings) else None
+    return replace(now, findings=findings) if any(finding.change for finding in findings) else None
 
 
 def _changed(old: Result, new: Result) -> bool:

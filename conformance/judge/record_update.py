@@ -40,7 +40,7 @@ def _check(record: Record, store: Store) -> None:
         raise UsageError(f"{store.folder} was cut short. Finish it with `run --resume` first.")
     if header.device != "cpu":
         raise UsageError(f"{store.folder} ran on a GPU. A record is made from a run on the CPU.")
-    if record.is_built_in and header.case_folders:
+    if record.is_built_in and (header.case_folders or header.added_folders):
         raise UsageError(
             f"{store.folder} has cases of your own. Give --known a ledger to keep their record"
             " beside. A file that holds only `format = 1` will do."

@@ -98,6 +98,7 @@ class Observation:
     inherited: bool = False  # From a runner that fails on trivial models; this cell never ran.
     seconds: float = 0.0
     graph: str = ""  # The artifact's, when it was asked for.
+    functions: tuple[str, ...] = ()  # Those of Keras's that ran, if it was traced. Not stored.
     after: tuple[CellName, ...] = ()  # What was run first on purpose, in the same fresh process.
     previous: CellName | None = None  # What a warm worker happened to run just before.
 

@@ -20,7 +20,7 @@ def code_digest(sources: Iterable[CaseSource], keras: Keras) -> str:
     runners = importlib.util.find_spec("conformance.runners")
     assert runners and runners.origin
     folders = [_PACKAGE, Path(runners.origin).parent, *(Path(s.folder) for s in sources)]
-    if keras.folder and keras.given == str(keras.folder):  # A checkout, which may be edited.
+    if keras.folder and keras.is_checkout:  # It may be edited.
         folders.append(keras.folder / "keras")
     found = hashlib.blake2b(digest_size=8)
     for folder in folders:

@@ -206,6 +206,11 @@ class Store:
             self._database.executemany("INSERT OR REPLACE INTO cells VALUES (?, ?)", cells)
 
     @_guarded
+    def unplan(self, cells: Iterable[tuple[str, str]]) -> None:
+        with self._database:
+            self._database.executemany("DELETE FROM cells WHERE id = ? AND runner = ?", cells)
+
+    @_guarded
     def cases(self) -> dict[str, CaseInfo]:
         rows = self._database.execute("SELECT id, info FROM cases ORDER BY rowid")
         stored = {name: upgrade_case(msgspec.json.decode(info)) for name, info in rows}

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from rich import box
@@ -61,7 +61,9 @@ def verdict_table(results: Sequence[Result]) -> Table:
     return table
 
 
-def cause_text(cause: Cause, label: str, repro_flags: Sequence[str]) -> Text:
+def cause_text(
+    cause: Cause, label: str, repro_flags: Sequence[str], suspects: Sequence[str] = ()
+) -> Text:
     result, finding = cause.example
     text = Text(label, "bold red")
     text.append(f"  {finding.verdict}  {result.runner}  {result.case}", "bold")
@@ -83,9 +85,9 @@ def cause_text(cause: Cause, label: str, repro_flags: Sequence[str]) -> Text:
         else "",
         "in": _few(cause.grids) if len(cause.grids) > 1 else "",
         "also on": _few(runners),
-        "next": shlex.join([*repro, "--out", "repro"]),
     }
-    for name, value in rows.items():
+    last = ("next", shlex.join([*repro, "--out", "repro"]))
+    for name, value in (*rows.items(), *(("look at", place) for place in suspects), last):
         if value:
             text.append(f"\n     {name:<10} ", "dim").append(printable(value))
     return text
@@ -124,6 +126,7 @@ def print_summary(
     entries: Sequence[Entry],
     fixed: Sequence[Entry],
     repro_flags: Sequence[str],
+    suspects: Callable[[Cause], Sequence[str]] = lambda cause: (),
 ) -> None:
     out.print(verdict_table(results), soft_wrap=False)
     titles = {entry.id: entry.title for entry in entries}
@@ -143,7 +146,11 @@ def print_summary(
         out.print(f"looser match  {count(number, 'cell')}: {LOOSENESS[reason]}", style="dim")
     for cause in new:
         out.print()
-        out.print(cause_text(cause, "CHANGED" if cause.example[1].change else "NEW", repro_flags))
+        out.print(
+            cause_text(
+                cause, "CHANGED" if cause.example[1].change else "NEW", repro_flags, suspects(cause)
+            )
+        )
     tally = Counter("new" if r.is_new else "known" if r.failed else r.verdict for r in results)
     others = [f"{tally[v]} {v}" for v in ("inconclusive", "unsupported", "unavailable") if tally[v]]
     parts = [

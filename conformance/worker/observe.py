@@ -25,6 +25,7 @@ from .attempt import attempt
 from .case_loader import load
 from .seeded_model import SeededModel
 from .to_numpy import to_specs
+from .trace import functions_run
 
 
 def observe(task: Observe, context: WorkerContext) -> Observation:
@@ -33,7 +34,9 @@ def observe(task: Observe, context: WorkerContext) -> Observation:
     grids = trivial_models.GRIDS if task.case in trivial_models.GRIDS else load(task.sources)
     case = ids.parse(task.case, grids).edited(task.edit)
     started = time.process_time()
-    seen = _observe(case, case_seed(case, task.seed), task, context)
+    with functions_run() if task.traces else contextlib.nullcontext(set[str]()) as functions:
+        seen = _observe(case, case_seed(case, task.seed), task, context)
+    seen = replace(seen, functions=tuple(functions))
     return replace(seen, seconds=round(time.process_time() - started, 3))
 
 

@@ -20,6 +20,9 @@ def select(task: Select, context: WorkerContext) -> list[CaseInfo]:
         return [describe(c, rank) for g in own for c, rank in pick(g, task.up_to).items()]
     if not grids:
         raise UsageError(f"No @case was found in {', '.join(s.folder for s in task.sources)}.")
+    if not (task.patterns or task.layers):  # Those must be told when they select nothing.
+        kept = [grid for grid in grids.values() if grid.name not in task.without]
+        return [describe(c, rank) for grid in kept for c, rank in pick(grid, task.up_to).items()]
     chosen: dict[Case, Rank] = {}
     for pattern in task.patterns or ("*",):
         for found, rank in _matching(pattern, grids, task.up_to).items():

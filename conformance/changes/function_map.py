@@ -1,0 +1,84 @@
+"""The map: which cells execute each of Keras's functions, in one compressed file for each backend.
+
+A function is named `file:qualified.name`, with no line number, so a map holds for later checkouts.
+"""
+
+import functools
+import lzma
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from ..errors import UsageError, storage_errors
+
+FORMAT = 1
+BUILT_IN = Path(__file__).parent / "maps"
+MapCell = tuple[str, str]  # A case's id and a path.
+
+
+class FunctionMap(msgspec.Struct, frozen=True):
+    format: int
+    keras: str
+    whole: bool  # Whether it was made from all of a tier.
+    cells: list[MapCell]
+    # For each function, one bit for each cell. A function that no cell ran has no bytes.
+    functions: dict[str, bytes]
+    at_import: list[str]
+
+    def bits(self, function: str) -> int:
+        return int.from_bytes(self.functions.get(function, b""), "little")
+
+    def cells_in(self, bits: int) -> Iterator[MapCell]:
+        packed = np.frombuffer(bits.to_bytes(len(self.cells) // 8 + 1, "little"), "uint8")
+        return (self.cells[i] for i in np.flatnonzero(np.unpackbits(packed, bitorder="little")))
+
+
+class MapMaker:
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = defaultdict(lambda: len(self._numbers))
+        self._ran: dict[MapCell, np.ndarray] = {}
+
+    def add(self, cell: MapCell, functions: Iterable[str]) -> None:
+        self._ran[cell] = np.array([self._numbers[name] for name in functions], "int32")
+
+    def finish(
+        self, keras: str, defined: Iterable[str], at_import: Iterable[str], *, whole: bool
+    ) -> FunctionMap:
+        # The cases of a grid run much the same functions, so this order compresses best.
+        cells = sorted(self._ran, key=lambda cell: cell[::-1])
+        table = np.zeros((len(self._numbers), len(cells)), bool)
+        for column, cell in enumerate(cells):
+            table[self._ran[cell], column] = True
+        rows = np.packbits(table, axis=1, bitorder="little")
+        functions = {
+            name: rows[self._numbers[name]].tobytes().rstrip(b"\0")
+            if name in self._numbers
+            else b""
+            for name in sorted(defined)
+        }
+        imported = sorted(functions.keys() & set(at_import))
+        return FunctionMap(FORMAT, keras, whole, cells, functions, imported)
+
+
+def write(backend: str, found: FunctionMap) -> Path:
+    file = BUILT_IN / f"{backend}.msgpack.xz"
+    with storage_errors(BUILT_IN):
+        BUILT_IN.mkdir(exist_ok=True)
+        file.with_suffix(".partial").write_bytes(lzma.compress(msgspec.msgpack.encode(found)))
+        file.with_suffix(".partial").replace(file)
+    return file
+
+
+@functools.cache
+def built_in() -> dict[str, FunctionMap]:
+    return {file.name.partition(".")[0]: _read(file) for file in sorted(BUILT_IN.glob("*.xz"))}
+
+
+def _read(file: Path) -> FunctionMap:
+    try:
+        return msgspec.msgpack.decode(lzma.decompress(file.read_bytes()), type=FunctionMap)
+    except (OSError, lzma.LZMAError, msgspec.DecodeError) as error:
+        raise UsageError(f"{file} is damaged ({error}). Install keras-conformance again.") from None

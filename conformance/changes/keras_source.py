@@ -1,0 +1,172 @@
+"""Reads Keras's source, and finds what differs between two copies of it."""
+
+import ast
+import difflib
+import functools
+import importlib.util
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..environment import Keras
+from ..errors import UsageError
+
+_WORD = re.compile(r"\w+")
+_Definition = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A function with all that is nested in it, or one statement outside any function."""
+
+    file: str  # Below `keras/src`.
+    line: int
+    scope: str  # The class that it stands in, if any.
+    function: str  # Its qualified name. Empty for a statement.
+    text: str  # Without comments, docstrings or layout.
+    binds: frozenset[str]
+    is_import: bool = False
+
+    @property
+    def name(self) -> str:
+        """As the map has it."""
+        return f"{self.file}:{self.function}"
+
+    @property
+    def place(self) -> str:
+        what = self.function or self.text.partition("\n")[0][:60]
+        return f"keras/src/{self.file}:{self.line} {what}"
+
+    @property
+    def is_cached(self) -> bool:
+        return bool(self.function) and "cache" in self.text.partition("def ")[0]
+
+
+@dataclass(frozen=True)
+class Edit:
+    unit: Unit  # As it is now, unless it was removed.
+    words: frozenset[str]  # Those of the lines that differ, and of the lines around them.
+    removed: bool = False
+
+
+class KerasSource:
+    def __init__(self, keras: Keras) -> None:
+        installed = importlib.util.find_spec("keras") if keras.folder is None else None
+        origin = installed.origin if installed else None
+        self.package = Path(origin).parent if origin else Path(keras.folder or "", "keras")
+        self.units = functools.cache(self._units)
+
+    @functools.cached_property
+    def contents(self) -> dict[str, bytes]:
+        """Of each Python file in the package, by its path from there."""
+        files = (file for file in self.package.rglob("*.py") if file.is_file())
+        return {file.relative_to(self.package).as_posix(): file.read_bytes() for file in files}
+
+    @property
+    def files(self) -> list[str]:
+        """Those below `keras/src` that are not tests."""
+        return sorted(name.removeprefix("src/") for name in self.contents if is_source(name))
+
+    def _units(self, file: str) -> list[Unit]:
+        path = self.package / "src" / file
+        try:
+            tree = ast.parse(path.read_bytes() if path.is_file() else b"")
+        except (SyntaxError, ValueError) as error:
+            line = getattr(error, "lineno", None) or 1
+            reason = getattr(error, "msg", error)
+            raise UsageError(f"{path}:{line}: this is not valid Python: {reason}.") from None
+        return list(_walk(_WithoutDocstrings().visit(tree).body, file, ""))
+
+    def users(self, name: str, file: str | None = None) -> list[Unit]:
+        """The units that mention a name, in one file or in all."""
+        word = re.compile(rf"\b{re.escape(name)}\b")
+        files = (
+            [file]
+            if file
+            else [f for f in self.files if name.encode() in self.contents[f"src/{f}"]]
+        )
+        return [unit for each in files for unit in self.units(each) if word.search(unit.text)]
+
+    def place(self, name: str) -> str | None:
+        """Where a function of the map is in this source, if it still is."""
+        units = self.units(name.partition(":")[0])
+        return next((unit.place for unit in units if unit.name == name), None)
+
+
+def is_source(path: str) -> bool:
+    return path.startswith("src/") and not path.endswith("_test.py")
+
+
+def differing_files(base: KerasSource, now: KerasSource) -> list[str]:
+    names = base.contents.keys() | now.contents.keys()
+    return sorted(name for name in names if base.contents.get(name) != now.contents.get(name))
+
+
+def edits(base: KerasSource, now: KerasSource) -> list[Edit]:
+    found = []
+    for file in (p.removeprefix("src/") for p in differing_files(base, now) if is_source(p)):
+        old, new = base.units(file), now.units(file)
+        found += [*_function_edits(old, new), *_statement_edits(old, new)]
+    return found
+
+
+def _function_edits(old: list[Unit], new: list[Unit]) -> Iterator[Edit]:
+    # A property's getter and setter have one name.
+    lines: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, units in enumerate((old, new)):
+        for unit in (unit for unit in units if unit.function):
+            lines[unit.function][side].extend(unit.text.splitlines())
+    latest = {unit.function: unit for unit in (*old, *new)}
+    for function, (before, after) in lines.items():
+        if before != after:
+            near = "\n".join(difflib.unified_diff(before, after, n=2))
+            yield Edit(latest[function], frozenset(_WORD.findall(near)), removed=not after)
+
+
+def _statement_edits(old: list[Unit], new: list[Unit]) -> Iterator[Edit]:
+    old, new = ([unit for unit in units if not unit.function] for units in (old, new))
+    before, after = ([(unit.scope, unit.text) for unit in units] for units in (old, new))
+    for kind, a, b, c, d in difflib.SequenceMatcher(None, before, after, False).get_opcodes():
+        if kind != "equal":
+            rebound = {unit.binds for unit in new[c:d] if unit.binds}
+            gone = [unit for unit in old[a:b] if unit.binds not in rebound]
+            for unit in (*gone, *new[c:d]):
+                yield Edit(unit, frozenset(_WORD.findall(unit.text)), removed=unit in gone)
+
+
+def _walk(body: list[ast.stmt], file: str, scope: str) -> Iterator[Unit]:
+    for node in body:
+        if isinstance(node, _Definition | ast.ClassDef):
+            name, binds = f"{scope}.{node.name}".lstrip("."), frozenset([node.name])
+            if isinstance(node, ast.ClassDef):
+                head = [*node.decorator_list, *node.bases, *node.keywords]
+                text = f"class {node.name}({', '.join(map(ast.unparse, head))})"
+                yield Unit(file, node.lineno, name, "", text, binds)
+                yield from _walk(node.body, file, name)
+            else:
+                yield Unit(file, node.lineno, scope, name, ast.unparse(node), binds)
+        elif isinstance(node, ast.If):  # Keras chooses between imports and classes in this way.
+            parts = [unit for b in (node.body, node.orelse) for unit in _walk(b, file, scope)]
+            bound = frozenset().union(*(unit.binds for unit in parts))
+            yield Unit(file, node.lineno, scope, "", f"if {ast.unparse(node.test)}", bound)
+            yield from parts
+        elif not isinstance(node, ast.Pass):
+            imports = isinstance(node, ast.Import | ast.ImportFrom)
+            yield Unit(file, node.lineno, scope, "", ast.unparse(node), _bound(node), imports)
+
+
+def _bound(statement: ast.stmt) -> frozenset[str]:
+    names = set()
+    for node in ast.walk(statement):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif isinstance(node, ast.alias) and node.name != "*":
+            names.add((node.asname or node.name).partition(".")[0])
+    return frozenset(names)
+
+
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
+        return None if isinstance(node.value, ast.Constant) else node

@@ -1,0 +1,75 @@
+"""`map`: makes the map from Keras's functions to the cells that execute them."""
+
+import argparse
+from dataclasses import replace
+
+from ..changes import function_map
+from ..changes.function_map import MapMaker
+from ..changes.keras_source import KerasSource
+from ..errors import UsageError
+from ..execute import plan
+from ..execute.shards import Cell
+from ..execute.single_cells import scratch_store
+from ..execute.suite import Setup, Suite
+from ..paths import Role, Runner
+from ..records.observation import Observation
+from ..report.progress import progress
+from ..tasks import TRIVIAL_CASES, TraceImport
+from . import options
+
+
+def register(commands: options.Commands) -> None:
+    parser = options.add_command(
+        commands,
+        "map",
+        summary="measure which cells execute each of Keras's functions",
+        description="Runs the built-in cases with a profiler, and replaces the built-in map of each"
+        " backend. `run --changed` chooses its cells by that map. Make it again when cases have"
+        " been added, or Keras has moved its code.",
+        example="map --backend torch",
+    )
+    options.add_selection(parser)
+    options.add_runners(parser)
+    options.add_workers(parser, cases=False)
+    parser.set_defaults(handle=handle)
+
+
+def handle(args: argparse.Namespace) -> int:
+    runners = plan.choose_runners(args.backend, args.path)
+    runners = [runner for runner in runners if not plan.missing_modules(runner)]
+    whole = not (args.patterns or args.layer or args.path or args.tier == "smoke")
+    for backend in dict.fromkeys(runner.backend for runner in runners):
+        if not whole and (earlier := function_map.built_in().get(backend)) and earlier.whole:
+            raise UsageError(f"A part of a tier cannot replace the whole map of {backend}.")
+    with options.workers(args) as setup:
+        planned = plan.cells(options.select(setup, args), runners, args.tier, named=bool(args.path))
+        source = KerasSource(setup.pool.keras)
+        defined = [u.name for file in source.files for u in source.units(file) if u.function]
+        for backend in dict.fromkeys(runner.backend for runner in runners):
+            cells = [cell for cell in planned if cell[1].backend == backend and _is_traced(cell)]
+            maker, at_import = _trace(setup, cells), setup.pool.ask(backend, TraceImport())
+            found = maker.finish(setup.pool.keras.version, defined, at_import, whole=whole)
+            file, ran = function_map.write(backend, found), sum(map(bool, found.functions.values()))
+            print(f"{len(found.cells)} cells run {ran} functions. Wrote {file}")
+    return 0
+
+
+def _is_traced(cell: Cell) -> bool:
+    """An exporter is slow, and runs much the same code for every case of a grid."""
+    case, runner = cell
+    own = runner.role in (Role.REFERENCE, Role.INFERENCE, Role.RELOAD)
+    return not runner.options and (own or case.id == case.grid)
+
+
+def _trace(setup: Setup, cells: list[Cell]) -> MapMaker:
+    maker = MapMaker()
+    setup = replace(setup, adapt=lambda task: replace(task, traces=True), witnessed=False)
+    with progress(len(cells)) as count, scratch_store(setup) as store:
+
+        def note(seen: Observation) -> None:
+            count("ran")
+            if seen.functions and seen.case not in TRIVIAL_CASES:
+                maker.add((seen.case, Runner.parse(seen.runner).path), seen.functions)
+
+        Suite(setup, store, on_run=note).run(cells)
+    return maker

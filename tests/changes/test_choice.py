@@ -1,0 +1,141 @@
+"""From an edit to the cells that it can reach, on a toy Keras and a toy map."""
+
+import textwrap
+
+import pytest
+from fake_observations import info
+
+from conformance.cases.ranks import Rank
+from conformance.changes import keras_source
+from conformance.changes.choice import Choice
+from conformance.changes.function_map import MapMaker
+from conformance.changes.keras_source import KerasSource
+from conformance.environment import Keras
+from conformance.errors import UsageError
+from conformance.paths import Runner
+
+FILES = {
+    "layers.py": """
+        LIMIT = 6
+
+        @functools.cache
+        def table():
+            return [1]
+
+        class Base:
+            def __init__(self):
+                self.ready = True
+
+        class Pool(Base):
+            def __init__(self, padding):
+                self.padding = padding
+
+            def call(self, x):
+                \"\"\"Pools.\"\"\"
+                if self.padding == "same":
+                    x = pad(x, 1)
+                return pool(x, table())
+
+        class Clip(Base):
+            axis = -1
+
+            def call(self, x):
+                return min(x, LIMIT, table())
+
+        def unused():
+            return 0
+
+        def register():
+            return 5
+        """,
+    "export.py": "def export(model):\n    return write(model)\n",
+    "backend/torch/nn.py": "def pool(x, table):\n    return x + 2\n",
+    "backend/jax/nn.py": "def pool(x, table): return inner(x)\ndef inner(x): return x + 3\n",
+}
+POOL = ["layers.py:Pool.__init__", "layers.py:Pool.call", "backend/torch/nn.py:pool"]
+CLIP = ["layers.py:Base.__init__", "layers.py:Clip.call"]
+POOLS = ["a/pool", "a/pool[size=3]", "a/pool[padding=same]"]
+CASES = [
+    *(info(name, rank=Rank.VALUES if "[" in name else Rank.FIRST) for name in POOLS),
+    info("a/clip", rank=Rank.SMOKE),
+]
+
+
+def source(folder, files):
+    for name, text in files.items():
+        (folder / "keras/src" / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "keras/src" / name).write_text(textwrap.dedent(text))
+    return KerasSource(Keras("3.16.0", folder))
+
+
+@pytest.fixture
+def choose(tmp_path):
+    base, maker = source(tmp_path / "base", FILES), MapMaker()
+    for name in POOLS:
+        maker.add((name, "eager"), POOL)
+    maker.add(("a/clip", "eager"), [*CLIP, "layers.py:table"])
+    maker.add(("a/pool", "onnx"), [*POOL, "export.py:export"])
+    defined = [unit.name for file in base.files for unit in base.units(file) if unit.function]
+    maps = {"torch": maker.finish("3.16.0", defined, ["layers.py:register"], whole=True)}
+
+    def choose(old, new, backend="torch", cases=CASES):
+        now = source(tmp_path / "now", {n: text.replace(old, new) for n, text in FILES.items()})
+        choice = Choice(keras_source.edits(base, now), now, maps, [backend], api_changed=False)
+        near = [case for case in cases if case.grid not in choice.grids_out_of_reach()]
+        cells = [(case, Runner(backend, path)) for case in near for path in ("eager", "onnx")]
+        picked = [(case.id, runner.path) for case, runner in choice.pick(cells)]
+        return picked, [edit.unit.function for edit in choice.unmapped()]
+
+    return choose
+
+
+def both(*names):
+    return {(name, path) for name in names for path in ("eager", "onnx")}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reached"),
+    [
+        ("Pools.", "Pools windows.", set()),
+        ("return x + 2", "return (x  +  2)  # Two.", set()),
+        ("x + 3", "x + 4", set()),
+        ("x + 2", "x + 1", both(*POOLS)),
+        ("LIMIT = 6", "LIMIT = 7", both("a/clip")),
+        ("axis = -1", "axis = 0", both("a/clip")),
+        ("class Clip(Base)", "class Clip(Pool)", both("a/clip")),
+        ("axis = -1", "axis = -1\n            def build(self): pass", both("a/clip")),
+        ("return [1]", "return [2]", both(*POOLS, "a/clip")),
+        ("return 5", "return 4", both(*POOLS, "a/clip")),
+        ("write(model)", "write(None)", {(name, "onnx") for name in (*POOLS, "a/clip")}),
+    ],
+    ids=[
+        *("docstring", "comment", "another backend", "function", "constant", "attribute"),
+        *("base class", "new method", "cached", "at import", "exporter"),
+    ],
+)
+def test_an_edit_reaches_the_cells_that_depend_on_it(choose, old, new, reached):
+    assert set(choose(old, new)[0]) == reached
+
+
+def test_a_backend_without_a_map_goes_by_its_callers_twin(choose):
+    assert set(choose("x + 3", "x + 4", "jax")[0]) == both(*POOLS)
+
+
+def test_code_that_no_cell_runs_is_named_and_gets_the_smoke_cases(choose):
+    picked, unmapped = choose("return 0", "return 1")
+    assert (set(picked), unmapped) == (both("a/clip"), ["unused"])
+
+
+def test_a_case_that_the_map_lacks_is_run(choose):
+    cases = [info("mine/own"), info("a/pool[size=9]"), info("a/clip[low=1]")]
+    assert set(choose("x + 2", "x + 1", cases=cases)[0]) == both("mine/own", "a/pool[size=9]")
+
+
+def test_the_arguments_near_the_edit_come_first_and_exports_last(choose):
+    picked, _ = choose("pad(x, 1)", "pad(x, 2)")
+    assert picked[:3] == [(POOLS[0], "eager"), (POOLS[2], "eager"), (POOLS[1], "eager")]
+
+
+def test_a_syntax_error_is_named_with_its_line(choose):
+    with pytest.raises(UsageError, match=r"export\.py:2: this is not valid Python"):
+        choose("write(model)", "write(model")
