@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import replace
 
+from ..cases.ranks import Rank
 from ..changes import function_map
 from ..changes.function_map import MapMaker
 from ..changes.keras_source import KerasSource
@@ -11,7 +12,7 @@ from ..execute import plan
 from ..execute.shards import Cell
 from ..execute.single_cells import scratch_store
 from ..execute.suite import Setup, Suite
-from ..paths import Role, Runner
+from ..paths import Role, Runner, path_named
 from ..records.observation import Observation
 from ..report.progress import progress
 from ..tasks import TRIVIAL_CASES, TraceImport
@@ -55,10 +56,14 @@ def handle(args: argparse.Namespace) -> int:
 
 
 def _is_traced(cell: Cell) -> bool:
-    """An exporter is slow, and runs much the same code for every case of a grid."""
+    """A save or an export is slow, and runs much the same code for every case of a grid."""
     case, runner = cell
-    own = runner.role in (Role.REFERENCE, Role.INFERENCE, Role.RELOAD)
-    return not runner.options and (own or case.id == case.grid)
+    if runner.role in (Role.REFERENCE, Role.INFERENCE):
+        return True
+    if runner.role is Role.RELOAD:
+        return not (case.variant or runner.options)
+    is_sampled = path_named(runner.path).shipped or case.rank == Rank.SMOKE
+    return is_sampled and case.id == case.grid and not runner.options
 
 
 def _trace(setup: Setup, cells: list[Cell]) -> MapMaker:
