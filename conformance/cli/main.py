@@ -42,6 +42,10 @@ def _run(arguments: Sequence[str]) -> int:
     child_command.end_with_parent()
     args = parse(arguments)
     environment.clear_leftovers()
+    # TensorFlow chooses its kernels by the make of the CPU, and the two sets raise for different
+    # arguments. The ledger is of oneDNN's. A user's own model gets what their machine would use.
+    if args.command != "check":
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     code: int = args.handle(args)
     sys.stdout.flush()
     return code
