@@ -82,7 +82,7 @@ class Choice:
         *,
         api_changed: bool,
     ) -> None:
-        self.edits, self._api_changed = edits, api_changed
+        self.edits, self.source, self._api_changed = edits, source, api_changed
         self.maps = {backend: BackendMaps(backend, maps) for backend in backends}
         self._traced = {backend: _Traced(each) for backend, each in self.maps.items()}
         self._targets: dict[str, list[_Target]] = defaultdict(list)

@@ -48,8 +48,11 @@ class Comparison:
         self._imported: set[str] = set()
         self.outcome = Outcome()
 
-    def run(self, cells: Sequence[Cell], stop: Callable[[], bool], deadline: float) -> None:
-        """`stop` is asked after each batch. `deadline` is on the clock of `time.monotonic`."""
+    def run(self, cells: Sequence[Cell], stop: Callable[[], bool], deadline: float) -> bool:
+        """Returns False if `stop`, which is asked after each batch, or the deadline ended it.
+
+        The deadline is on the clock of `time.monotonic`.
+        """
         kept = 0 if math.isinf(deadline) else _KEPT_FOR_BASE * (deadline - time.monotonic())
         for batch in _batches(cells, self._suite.setup.pool.limits.jobs):
             self._suite.setup.pool.deadline = deadline - kept
@@ -58,7 +61,8 @@ class Comparison:
             self._suite.setup.pool.deadline = self._base.setup.pool.deadline = deadline
             self._settle([cell for cell in batch if _name(cell) in self._suite.results])
             if stop() or time.monotonic() >= deadline - kept:
-                return
+                return False
+        return True
 
     def _settle(self, cells: Sequence[Cell]) -> None:
         outcome, results = self.outcome, self._suite.results

@@ -18,24 +18,23 @@ from ..changes.comparison import Comparison, check_imports
 from ..changes.keras_source import KerasSource
 from ..changes.report import ChangeReport, Ending
 from ..changes.suspects import Suspects
+from ..changes.unmapped import Unmapped
 from ..errors import UsageError, storage_errors
 from ..execute import devices, plan, shards
 from ..execute.pool import Pool
 from ..execute.shards import Cell
 from ..execute.single_cells import scratch_store
 from ..execute.suite import Setup, Suite
-from ..paths import Role, Runner
+from ..paths import Runner, reference_of
 from ..records.observation import Observation
 from ..records.run_folder import Header, Store
 from ..records.verdicts import Result
 from ..report import terminal
 from ..report.progress import progress
 from ..report.terminal import count, printable
-from ..tasks import Observe
 from . import options
 
 _SECONDS_TO_FINISH = 3  # For writing the results and ending the workers.
-_MOST_TRACED = 1000
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -82,15 +81,17 @@ def run(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner], heade
         Pool(keras, setup.pool.limits, setup.pool.device) as pool,
     ):
         choice = _choose(args, KerasSource(keras), source, backends)
-        cells = [] if choice.reaches_nothing else _cells(args, setup, runners, choice)
-        header = replace(header, changed=args.changed, plan=shards.digest(cells))
-        cells = shards.share(cells, *args.shard) if args.shard else cells
+        planned = [] if choice.reaches_nothing else _plan(args, setup, runners, choice)
+        header = replace(header, changed=args.changed, plan=shards.digest(planned))
+        planned = shards.share(planned, *args.shard) if args.shard else planned
+        cells = _with_references(choice.pick(planned), planned)
+        _check_backends(setup.pool, cells)
         ledger = options.read_ledger(args).for_versions(environment.versions(keras))
         base = replace(setup, pool=pool, ledger=ledger)
         with contextlib.closing(
             Store.create(args.out or options.new_run_folder(), header)
         ) as store:
-            return _compare(args, setup, base, store, cells, choice, source)
+            return _compare(args, setup, base, store, cells, planned, choice)
 
 
 def _choose(
@@ -113,26 +114,29 @@ def _choose(
     return Choice(edits, source, function_map.built_in(), backends, api_changed=api_changed)
 
 
-def _cells(
+def _plan(
     args: argparse.Namespace, setup: Setup, runners: Sequence[Runner], choice: Choice
 ) -> list[Cell]:
     check_imports(setup.pool, runners[0].backend)
     cases = options.select(setup, args, runners[0].backend, choice.grids_out_of_reach())
     options.check_names(setup, cases)
-    planned = plan.cells(cases, runners, args.tier, named=bool(args.path))
-    cells = choice.pick(planned)
-    # A case's reference runs anyway, so it may as well be judged.
-    picked = {(case.id, runner.backend) for case, runner in cells}
-    references = [c for c in planned if c[1].role is Role.REFERENCE]
-    cells += [(case, runner) for case, runner in references if (case.id, runner.backend) in picked]
-    cells = list({(case.id, runner): (case, runner) for case, runner in cells}.values())
+    return plan.cells(cases, runners, args.tier, named=bool(args.path))
+
+
+def _with_references(cells: Sequence[Cell], planned: Sequence[Cell]) -> list[Cell]:
+    """A case's reference runs anyway, so it may as well be judged."""
+    picked = {(case.id, reference_of(runner.backend)) for case, runner in cells}
+    references = [(case, runner) for case, runner in planned if (case.id, runner) in picked]
+    return list({(case.id, each): (case, each) for case, each in [*cells, *references]}.values())
+
+
+def _check_backends(pool: Pool, cells: Sequence[Cell]) -> None:
     backends = list(dict.fromkeys(runner.backend for _, runner in cells))
     for backend in backends:
-        setup.pool.warm(backend)
+        pool.warm(backend)
     for backend in backends:
-        check_imports(setup.pool, backend)
-    devices.check_backends(setup.pool, set(backends))
-    return cells
+        check_imports(pool, backend)
+    devices.check_backends(pool, set(backends))
 
 
 def _compare(
@@ -141,28 +145,18 @@ def _compare(
     base: Setup,
     store: Store,
     cells: Sequence[Cell],
+    planned: Sequence[Cell],
     choice: Choice,
-    source: KerasSource,
 ) -> int:
-    cases = {case.id: case for case, _ in cells}
-    print(
-        printable(f"{count(len(cases), 'case')}, {count(len(cells), 'cell')}, into {store.folder}"),
-        flush=True,
-    )
+    chosen = f"{count(len({case.id for case, _ in cells}), 'case')}, {count(len(cells), 'cell')}"
+    print(printable(f"{chosen}, into {store.folder}"), flush=True)
     wanted = {(case.id, str(runner)) for case, runner in cells}
-    unexecuted = {edit.unit.name: edit for edit in choice.unmapped()}
-    watched = {(case.id, str(runner)) for case, runner in cells[:_MOST_TRACED]}
-
-    def traced(task: Observe) -> Observe:
-        """The map cannot know a new function, so the first cells show whether it runs."""
-        return replace(task, traces=bool(unexecuted) and (task.case, str(task.runner)) in watched)
-
+    unmapped, deadline = Unmapped(choice.unmapped(), cells), _deadline(args.minutes)
     with progress(len(cells)) as tell, scratch_store(base) as base_store:
 
         def note_run(seen: Observation) -> None:
             tell("ran" if (seen.case, seen.runner) in wanted else "reference")
-            for name in unexecuted.keys() & set(seen.functions):
-                del unexecuted[name]
+            unmapped.note(seen)
 
         def note(result: Result) -> None:
             store.append_result(result)
@@ -173,15 +167,21 @@ def _compare(
             report.show_first_regression()
             return bool(args.exit_first and outcome.regressions)
 
-        suite = Suite(replace(setup, adapt=traced), store, note, note_run)
+        suite = Suite(replace(setup, adapt=unmapped.adapt), store, note, note_run)
         comparison = Comparison(suite, base, base_store, confirms=not args.no_confirm)
         outcome, out = comparison.outcome, terminal.console()
-        suspects = Suspects(source, {edit.unit.name for edit in choice.edits})
+        cases = {case.id: case for case, _ in planned}
+        suspects = Suspects(choice.source, {edit.unit.name for edit in choice.edits})
         report = ChangeReport(out, outcome, cases, suspects, ["--run", str(store.folder)])
-        comparison.run(cells, after_batch, _deadline(args.minutes))
+        finished = comparison.run(cells, after_batch, deadline)
+        further = _with_references(unmapped.further(planned), planned)
+        further = [(case, each) for case, each in further if (case.id, str(each)) not in wanted]
+        wanted |= {(case.id, str(runner)) for case, runner in further}
+        if finished:
+            comparison.run(further, after_batch, deadline)
     store.unplan(wanted - {(result.case, result.runner) for result in outcome.results})
     store.finish(outcome.results)
-    ending = Ending(args.changed, len(cells), list(unexecuted.values()))
+    ending = Ending(args.changed, len(wanted), unmapped.unexecuted)
     unproven = [result for result in outcome.results if args.require and result.unproven]
     terminal.print_unproven(out, unproven)
     report.finish(ending)

@@ -9,10 +9,12 @@ from conformance.cases.ranks import Rank
 from conformance.changes import keras_source
 from conformance.changes.choice import Choice
 from conformance.changes.function_map import MapMaker
-from conformance.changes.keras_source import KerasSource
+from conformance.changes.keras_source import Edit, KerasSource, Unit
+from conformance.changes.unmapped import Unmapped
 from conformance.environment import Keras
 from conformance.errors import UsageError
 from conformance.paths import Runner
+from conformance.records.observation import Observation
 
 FILES = {
     "layers.py": """
@@ -139,3 +141,17 @@ def test_the_arguments_near_the_edit_come_first_and_exports_last(choose):
 def test_a_syntax_error_is_named_with_its_line(choose):
     with pytest.raises(UsageError, match=r"export\.py:2: this is not valid Python"):
         choose("write(model)", "write(model")
+
+
+@pytest.mark.parametrize(
+    ("path", "further"),
+    [("eager", both(*POOLS[1:])), ("onnx", {(name, "onnx") for name in (*POOLS[1:], "a/clip")})],
+)
+def test_a_cell_that_runs_unmapped_code_after_all_brings_in_its_like(path, further):
+    planned = [(case, Runner("torch", each)) for case in CASES for each in ("eager", "onnx")]
+    new = Edit(Unit("new.py", 1, "", "helper", "", frozenset()), frozenset())
+    unmapped = Unmapped([new], planned[:2])
+    assert (unmapped.further(planned), unmapped.unexecuted) == ([], [new])
+    unmapped.note(Observation(POOLS[0], f"torch/{path}", functions=("new.py:helper",)))
+    assert {(case.id, runner.path) for case, runner in unmapped.further(planned)} == further
+    assert not unmapped.unexecuted
