@@ -16,7 +16,7 @@ from ..execute import devices, plan, shards
 from ..execute.shards import Cell
 from ..execute.suite import Setup, Suite
 from ..judge.judge import forget_causes
-from ..judge.record_match import find
+from ..judge.record_match import belongs
 from ..judge.stored_runs import fixed_entries
 from ..paths import Runner
 from ..records.observation import Observation
@@ -145,19 +145,16 @@ def _to_run(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
     cases = options.select(setup, args, reader)
     options.check_names(setup, cases)
     cells = plan.cells(cases, runners, args.tier, named=bool(args.path))
-    if args.recorded and not (cells := [c for c in cells if _belongs_in_record(setup, c)]):
-        raise UsageError("No selected cell is in the ledger or the record. Leave out --recorded.")
+    if args.recorded:
+        cells = [(case, each) for case, each in cells if belongs(setup.ledger, case, str(each))]
+        if not cells:
+            raise UsageError("No selected cell is in the ledger or the record. Drop --recorded.")
     if cells:
         return cells
     raise UsageError(
         f"The {args.tier} tier gives these paths none of the selected cases."
         " Name a case by its id, or choose a larger --tier."
     )
-
-
-def _belongs_in_record(setup: Setup, cell: Cell) -> bool:
-    case, runner = cell[0], str(cell[1])
-    return setup.ledger.claims(case, runner) or bool(find(setup.ledger, case.id, runner))
 
 
 def _to_repeat(args: argparse.Namespace, setup: Setup, earlier: Store) -> list[Cell]:

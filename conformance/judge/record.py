@@ -35,6 +35,11 @@ class CaseRecord(msgspec.Struct, omit_defaults=True):
     def was_judged(self, path: str) -> bool:
         return path in self.passes or path in self.marks
 
+    @property
+    def is_in_doubt(self) -> bool:
+        verdicts = {mark.verdict for marks in self.marks.values() for mark in marks}
+        return bool(self.absent) or "inconclusive" in verdicts
+
 
 @dataclass
 class BackendRecord:

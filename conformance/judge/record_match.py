@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from packaging.version import Version
 
 from ..cases.case_info import CaseInfo
+from ..environment import BACKENDS
 from ..paths import Runner, path_named
 from ..records.run_folder import Header
 from ..records.verdicts import FAILURES, WORST_FIRST, Change, Finding, Looseness, Result
@@ -40,6 +41,15 @@ def find(ledger: Ledger, case: str, runner: str) -> Recorded | None:
         if contents and line and (line.was_judged(path) or path in line.absent):
             return Recorded(record, contents.origin, line, path)
     return None
+
+
+def belongs(ledger: Ledger, case: CaseInfo, runner: str) -> bool:
+    """Whether a record needs the cell. What one backend cannot judge, the others seldom can."""
+    if ledger.claims(case, runner) or find(ledger, case.id, runner):
+        return True
+    backends = (record.of(backend) for record in ledger.records for backend in BACKENDS)
+    lines = (each.cases.get(case.id) for each in backends if each)
+    return any(line and line.is_in_doubt for line in lines)
 
 
 def record_seed(ledger: Ledger, case: str, runner: str) -> int | None:

@@ -13,6 +13,7 @@ from conformance.judge import record_update
 from conformance.judge.diff import compare_runs
 from conformance.judge.ledger import Ledger, Refusal
 from conformance.judge.record import Record
+from conformance.judge.record_match import belongs
 from conformance.judge.stored_runs import Attempt
 from conformance.records.observation import Spec
 
@@ -172,6 +173,14 @@ def test_only_what_is_recorded_may_go_unjudged(after_recording):
     assert not (judge(zeros)[0].unproven or judge(absent)[0].unproven)
     gone = seen("torch/eager", failure=raises("no attribute", "build", "missing_api"))
     assert judge(gone, versions={"keras": "3.15.1"})[0].unproven
+
+
+@pytest.mark.parametrize(("scale", "needed"), [(0, True), (1, False)])
+def test_a_case_that_one_backend_cannot_judge_is_recorded_on_the_others(tmp_path, scale, needed):
+    eager = seen("torch/eager", lambda s: scale * right(s), formula=lambda s: scale * right(s))
+    ledger = Ledger([], [], (Record(tmp_path / "mine.record"),))
+    record_update.update(ledger.records[0], [stored(tmp_path / "run", eager)], ledger)
+    assert belongs(ledger, info(), "jax/eager") is needed
 
 
 def test_a_failure_with_no_entry_is_never_recorded(after_recording):
