@@ -18,6 +18,9 @@ from ..records.verdicts import FailureVerdict, Finding, Verdict
 from . import ledger_when
 from .record import Record
 
+# `documentation`: the behaviour is meant, and the docs say otherwise. `limit`: a third party's.
+Status = Literal["bug", "documentation", "intended", "limit"]
+
 
 class Cover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Some of the findings that a cause explains."""
@@ -64,6 +67,11 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     versions: dict[str, str] = {}
     upstream: str | None = None
     repeats: bool = True  # False if its cells go wrong in another way each time.
+    status: Status = "bug"
+    place: str | None = None  # As `file:function`, with the file's path below `keras/src`.
+    mechanism: str | None = None
+    searched: bool = False  # Whether anybody has looked for an upstream report.
+    formerly: list[str] = []  # The ids of entries that were merged into this one.
 
     def applies_to(self, versions: Mapping[str, str]) -> bool:
         # A dev build counts as the release that it leads up to.
