@@ -111,6 +111,7 @@ class Loaded:
     via: str = ""
     examine: Callable[[Any], Extras] | None = None  # Gets the inputs, after each call.
     graph: Callable[[], str] | None = None  # For people to read.
+    compression: str = ""  # `int8` or `float16`, for a user's own artifact that holds such numbers.
 
 
 @dataclass(frozen=True)
@@ -153,6 +154,7 @@ class Path:
     shipped: bool = False  # `check` tries it by default.
     alternatives: Sequence[str] = ()  # Other paths to the same format, for `check` to try instead.
     role: Role = Role.COPY
+    runtime: str = ""  # What a user must do as `load` does, for `check`'s verdict to hold.
 
     def __post_init__(self) -> None:
         if self.learns:

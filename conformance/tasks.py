@@ -29,7 +29,8 @@ class WorkerContext:
     """What a worker offers to the task at hand."""
 
     scratch: str  # A folder that is removed when the command ends.
-    announce: Callable[[Stage], None]  # Tells the controller where a crash would have happened.
+    # Tells the controller where a crash would have happened. A second `run` restarts the clock.
+    announce: Callable[[Stage], None]
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,9 @@ def _signature(scene: Scene, make_spec: Step) -> list[Any]:
 
 
 def export_model(subject: Subject, file: str, format: str, **options: Any) -> None:
-    if _needs_signature(subject):
+    if subject.options.get("call") == "plain":  # `check` tries what a bare call would give.
+        options = {name: value for name, value in options.items() if name == "opset_version"}
+    elif _needs_signature(subject):
         options["input_signature"] = _signature(subject, input_spec)
     call_export(subject.model, str(subject.folder / file), format, options)
 

@@ -1,6 +1,7 @@
 """Runs an ONNX file in ONNX Runtime. Inputs go by name, and outputs by position."""
 
 import functools
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from ._source import FLAT_X, Source, expression, inline, source_of
 FILE = "model.onnx"
 OPSETS = [str(number) for number in range(7, 27)]
 _DTYPES = {"float": "float32", "double": "float64"}
+_QUANTIZED_OPS = re.compile(r"Quantize|^QLinear|Integer|NBits")
 
 
 def opsets(first: int, last: int) -> list[str]:
@@ -94,7 +96,16 @@ def load(subject: Subject) -> Loaded:
         exporter,
         examine,
         lambda: onnx.helper.printable_graph(model.graph),
+        _compression(model.graph) if subject.model is None else "",
     )
+
+
+def _compression(graph: Any) -> str:
+    import onnx
+
+    if any(_QUANTIZED_OPS.search(node.op_type) for node in graph.node):
+        return "int8"
+    return "float16" * any(each.data_type == onnx.TensorProto.FLOAT16 for each in graph.initializer)
 
 
 def _spec(port: Any) -> Spec:

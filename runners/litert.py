@@ -68,19 +68,48 @@ def load(subject: Subject) -> Loaded:
     ports = signature.get_input_details()
     names = port_names(signature, list(subject.names), _torch_names(subject))
 
+    results = output_ports(signature)
+
     def call(inputs: Any) -> Any:
-        return subject.pack(call_litert(signature, names, trees.flatten(inputs)))
+        flat = map(_quantized, map(ports.get, names), trees.flatten(inputs))
+        return subject.pack(list(map(_real, results, call_litert(signature, names, list(flat)))))
 
     def graph() -> str:
         return "\n".join(op["op_name"] for op in signature._interpreter._get_ops_details())
 
-    outputs = list(map(_spec, output_ports(signature)))
-    return Loaded(call, [ports.get(n) and _spec(ports[n]) for n in names], outputs, graph=graph)
+    return Loaded(
+        call,
+        [ports.get(name) and _spec(ports[name]) for name in names],
+        list(map(_spec, results)),
+        graph=graph,
+        compression=_compression(signature) if subject.model is None else "",
+    )
+
+
+def _quantized(port: Any, values: np.ndarray) -> np.ndarray:
+    scale, zero = port["quantization"] if port else (0, 0)
+    if not scale:
+        return values
+    limits = np.iinfo(port["dtype"])
+    whole: np.ndarray = np.clip(np.round(values / scale) + zero, limits.min, limits.max)
+    return whole.astype(port["dtype"])
+
+
+def _real(port: Any, values: np.ndarray) -> np.ndarray:
+    scale, zero = port["quantization"]
+    return ((values.astype("float64") - zero) * scale).astype("float32") if scale else values
+
+
+def _compression(signature: Any) -> str:
+    tensors = signature._interpreter.get_tensor_details()
+    if any(len(tensor["quantization_parameters"]["scales"]) for tensor in tensors):
+        return "int8"
+    return "float16" * any(tensor["dtype"] is np.float16 for tensor in tensors)
 
 
 def _spec(port: Any) -> Spec:
     dtype = port["dtype"].__name__.replace("bytes_", "string").rstrip("_")
-    return Spec(declared_shape(port), dtype)
+    return Spec(declared_shape(port), "float32" if port["quantization"][0] else dtype)
 
 
 def script(scene: Scene) -> Script:
@@ -111,4 +140,6 @@ PATH = Path(
     standalone=True,
     shipped=True,
     file=FILE,
+    runtime="Call it by get_signature_runner(), and read the outputs by name. The interpreter's own"
+    " get_output_details() may list several in another order.",
 )

@@ -65,7 +65,22 @@ def load(subject: Subject) -> Loaded:
         [inputs.get(place) for place in sorted(order)],
         list(map(_spec, model.outputs)),
         graph=lambda: "\n".join(map(str, model.get_ordered_ops())),
+        compression=_compression(model) if subject.model is None else "",
     )
+
+
+def _compression(model: Any) -> str:
+    """A compressed weight is a narrow constant, which a `Convert` widens."""
+    nodes = model.get_ops()
+    narrow = {
+        node.get_input_element_type(0).get_type_name()
+        for node in nodes
+        if node.get_type_name() == "Convert"
+        and node.input_value(0).get_node().get_type_name() == "Constant"
+    }
+    if narrow & {"i8", "u8", "i4", "u4"} or any(n.get_type_name() == "FakeQuantize" for n in nodes):
+        return "int8"
+    return "float16" * ("f16" in narrow)
 
 
 def _spec(port: Any) -> Spec:
@@ -101,4 +116,6 @@ PATH = Path(
     standalone=True,
     shipped=True,
     file=FILE,
+    runtime='Compile it with {"INFERENCE_PRECISION_HINT": "f32"}. By default OpenVINO computes in'
+    " bfloat16 on CPUs that have it, which was not checked.",
 )

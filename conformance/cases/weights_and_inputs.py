@@ -34,7 +34,7 @@ def weight_draw(name: str, shape: Sequence[int], dtype: str, deep: bool = False)
     """
     if deep and dtype == "int8":
         return Draw("integers", -127, 128)
-    if "float" not in dtype or "state" in name:
+    if "float" not in dtype or "state" in name or (deep and name == "g_idx"):
         return None
     if deep and name == "kernel_scale":  # An int8 kernel is divided by it.
         return Draw("uniform", 600, 1200)

@@ -12,6 +12,8 @@ from ..judge.stored_runs import fixed_entries
 from ..report.terminal import printable
 from ..scratch import Scratch
 from ..user_model import input_files, prepare, run_check
+from ..user_model.as_json import as_json
+from ..user_model.example import Example, read_example
 from ..user_model.report import inferred
 from ..user_model.request import Request
 from . import options
@@ -48,7 +50,20 @@ def register(commands: options.Commands) -> None:
         "--example",
         type=Path,
         metavar="FILE.npz",
-        help="real inputs, each under the name of the model's input",
+        help="real inputs, each under the name of the model's input; or one array, as .npy",
+    )
+    add("--labels", metavar="KEY", help="the example's array of true classes, for the accuracies")
+    add(
+        "--expected",
+        metavar="KEY",
+        help="the example's array of recorded outputs, to compare with; one for each output",
+        **many,
+    )
+    add(
+        "--min-agreement",
+        type=options.number(float, 0),
+        metavar="SHARE",
+        help="the share of the example's rows that must get the model's top class",
     )
     add(
         "--artifact", type=Path, metavar="FILE", help="check this exported file, and export nothing"
@@ -64,6 +79,7 @@ def register(commands: options.Commands) -> None:
     add("--verbose", action="store_true", help="print each artifact's graph")
     add("--no-blame", action="store_true", help="do not look for layers and workarounds")
     add("--require", action="store_true", help="fail unless at least one export is safe")
+    add("--json", action="store_true", help="print one JSON object, and the report on stderr")
     add("--unsafe", action="store_true", help="let the file run code, as a Lambda layer needs")
     options.add_run(parser)
     options.add_workers(parser, cases=False)
@@ -86,13 +102,19 @@ def _joined(dims: list[tuple[str, list[int]]]) -> dict[str, list[int]]:
 
 
 def handle(args: argparse.Namespace) -> int:
-    request = Request(
+    with Scratch() as unpacked:
+        return _check(args, _request(args, unpacked.path))
+
+
+def _request(args: argparse.Namespace, folder: Path) -> Request:
+    example = read_example(args.example, args.memory, folder) if args.example else Example()
+    return Request(
         input_files.find_source(args.model, args.imports, args.unsafe, args.memory),
         args.model,
         args.backend,
         args.path,
         _joined(args.dim),
-        input_files.read_example(args.example, args.memory) if args.example else {},
+        example.judged_by(args.labels, args.expected, args.min_agreement),
         args.opset,
         args.tolerance,
         args.artifact,
@@ -103,6 +125,10 @@ def handle(args: argparse.Namespace) -> int:
         not args.no_known,
         args.require,
     )
+
+
+def _check(args: argparse.Namespace, request: Request) -> int:
+    stream = sys.stderr if args.json else sys.stdout
     request.runners()  # Raises for names that are wrong.
     started = time.monotonic()
     if args.out:
@@ -114,11 +140,14 @@ def handle(args: argparse.Namespace) -> int:
     with options.workers(args) as setup, Scratch() as staging:
         say(f"Loading {request.name}, and finding the sizes that it takes")
         profile = prepare.prepare(request, setup, staging.path)
-        print(*inferred(request.name, profile), sep="\n", flush=True)
+        print(*inferred(request.name, profile), sep="\n", flush=True, file=stream)
         out = args.out or options.new_run_folder()  # Only now, so that bad input leaves none.
         report = run_check.check(request, profile, setup, staging.path, out, say)
     fixed = fixed_entries(ledger_files.load(args.known), report.results)
     for entry in fixed:
-        print(printable(f"FIXED  {entry.title}  [{entry.id}]"))
-    print("\n" + report.findings())
+        print(printable(f"FIXED  {entry.title}  [{entry.id}]"), file=stream)
+    say(f"The page is {out / run_check.PAGE}")
+    print("\n" + report.findings(), file=stream)
+    if args.json:
+        print(as_json(report))
     return int(not report.ok or (args.strict and bool(fixed)))

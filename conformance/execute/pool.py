@@ -239,6 +239,7 @@ class Pool:
             slot.worker.end()
             raise content
         if kind == "stage":
+            slot.since = time.monotonic() if content == slot.stage == "run" else slot.since
             slot.stage = content
             return
         self._busy.remove(slot)

@@ -7,6 +7,7 @@ from ..paths import reference_of
 from ..records.observation import Call, Observation, Output, Pair
 from ..records.verdicts import Check, Comparison, Verdict
 from .compare import Reference, compare_declared, compare_dtypes, same_dtype
+from .example_rows import for_other_sizes
 from .vote import CheckResult, Vote
 
 
@@ -101,7 +102,8 @@ def check_copy(cell: CellAtSizes, reference_is_wrong: bool) -> Iterator[CheckRes
     if expected is None:
         yield cell.vote.decide(cell.row, cell.outputs, None) or cell.blocked
     else:
-        found = CheckResult("outputs", own.compare(cell.row, cell.outputs), (own.name,), own)
+        measure = for_other_sizes(own, cell.seen, cell.vote.case.tolerance)
+        found = CheckResult("outputs", measure.compare(cell.row, cell.outputs), (own.name,), own)
         if reference_is_wrong and found.comparison.verdict != "pass":
             if cell.vote.case.random:  # No other backend draws the same numbers.
                 found = _no_evidence(f"{own.name} is wrong", own.name)

@@ -14,6 +14,7 @@ from ..records.observation import Failure, Observation
 from ..records.sentences import inconclusive, make_finding
 from ..records.verdicts import FAILURES, WORST_FIRST, Comparison, Finding, Result, Verdict
 from .checks import CellAtSizes, check_copy, check_gradients, check_inference, check_reference
+from .example_rows import check_rows
 from .ledger import Ledger
 from .vacuity import vacuity
 from .vote import CheckResult, Vote
@@ -82,6 +83,9 @@ class Judge:
             if not found:
                 passes.append(call.sizes)
                 passed += checked
+        if seen.rows or seen.batches:
+            own = self.vote.backends[runner.backend]
+            findings += check_rows(seen, own, self.case.tolerance, self.case.resolution)
         copies = self._copies(runner, passed)
         rests_on_values = not (
             findings or copies or self.case.vacuous or runner.role is Role.INFERENCE

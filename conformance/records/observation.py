@@ -5,6 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from .rows import Rows
+
 CellName = tuple[str, str]  # A case's id and a runner.
 Stage = Literal["build", "export", "load", "run"]
 FailureKind = Literal["error", "crash", "timeout", "missing_api", "not_installed", "blocked"]
@@ -85,6 +87,17 @@ class Call:
 
 
 @dataclass(frozen=True)
+class Batch:
+    """Some rows of a user's example. With a `failure` and nothing `expected`, the model raised."""
+
+    first: int
+    count: int
+    expected: list[Output] = field(default_factory=list)
+    actual: list[Output] = field(default_factory=list)
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
 class Observation:
     case: str
     runner: str
@@ -101,6 +114,11 @@ class Observation:
     functions: tuple[str, ...] = ()  # Those of Keras's that ran, if it was traced. Not stored.
     after: tuple[CellName, ...] = ()  # What was run first on purpose, in the same fresh process.
     previous: CellName | None = None  # What a warm worker happened to run just before.
+    # These are for `check`.
+    compression: str = ""  # `int8` or `float16`, if a given artifact holds such numbers.
+    export_call: tuple[str, ...] = ()  # As source.
+    rows: Rows | None = None
+    batches: list[Batch] = field(default_factory=list)  # The few that are furthest off.
 
     def call_at(self, sizes: dict[str, int]) -> Call | None:
         return next((call for call in self.calls if call.sizes == sizes), None)

@@ -27,13 +27,15 @@ _RUN_FILES = (
     *("observations.sqlite", "observations.sqlite-journal", f"logs/*/*-{'[0-9a-f]' * 8}.log"),
 )
 _PROFILE_FILES = (
-    *("study.json", "example.npz", "model.keras", "model.h5", "classes.pickle"),
+    *("study.json", "example.npz", "weights.npz", "model.keras", "model.h5", "classes.pickle"),
     *("parts/parts.json", "parts/tensor-*.npz", "parts/weights-*.npz"),
     *("artifact/model.*", "artifact/saved/**/*"),
 )
 
-RUN = OutputKind(_RUN_FILES, ("model/**/*", "artifacts/**/*"), "a run folder", "run.json")
-CHECK = replace(RUN, writes=(*_RUN_FILES, *_under("model", _PROFILE_FILES)))
+RUN = OutputKind(
+    _RUN_FILES, ("model/**/*", "artifacts/**/*", "check.html"), "a run folder", "run.json"
+)
+CHECK = replace(RUN, writes=(*_RUN_FILES, "check.html", *_under("model", _PROFILE_FILES)))
 SITE = OutputKind(("index.html", "summary.md", "junit.xml"))
 REPRO = OutputKind(("repro.py", "repro_test.py", "issue.md"))
 EXPLORED = OutputKind((), name="empty")

@@ -37,6 +37,7 @@ Check = Literal[
     "side_effect",  # The call leaves its inputs and the weights alone.
     "rejection",  # The model raises where the case file says that it must.
     "pair",  # Two results that the path worked out in different ways agree.
+    "rows",  # The outputs are right for every row of a user's example.
     "evidence",  # There is something to compare with, and agreeing with it means something.
 ]
 Culprit = Literal["exporter", "runtime"]

@@ -11,11 +11,13 @@ import numpy as np
 
 from .. import environment
 from ..errors import UsageError, storage_errors
+from ..execute import devices
 from ..execute.pool import Limits, Pool, default_jobs
 from ..execute.suite import Setup
 from ..judge import ledger_files
 from ..scratch import Scratch
 from . import input_files, live_model, prepare, run_check
+from .example import Example, from_arrays, read_example
 from .report import CheckReport
 from .request import Request
 
@@ -42,14 +44,29 @@ def check(
     require: bool = False,
     unsafe: bool = False,
     memory: float = Limits.gigabytes,
+    labels: str | None = None,
+    expected: Sequence[str] = (),
+    min_agreement: float | None = None,
+    keep: bool = False,
+    verbose: bool = False,
+    keras: str | os.PathLike[str] | None = None,
+    device: str = "cpu",
+    jobs: int | None = None,
+    timeout: float = Limits.seconds,
 ) -> CheckReport:
     """Checks a `keras.Model`, or a file as the `check` command does. See docs/check.md.
 
     Bad input raises `ValueError`.
     """
-    if not (isinstance(memory, int | float) and memory > 0):
-        raise UsageError(f"memory must be a number of gigabytes above 0, not {memory!r}.")
-    limits, ledgers = Limits(default_jobs(), gigabytes=memory), list(map(Path, _listed(known)))
+    jobs = default_jobs() if jobs is None else jobs
+    for name, number in {"memory": memory, "timeout": timeout, "jobs": jobs}.items():
+        if not (isinstance(number, int | float) and number > 0):
+            raise UsageError(f"{name} must be a number above 0, not {number!r}.")
+    if device not in ("cpu", "cuda"):
+        raise UsageError(f"device must be 'cpu' or 'cuda', not {device!r}.")
+    if keep and not out:
+        raise UsageError("keep=True needs `out`, the folder in which to keep the artifacts.")
+    limits, ledgers = Limits(jobs, timeout, memory), list(map(Path, _listed(known)))
     with storage_errors(), contextlib.ExitStack() as stack:
         scratch = stack.enter_context(Scratch()).path
         (staging := scratch / "model").mkdir()
@@ -68,20 +85,24 @@ def check(
             _listed(backends),
             _listed(paths),
             {name: _sizes(name, sizes) for name, sizes in (dims or {}).items()},
-            _arrays(example, limits.gigabytes),
+            _example(example, memory, scratch).judged_by(labels, _listed(expected), min_agreement),
             opset,
             tolerance,
             Path(artifact) if artifact else None,
             blame,
+            keep,
+            verbose,
             known=ledgers,
             require=require,
         )
         request.runners()  # Raises for names that are wrong.
         run_check.output_folder(request, folder := Path(out or scratch / "run"))
-        keras = environment.find_keras(None)
+        found = environment.find_keras(os.fspath(keras) if keras else None)
+        if device == "cuda":
+            devices.check_driver()
         ledger = ledger_files.load([*ledgers, *ledger_files.BUILT_IN])
-        pool = stack.enter_context(Pool(keras, limits))
-        setup = Setup(pool, (), ledger.for_versions(environment.versions(keras)), seed)
+        pool = stack.enter_context(Pool(found, limits, device))
+        setup = Setup(pool, (), ledger.for_versions(environment.versions(found)), seed)
         profile = prepare.prepare(request, setup, staging)
         if not is_file and (
             lost := live_model.lost_in_saving(model, objects, profile, staging, seed)
@@ -108,15 +129,7 @@ def _sizes(name: str, given: Any) -> list[int]:
     return list(map(int, sizes))
 
 
-def _arrays(example: Any, gigabytes: float) -> dict[str, np.ndarray]:
-    if example is None:
-        return {}
-    if isinstance(example, str | os.PathLike):
-        return input_files.read_example(Path(example), gigabytes)
-    if not isinstance(example, Mapping):
-        several = example if isinstance(example, list | tuple) else [example]
-        example = {f"arr_{index}": values for index, values in enumerate(several)}
-    return {
-        name: np.asarray(v.detach().cpu() if hasattr(v, "detach") else v)
-        for name, v in example.items()
-    }
+def _example(given: Any, gigabytes: float, folder: Path) -> Example:
+    if isinstance(given, str | os.PathLike):
+        return read_example(Path(given), gigabytes, folder)
+    return Example() if given is None else from_arrays(given, folder)

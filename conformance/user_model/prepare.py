@@ -1,11 +1,9 @@
 """The first step of `check`: loads and profiles the model, so that bad input fails before a run."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from ..cases.sizes import distinct
 from ..errors import UsageError, storage_errors
@@ -20,7 +18,7 @@ from .profile import WHOLE, ModelProfile, write_profile
 from .request import Request
 from .size_search import check_fits
 from .sources import whole_model
-from .tasks import MakeProfile
+from .tasks import CopyExternalData, MakeProfile
 
 ARTIFACT = "artifact"  # The folder within the profile's.
 # The backends on which the model is profiled, in order of how quickly they try many sizes.
@@ -29,7 +27,6 @@ _PROBERS = ("torch", "tensorflow", "jax")
 
 def prepare(request: Request, setup: Setup, folder: Path) -> ModelProfile:
     runners, pool = request.runners(), setup.pool
-    _check_example(request.example)
     for name, sizes in request.dims.items():
         check_fits({name: max(sizes)}, max(sizes), pool.limits.gigabytes)
     if request.artifact:
@@ -44,26 +41,16 @@ def prepare(request: Request, setup: Setup, folder: Path) -> ModelProfile:
     return _as_declared(found, request, setup, folder, runners[0]) if request.artifact else found
 
 
-def _check_example(example: Mapping[str, np.ndarray]) -> None:
-    for name, array in example.items():
-        if not array.size:
-            raise UsageError(f"--example: '{name}' is empty. Give at least one row.")
-        if array.dtype.kind in "mM" or array.dtype.type is np.void:
-            raise UsageError(
-                f"--example: '{name}' holds {array.dtype}, which no model takes. Give numbers"
-                " or text."
-            )
-
-
 def _profile(request: Request, setup: Setup, folder: Path, probers: Sequence[str]) -> ModelProfile:
     source = replace(request.source, file=input_files.loadable(request.source, folder))
-    # An artifact is held to the weights that the model has, even if a function made it.
-    own = not source.function or bool(request.artifact)
-    task = MakeProfile(source, str(folder), request.dims, request.example, setup.seed, own)
+    task = MakeProfile(source, str(folder), request.dims, request.example, setup.seed)
     task = replace(task, gigabytes=setup.pool.limits.gigabytes)
     reasons = []
     for backend in probers:  # A model may be written for one backend.
         (found,) = setup.pool.gather([Job(backend, "questions", task, alone=True)])
+        if isinstance(found, Failure) and found.stage == "export":  # Large sizes were too much.
+            job = Job(backend, "questions", replace(task, real_sizes=False), alone=True)
+            (found,) = setup.pool.gather([job])
         if isinstance(found, ModelProfile):
             return replace(found, backend=backend)
         if isinstance(found, Failure) and found.stage == "run":
@@ -79,12 +66,16 @@ def _as_declared(
     found: ModelProfile, request: Request, setup: Setup, folder: Path, runner: Runner
 ) -> ModelProfile:
     """An artifact that was exported for fixed sizes is held to those."""
-    found = replace(found, weights=found.weights[:1])
+    found = replace(found, weights=("own",))
+    if request.artifact and request.artifact.suffix.lower() == ".onnx":
+        copying = CopyExternalData(str(request.artifact.resolve()), str(folder / ARTIFACT))
+        setup.pool.ask(runner.backend, copying)
     write_profile(folder, found)
     task = Observe(WHOLE, runner, (whole_model(folder),), setup.seed)
     task = replace(task, folder=str(folder / ARTIFACT), exports=False)
     (seen,) = setup.pool.gather([Job(runner.backend, runner.path, task, alone=True)])
     specs = [] if isinstance(seen, Failure) else seen.declared_inputs or []
+    found = _as_compressed(found, "" if isinstance(seen, Failure) else seen.compression)
     fixed = {
         axis: size
         for each, spec in zip(found.inputs, specs, strict=False)
@@ -99,6 +90,18 @@ def _as_declared(
             {n: size for n, size in row.items() if n not in fixed} for row in found.sizes
         ),
         fixed=fixed,
+    )
+
+
+def _as_compressed(found: ModelProfile, compression: str) -> ModelProfile:
+    if compression == "int8" and not found.example_keys and found.tolerance is None:
+        raise UsageError(
+            "The artifact is quantized, so it is right only for inputs like those that it was"
+            " calibrated on. Give rows of real inputs with --example, or give --tolerance."
+        )
+    is_narrower = compression == "float16" and found.precision == "float32"
+    return replace(
+        found, compression=compression, precision=compression if is_narrower else found.precision
     )
 
 

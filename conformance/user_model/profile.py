@@ -12,7 +12,7 @@ from ..cases.tensors import Dim
 from ..errors import UsageError
 
 FORMAT = 1
-FILE, EXAMPLE = "study.json", "example.npz"
+FILE, EXAMPLE, WEIGHTS = "study.json", "example.npz", "weights.npz"
 WHOLE, SEEDED = "model/whole", "model/whole[weights=seeded]"
 Kind = Literal[
     "normal",
@@ -38,6 +38,12 @@ class Source:
     search: tuple[str, ...] = ()  # Folders to import them from.
     unsafe: bool = False
     classes: str | None = None  # A file with custom objects from the caller's process.
+    keras_home: str = ""  # The user's own, which holds the weights that they have downloaded.
+    written_by: str = ""  # The version of Keras that saved the file.
+
+    @property
+    def is_from_keras_2(self) -> bool:
+        return self.written_by.startswith("2.")
 
 
 @dataclass(frozen=True)
@@ -72,6 +78,8 @@ class ModelProfile:
     fixed: dict[str, int] = field(default_factory=dict)  # The sizes that a given artifact fixes.
     precision: str = "float32"  # The narrowest type that a layer computes in.
     has_sigmoid: bool = False
+    compression: str = ""  # Of a given artifact: `int8` or `float16`.
+    example_keys: tuple[str, ...] = ()  # Each input's array, if the example can be cut into rows.
     format: int = FORMAT
 
     @property

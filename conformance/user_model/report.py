@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..paths import Runner, path_named
+from ..records.rows import Rows
 from ..records.verdicts import Result
 from ..report.terminal import count, printable, sizes_text
 from . import input_values
@@ -14,6 +15,14 @@ from .profile import ModelProfile
 from .size_search import limits_in_words
 
 _MOST_NAMED, _LONGEST = 8, 160
+_FROM_KERAS_2 = (
+    "Keras 3 gives some layers other answers, hard_sigmoid among them. Compare with outputs"
+    " recorded from Keras 2, by --expected"
+)
+_COMPRESSIONS = {
+    "int8": "quantized, so it is judged by the rule for such files",
+    "float16": "float16 weights, which set the tolerance",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,7 @@ class Blamed:
     detail: str
     case: str  # The id to give to `repro`.
     cause: str | None = None
+    explains: bool = True  # Otherwise the model's own error comes first, and hides this fault.
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,10 @@ class RunnerResult:
     workarounds: list[str] = field(default_factory=list)
     kept: str | None = None
     graph: str = ""
+    export_call: tuple[str, ...] = ()
+    plain_call: Result | None = None  # The same export without our arguments.
+    rows: Rows | None = None
+    right_sizes: str | None = None  # In words, for an export that is right only in a range.
 
     @property
     def is_export(self) -> bool:
@@ -97,6 +111,7 @@ class CheckReport:
 
     def findings(self) -> str:
         lines = [*self._matrix()]
+        lines += self._example_rows()
         for row in self.rows:
             if row.state not in ("pass", "unavailable"):
                 lines += ["", *self._details(row)]
@@ -117,6 +132,18 @@ class CheckReport:
                 f"{path:<{width}}" + "".join(f"{states.get(b, '.'):<17}" for b in backends)
             ).rstrip()
 
+    def _example_rows(self) -> Iterator[str]:
+        compared = [(row.result.runner, row.rows) for row in self.rows if row.rows]
+        if compared:
+            against = "--expected" if compared[0][1].recorded else "the model"
+            yield ""
+            yield (
+                f"The example's {count(compared[0][1].count, 'row')} against {against}; errors are"
+                " shares of the outputs' scale"
+            )
+        for runner, rows in compared:
+            yield f"    {runner:<24}{rows_in_words(rows)}"
+
     def _details(self, row: RunnerResult) -> Iterator[str]:
         result = row.result
         yield f"{row.state}  {result.runner}" + (
@@ -127,6 +154,7 @@ class CheckReport:
             return
         finding = result.findings[0]
         where = f"stage {finding.stage}" if finding.sizes is None else sizes_text(finding.sizes)
+        where = "the example" if finding.check == "rows" else where
         if row.state == "broken":
             yield _line("why", f"it fails for every model, not only for yours: {finding.detail}")
         elif result.failed:
@@ -135,6 +163,7 @@ class CheckReport:
             yield _line("why", finding.detail[:_LONGEST])
         extra = {
             "passes at": sizes_text(result.passes[0]) if result.passes else "",
+            "range": row.right_sizes or "",
             "weights": "seeded" if "seeded" in result.case else "",
             "against": f"{finding.against}: a tie" if finding.tie else "",
             "follows": finding.follows or "",
@@ -145,15 +174,18 @@ class CheckReport:
             more = len(each.layers) - _MOST_NAMED
             names = (" + " if each.together else ", ").join(each.layers[:_MOST_NAMED])
             names += f" and {more} more" if more > 0 else ""
-            yield _line("blame", f"{names} ({each.kind}{', only together' * each.together})")
-            if len(row.blamed) > 1:
+            yield _line(
+                "blame" if each.explains else "also",
+                f"{names} ({each.kind}{', only together' * each.together})",
+            )
+            if len(row.blamed) > 1 and each.detail:
                 yield _line("", each.detail[:_LONGEST])
             if each.cause:
                 yield _line("cause", each.cause)
         if row.cause:
             yield _line("cause", row.cause)
         yield from (_line("instead", text) for text in row.workarounds)
-        if self.folder and result.failed and not result.inherited:
+        if self.folder and result.failed and not result.inherited and finding.check != "rows":
             command = ["keras-conformance", "repro", result.case, "--runner", result.runner]
             yield _line("next", shlex.join([*command, "--run", self.folder, "--out", "repro"]))
 
@@ -179,6 +211,12 @@ class CheckReport:
         for sizes, runners in by_sizes.items():
             yield f"Safe to ship: {', '.join(runners)}"
             yield f"    tried at  {sizes}"
+            yield from (
+                line
+                for row in exports
+                if row.result.runner in runners
+                for line in self._conditions(row)
+            )
         unproven = [r.result.runner for r in exports if r.state == "inconclusive"]
         if unproven:
             yield f"Not proven:   {', '.join(unproven)}. Real inputs may help: --example."
@@ -187,6 +225,21 @@ class CheckReport:
         if unsafe:
             yield f"Do not ship:  {', '.join(unsafe)}"
         yield self._last_line()
+
+    def _conditions(self, row: RunnerResult) -> Iterator[str]:
+        """What "safe" holds for: the call that made the file, and the way it was run."""
+        lines = [*row.export_call, *filter(None, [path_named(row.result.path).runtime])]
+        if (plain := row.plain_call) and plain.verdict != "pass":
+            finding = plain.findings[0]
+            where = f"at {sizes_text(finding.sizes)}" if finding.sizes else f"in {finding.stage}"
+            lines.append(
+                f"Without these arguments: {plain.verdict} {where}. {finding.detail[:_LONGEST]}"
+            )
+        if self.profile.inputs and self.profile.inputs[0].kind == "example" and not row.rows:
+            lines.append("Only the example's first rows were compared, cut to those sizes.")
+        if lines:
+            yield f"    {row.result.runner}"
+            yield from (f"        {line}" for line in lines)
 
     def _last_line(self) -> str:
         """It counts every runner that failed, also those that leave the exit code at 0."""
@@ -211,6 +264,17 @@ def _line(name: str, text: str) -> str:
     return f"    {name:<10} {text}"
 
 
+def rows_in_words(rows: Rows) -> str:
+    median, high, higher, worst = (f"{error:.2g}" for error in rows.errors.values())
+    text = f"median {median}, 95% {high}, 99% {higher}, worst {worst}"
+    text += f" (rows {', '.join(map(str, rows.worst))})" * bool(rows.worst)
+    if rows.agreement is not None:
+        text += f"; top-1 agreement {rows.agreement:.1%}"
+    if rows.accuracy is not None:
+        text += f"; accuracy {rows.accuracy:.1%} for {rows.reference_accuracy:.1%}"
+    return text
+
+
 def inferred(name: str, profile: ModelProfile) -> list[str]:
     lines = [name]
     for each in profile.inputs:
@@ -221,14 +285,20 @@ def inferred(name: str, profile: ModelProfile) -> list[str]:
     for dim in profile.dims:
         users = [each.name for each in profile.inputs if dim.name in each.axes]
         tied = f"; tied across {', '.join(users)}" if len(users) > 1 else ""
-        lines.append(_line(dim.name, limits_in_words(dim) + tied))
+        sizes = [row[dim.name] for row in profile.sizes]
+        words = (limits_in_words(dim), f"tried from {min(sizes)} to {max(sizes)}")
+        lines.append(_line(dim.name, "; ".join(filter(None, words)) + tied))
     lines.append(_line("sizes", "; ".join(map(sizes_text, profile.sizes))))
-    if profile.precision != "float32":
+    if profile.source.is_from_keras_2:
+        lines.append(_line("written by", f"Keras {profile.source.written_by}. {_FROM_KERAS_2}"))
+    if profile.compression:
+        lines.append(_line("artifact", _COMPRESSIONS[profile.compression]))
+    elif profile.precision != "float32":
         lines.append(
             _line("precision", f"{profile.precision} in some layers, which sets the tolerance")
         )
     if profile.weights == ("seeded",):
-        lines.append(_line("weights", "seeded, since the model comes from a function"))
+        lines.append(_line("weights", "seeded, since the model was never built; none is kept"))
     for weights, reason in profile.vacuous.items():
         then = "; checking with seeded weights too" if weights != profile.weights[-1] else ""
         lines.append(_line("weights", f"vacuous: with its {weights} weights {reason}{then}"))

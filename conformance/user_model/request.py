@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
-
 from .. import environment
 from ..errors import UsageError
 from ..execute import plan
 from ..paths import Runner, all_paths, check_runner, path_named
 from . import input_files
+from .example import Example
 from .profile import Source
 
 
@@ -21,7 +20,7 @@ class Request:
     backends: Sequence[str] = ()
     paths: Sequence[str] = ()
     dims: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    example: Mapping[str, np.ndarray] = field(default_factory=dict)
+    example: Example = field(default_factory=Example)
     opset: int | None = None
     tolerance: float | None = None
     artifact: Path | None = None

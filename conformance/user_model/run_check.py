@@ -24,13 +24,17 @@ from ..tasks import Observe
 from . import prepare
 from .blame import follow_up
 from .blame.known_cause import entry_for, titled
+from .page import write_page
 from .profile import WHOLE, ModelProfile, write_profile
 from .report import CheckReport, RunnerResult
 from .request import Request
+from .size_ranges import find_range
 from .sources import whole_model
-from .workarounds import find_workarounds
+from .tasks import ObserveModel
+from .workarounds import find_workarounds, plain_calls
 
 FOLDER = "model"  # The folder for the profile, within the run folder.
+PAGE = "check.html"
 
 
 def output_folder(request: Request, out: Path) -> OutputFolder:
@@ -60,6 +64,7 @@ def check(
     ):
         profile = prepare.move(profile, staging, aside / FOLDER)
         report = _CheckRun(request, profile, setup, store, out, say).conclude()
+        write_page(aside / PAGE, report, store)
         profile = prepare.relocated(profile, aside / FOLDER, out.resolve() / FOLDER)
         write_profile(aside / FOLDER, profile)
     report = replace(report, profile=profile)
@@ -100,6 +105,7 @@ class _CheckRun:
         rows = {runner: self._row(each) for runner, each in by_runner.items()}
         if request.blames and not request.artifact:
             rows |= self._followed_up(rows)
+            rows |= plain_calls(self._setup, self._profile, rows)
         for index, result in enumerate(results):
             if result.verdict != "pass":
                 worst = rows[result.runner].result
@@ -138,14 +144,17 @@ class _CheckRun:
         return results
 
     def _adapt(self, task: Observe) -> Observe:
-        if not path_named(task.runner.path).export or task.case != WHOLE:
+        if task.case != WHOLE:
+            return task
+        task = ObserveModel(**vars(task), example=self._request.example)
+        if not path_named(task.runner.path).export:
             return task
         task = replace(task, shows_graph=self._request.verbose)
         if self._request.artifact:
             return replace(
                 task, folder=str(self._folder / FOLDER / prepare.ARTIFACT), exports=False
             )
-        if not self._request.keep or task.runner.origin:
+        if not self._request.keep or task.runner.origin or self._profile.weights[0] != "own":
             return task
         folder = self._kept(str(task.runner))
         shutil.rmtree(folder, ignore_errors=True)
@@ -183,6 +192,8 @@ class _CheckRun:
             cause=titled(entry),
             kept=str(kept) if folder.exists() else None,
             graph=seen.graph if seen else "",
+            export_call=seen.export_call if seen else (),
+            rows=seen.rows if seen else None,
         )
 
     def _followed_up(self, rows: dict[str, RunnerResult]) -> dict[str, RunnerResult]:
@@ -191,6 +202,8 @@ class _CheckRun:
             for row in rows.values()
             if (row.result.failed or row.state == "unsupported") and not row.result.inherited
         ]
+        # A fault that only some rows of the example show is in no part at the case's sizes.
+        troubled = [r for r in troubled if any(f.check != "rows" for f in r.findings)]
         own = [result for result in troubled if not result.findings[0].follows]
         if not own:
             return {}
@@ -201,11 +214,14 @@ class _CheckRun:
         changed = {}
         for result in troubled:
             blamed = layers.get(result.findings[0].follows or result.runner, [])
-            names = tuple(dict.fromkeys(name for each in blamed for name in each.layers))
+            guilty = [name for each in blamed if each.explains for name in each.layers]
+            names = tuple(dict.fromkeys(guilty))
+            is_export = result in own and not path_named(result.path).is_keras
             changed[result.runner] = replace(
                 rows[result.runner],
                 result=replace(result, blame=names, part=blamed[0].case if blamed else None),
                 blamed=blamed,
                 workarounds=workarounds.get(result.runner, []),
+                right_sizes=find_range(self._setup, self._profile, result) if is_export else None,
             )
         return changed

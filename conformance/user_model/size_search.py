@@ -168,7 +168,9 @@ def choose_rows(
     ]
     for row in (row for row in rows if not takes(row)):
         sizes = " ".join(f"{name}={size}" for name, size in row.items())
-        limits = "; ".join(f"{dim.name}: {limits_in_words(dim)}" for dim in dims)
+        limits = "; ".join(
+            f"{dim.name}: {limits_in_words(dim) or 'no limit was found'}" for dim in dims
+        )
         raise UsageError(f"--dim: the model itself does not run at {sizes}. It takes {limits}.")
     return distinct(rows)
 
@@ -187,4 +189,4 @@ def limits_in_words(dim: Dim) -> str:
     parts = [f"a multiple of {dim.multiple}"] if dim.multiple > 1 else []
     parts += [f"at least {dim.smallest}"] if dim.smallest > dim.multiple else []
     parts += [f"at most {dim.max}"] if dim.max else []
-    return ", ".join(parts) or "any size"
+    return ", ".join(parts)

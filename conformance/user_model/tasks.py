@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
-import numpy as np
-
+from ..tasks import Observe
+from .example import Example
 from .profile import Source
 
 
@@ -19,10 +19,29 @@ class MakeProfile:
     source: Source
     folder: str
     asked: Mapping[str, Sequence[int]]  # The values of `--dim`.
-    example: Mapping[str, np.ndarray]
+    example: Example
     seed: int
-    own_weights: bool
     gigabytes: float = math.inf  # The value of `--memory`.
+    real_sizes: bool = True
+
+
+@dataclass(frozen=True)
+class ObserveModel(Observe):
+    """Also notes the export's call, and compares every row of the example."""
+
+    entry: ClassVar[str] = "conformance.user_model.worker.observe_model:observe_model"
+
+    example: Example = field(default_factory=Example)
+
+
+@dataclass(frozen=True)
+class CopyExternalData:
+    """Copies the files in which an ONNX model keeps its weights."""
+
+    entry: ClassVar[str] = "conformance.user_model.worker.external_data:copy_external_data"
+
+    file: str
+    folder: str
 
 
 @dataclass(frozen=True)

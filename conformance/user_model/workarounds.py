@@ -1,5 +1,6 @@
 """Tries other ways to export a model whose export failed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,6 +14,8 @@ from ..report.terminal import sizes_text
 from .blame.follow_up import run_cells
 from .profile import ModelProfile
 from .report import RunnerResult
+
+_ARGUMENTS = re.compile(r"model\.export\(.*(input_signature|dynamic_shapes|jax2tf_kwargs)=")
 
 
 def find_workarounds(
@@ -41,3 +44,22 @@ def find_workarounds(
         if (cell := tried.get((case, str(runner)))) and cell[1].verdict == "pass":
             advice[failing].append(words)
     return advice
+
+
+def plain_calls(
+    setup: Setup, profile: ModelProfile, rows: Mapping[str, RunnerResult]
+) -> dict[str, RunnerResult]:
+    """What `model.export` gives without our arguments, for each safe export that had some."""
+    telling = [case for weights, case in profile.cases.items() if weights not in profile.vacuous]
+    plain = {
+        name: replace(runner, options=tuple(sorted((*runner.options, ("call", "plain")))))
+        for name, row in rows.items()
+        if row.safe and _ARGUMENTS.search(" ".join(row.export_call))
+        for runner in [Runner.parse(name)]
+    }
+    tried = run_cells(setup, profile, [(telling[0], runner) for runner in plain.values()])
+    return {
+        name: replace(rows[name], plain_call=cell[1])
+        for name, runner in plain.items()
+        if (cell := tried.get((telling[0], str(runner))))
+    }

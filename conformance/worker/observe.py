@@ -27,20 +27,25 @@ from .seeded_model import SeededModel
 from .to_numpy import to_specs
 from .trace import functions_run
 
+FollowUp = Callable[[SeededModel, Subject, Observation], Observation]
 
-def observe(task: Observe, context: WorkerContext) -> Observation:
+
+def observe(task: Observe, context: WorkerContext, then: FollowUp | None = None) -> Observation:
+    """`then` may add to the observation, while the model and its artifact are still there."""
     for earlier, runner in task.after:
         observe(Observe(earlier, Runner.parse(runner), task.sources, task.seed), context)
     grids = trivial_models.GRIDS if task.case in trivial_models.GRIDS else load(task.sources)
     case = ids.parse(task.case, grids).edited(task.edit)
     started = time.process_time()
     with functions_run() if task.traces else contextlib.nullcontext(set[str]()) as functions:
-        seen = _observe(case, case_seed(case, task.seed), task, context)
+        seen = _observe(case, case_seed(case, task.seed), task, context, then)
     seen = replace(seen, functions=tuple(functions))
     return replace(seen, seconds=round(time.process_time() - started, 3))
 
 
-def _observe(case: Case, seed: int, task: Observe, context: WorkerContext) -> Observation:
+def _observe(
+    case: Case, seed: int, task: Observe, context: WorkerContext, then: FollowUp | None
+) -> Observation:
     """Each stage is announced to the controller, since that is all that a crash leaves behind."""
     runner = task.runner
     seen, path = Observation(case.id, str(runner)), path_named(runner.path)
@@ -68,6 +73,7 @@ def _observe(case: Case, seed: int, task: Observe, context: WorkerContext) -> Ob
                 foreign = not task.exports and not path.is_keras
                 subject = replace(subject, model=None) if foreign else subject
                 seen = _execute(seeded, path, subject, seen, context, task.shows_graph)
+                seen = then(seeded, subject, seen) if then and not seen.failure else seen
         return eager_evidence.complete(seeded, seen) if runner.role is Role.REFERENCE else seen
 
 
@@ -159,6 +165,7 @@ def _execute(
         declared_inputs=None if loaded.inputs is None else list(loaded.inputs),
         declared=None if loaded.outputs is None else list(loaded.outputs),
         via=loaded.via,
+        compression=loaded.compression,
         graph=loaded.graph() if graph and loaded.graph else "",
     )
 
@@ -197,22 +204,26 @@ def _call(seeded: SeededModel, path: Path, loaded: Loaded, sizes: dict[str, int]
         if not np.array_equal(keras.ops.convert_to_numpy(variable), drawn, equal_nan=True):
             changed.add(f"the weight '{variable.name}'")
     if path.role is Role.GRADIENTS:
-        outputs = _with_own_spread(seeded, loaded.call, inputs, outputs)
+        outputs = with_own_spread(seeded, loaded.call, inputs, outputs)
     extras = attempt("run", loaded.examine, build.feed(inputs)) if loaded.examine else None
     if isinstance(extras, Failure):
         return Call(sizes, failure=extras)
     return Call(sizes, outputs, changed=sorted(changed), extras=extras)
 
 
-def _with_own_spread(
-    seeded: SeededModel, call: Callable[[Any], Any], inputs: Any, outputs: list[Output]
+def with_own_spread(
+    seeded: SeededModel,
+    call: Callable[[Any], Any] | None,
+    inputs: Any,
+    outputs: list[Output],
+    dtype: str = "float32",
 ) -> list[Output]:
     moved = []
     for move, direction in MOVES:
         rng = np.random.default_rng([seeded.data.seed, move])
         seeded.reset()
-        seeded.assign(nudged(seeded.data.weights, "float32", rng, direction))
-        moved.append(attempt("run", seeded.run, nudged(inputs, "float32", rng, direction), call))
+        seeded.assign(nudged(seeded.data.weights, dtype, rng, direction))
+        moved.append(attempt("run", seeded.run, nudged(inputs, dtype, rng, direction), call))
     seeded.reset()
     seeded.assign(seeded.data.weights)
     return with_spread(outputs, [each for each in moved if not isinstance(each, Failure)])

@@ -25,6 +25,12 @@ def seed_frameworks(seed: int) -> None:
         importlib.import_module("torch").manual_seed(seed)
 
 
+def _is_rounded(variable: Any, values: np.ndarray) -> bool:
+    """A frozen float that holds whole numbers is an index or a count, and is exact."""
+    is_float = "float" in values.dtype.name
+    return is_float and (variable.trainable or not np.array_equal(values, np.round(values)))
+
+
 class SeededModel:
     def __init__(self, case: Case, seed: int, **changed: Any) -> None:
         self.case = case
@@ -37,8 +43,8 @@ class SeededModel:
         self.assign(self.data.weights)
         if case.ask(case.grid.seeding.given_weights):
             self.data.weights = [
-                np.array(values) if "float" in values.dtype.name else None
-                for values in self.weight_values()
+                np.array(values) if _is_rounded(variable, values) else None
+                for variable, values in zip(self.model.weights, self.weight_values(), strict=True)
             ]
 
     @functools.cached_property

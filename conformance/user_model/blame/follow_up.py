@@ -25,7 +25,10 @@ from .search import Culprit, Tried, blame
 
 
 def resolve(setup: Setup, profile: ModelProfile, names: Sequence[str]) -> dict[str, CaseInfo]:
-    jobs = [Job(profile.backend, "questions", Resolve(setup.sources, name)) for name in names]
+    jobs = [
+        Job(profile.backend, "questions", Resolve(setup.sources, name, setup.edit))
+        for name in names
+    ]
     answers = zip(names, setup.pool.gather(jobs), strict=True)
     return {name: case for name, case in answers if isinstance(case, CaseInfo)}
 
@@ -62,16 +65,19 @@ def find_layers(
         name, kind = found if isinstance(found, tuple) else (graph.name, "the model as a whole")
         return Blamed([name], kind, False, "", result.case)
 
-    return {r.runner: _summarise(culprits[r.runner], causes) or [unexplained(r)] for r in failed}
+    found = {runner: _summarise(each, causes) for runner, each in culprits.items()}
+    for result in (r for r in failed if not any(each.explains for each in found[r.runner])):
+        found[result.runner].insert(0, unexplained(result))
+    return found
 
 
 def _summarise(culprits: list[Culprit], causes: Ledger) -> list[Blamed]:
     groups: dict[tuple[object, ...], Blamed] = {}
-    for culprit in culprits:
+    for culprit in sorted(culprits, key=lambda each: not each.explains):
         calls, cause = culprit.subgraph.calls, known_cause(causes, culprit)
         kind = " + ".join(dict.fromkeys(call.kind for call in calls))
         detail = f"{culprit.finding.verdict}: {culprit.finding.detail}"
-        first = Blamed([], kind, len(calls) > 1, detail, culprit.case.id, cause)
-        layers = groups.setdefault((kind, cause, len(calls)), first).layers
+        first = Blamed([], kind, len(calls) > 1, detail, culprit.case.id, cause, culprit.explains)
+        layers = groups.setdefault((kind, cause, len(calls), culprit.explains), first).layers
         layers += [call.name for call in calls if call.name not in layers]
     return list(groups.values())

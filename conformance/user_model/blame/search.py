@@ -21,6 +21,7 @@ class Culprit:
     case: CaseInfo  # Its own, or that of a call just like it.
     result: Result
     finding: Finding
+    explains: bool = True  # Otherwise it has a fault of its own, which the model's error hides.
 
 
 def blame(graph: LayerGraph, failed: Sequence[Result], run: Run) -> dict[str, list[Culprit]]:
@@ -40,7 +41,7 @@ def blame(graph: LayerGraph, failed: Sequence[Result], run: Run) -> dict[str, li
         ]
         places = {culprit.subgraph.at for culprit in culprits}
         culprits = [c for c in culprits if places.isdisjoint(c.subgraph.calls[0].holds)]
-        if not any(_explains(whole, c.subgraph, c.finding) for c in culprits):
+        if not any(culprit.explains for culprit in culprits):
             culprits = [*_neighbours(graph, whole, run), *culprits]
         found[whole.runner] = culprits
     return found
@@ -48,6 +49,7 @@ def blame(graph: LayerGraph, failed: Sequence[Result], run: Run) -> dict[str, li
 
 def _guilty(whole: Result, subgraph: Subgraph, case: CaseInfo, result: Result) -> Culprit | None:
     findings = [f for f in result.failures if _explains(whole, subgraph, f)]
+    explains = bool(findings) or whole.verdict == "unsupported"
     # An error stops at the first faulty layer, and hides those behind it. But some exporters fail
     # on any model with several inputs, which a call may have only because it was cut out.
     stands_alone = subgraph.calls[0].fits_one and len(subgraph.inputs) == 1
@@ -55,7 +57,7 @@ def _guilty(whole: Result, subgraph: Subgraph, case: CaseInfo, result: Result) -
         findings += [f for f in result.failures if f.stage != "build" and not f.follows]
     if whole.verdict == "unsupported":
         findings = [f for f in result.findings if f.verdict == "unsupported"]
-    return Culprit(subgraph, case, result, findings[0]) if findings else None
+    return Culprit(subgraph, case, result, findings[0], explains) if findings else None
 
 
 def _explains(whole: Result, subgraph: Subgraph, finding: Finding) -> bool:

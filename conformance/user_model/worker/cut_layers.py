@@ -116,6 +116,10 @@ class _Cutter:
         weights = [_array(weight) for weight in getattr(operation, "weights", [])]
         np.savez(self._folder / f"weights-{index}.npz", *weights)
         serialised = keras.saving.serialize_keras_object([operation, [args, kwargs]])
+        if hasattr(operation, "get_vocabulary") and "vocabulary" in serialised[0]["config"]:
+            # An adapted vocabulary is saved apart from the config.
+            words = np.array(operation.get_vocabulary(include_special_tokens=False)).tolist()
+            serialised[0]["config"]["vocabulary"] = words or None
         config, arguments = json.loads(json.dumps(serialised))
         name, kind = operation.name, type(operation).__name__
         fits_one = self._fits_one(calls)

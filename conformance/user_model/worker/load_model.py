@@ -1,9 +1,11 @@
 """Loads the user's model."""
 
+import contextlib
 import functools
 import importlib
 import importlib.util
 import inspect
+import os
 import pickle
 import re
 import sys
@@ -14,21 +16,31 @@ from types import ModuleType
 from typing import Any
 
 import keras
+import numpy as np
 
 from ...cases.grid import Grid
 from ...errors import UsageError, suggest
 from ...records.error_text import headline
 from ...records.observation import Failure
 from .. import as_case
-from ..profile import Source, read_profile
+from ..profile import WEIGHTS, Source, read_profile
 
 
 def model_grids(folder: Path) -> list[Grid]:
     profile = read_profile(folder)
-    return [as_case.whole(profile, folder, lambda: load_model(profile.source))]
+
+    def load() -> Any:
+        model = load_model(profile.source)
+        if (folder / WEIGHTS).exists():
+            with np.load(folder / WEIGHTS) as stored:
+                model.set_weights([stored[f"arr_{index}"] for index in range(len(stored.files))])
+        return model
+
+    return [as_case.whole(profile, folder, load)]
 
 
 def load_model(source: Source) -> Any:
+    _share_downloads(source)
     objects = custom_objects(source)
     if source.function is None:
         return keras.saving.load_model(source.file, objects or None, False, not source.unsafe)
@@ -49,6 +61,14 @@ def load_model(source: Source) -> Any:
         kind = type(model).__name__
         raise UsageError(f"{source.function}() must return a keras.Model, and returns {kind}.")
     return model
+
+
+def _share_downloads(source: Source) -> None:
+    """A worker has a Keras home of its own, so that the user's settings stay out of it."""
+    for name in ("models", "datasets") if source.keras_home else ():
+        if (own := Path(source.keras_home, name).expanduser()).is_dir():
+            with contextlib.suppress(FileExistsError):
+                Path(os.environ["KERAS_HOME"], name).symlink_to(own.resolve())
 
 
 @functools.cache
@@ -101,17 +121,23 @@ def _guarded(what: str, action: Callable[[], Any]) -> Any:
 def why_not_loaded(source: Source, failure: Failure) -> str:
     """Why the model did not load, and what to do. It raises if no other backend could do better."""
     name, text = Path(source.file).name, failure.text
-    unknown = re.findall(r"Could not locate (?:class|function) '(.+?)'|Unknown \w+: '(.+?)'", text)
-    if unknown:
-        wanted = "".join(unknown[-1])
-        if source.classes:
-            raise UsageError(f"The workers lack '{wanted}'. Pass it in custom_objects.")
-        raise UsageError(f"{name} uses '{wanted}', which Keras lacks. Add --import MODULE.")
     if "safe_mode" in text or "enable_unsafe_deserialization" in text:
         raise UsageError(
             f"{name} holds Python code, such as a Lambda layer, which safe mode refuses to run."
             " If you trust the file, add --unsafe."
         )
+    unknown = re.findall(r"Could not locate (?:class|function) '(.+?)'|Unknown \w+: '(.+?)'", text)
+    wanted = "".join(unknown[-1]) if unknown else ""
+    if source.is_from_keras_2 and (wanted in ("", "Functional", "Sequential", "TFOpLambda")):
+        raise UsageError(
+            f"Keras {source.written_by} wrote {name}, and Keras 3 cannot load it: {headline(text)}."
+            " Build the model with Keras 3 in a function that loads the weights, and check"
+            " file.py:function. --expected then compares it with outputs recorded from Keras 2."
+        )
+    if wanted:
+        if source.classes:
+            raise UsageError(f"The workers lack '{wanted}'. Pass it in custom_objects.")
+        raise UsageError(f"{name} uses '{wanted}', which Keras lacks. Add --import MODULE.")
     if source.function:
         return f"{source.function}() raised {headline(text)}. Make it return a model."
     return (

@@ -9,22 +9,27 @@ import numpy as np
 
 from ... import trees
 from ...cases.case import Case
+from ...cases.sizes import distinct
 from ...cases.weights_and_inputs import case_seed
-from ...errors import UsageError
+from ...errors import UsageError, storage_errors
 from ...records.error_text import headline
 from ...records.observation import Failure, Output
 from ...records.spread import change
 from ...tasks import WorkerContext
 from ...worker.attempt import attempt
-from ...worker.build import all_layers
+from ...worker.build import all_layers, feed
 from ...worker.seeded_model import SeededModel
+from ...worker.to_numpy import to_outputs
 from .. import as_case
-from ..profile import EXAMPLE, ModelProfile
+from ..profile import EXAMPLE, WEIGHTS, ModelProfile
+from ..real_sizes import real_rows, with_maximum
 from ..size_search import Shapes, Sizer, check_fits, choose_rows
 from ..tasks import MakeProfile
+from .compare_rows import Batches, check_answers
 from .infer_values import infer_values, plain_guess
+from .landmarks import landmarks
 from .load_model import load_model, why_not_loaded
-from .read_inputs import by_input, read_inputs
+from .read_inputs import first_rows, read_inputs
 from .try_shapes import ShapeTester
 
 _LEAST_CHANGE = 1e-3  # Other inputs must move an output by this share of its scale: 100 tolerances.
@@ -34,9 +39,17 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
     model = attempt("load", load_model, task.source)
     if isinstance(model, Failure):
         return why_not_loaded(task.source, model)
-    structure, inputs, seen = read_inputs(model, task.example)
-    example = by_input(model, task.example) if task.example else {}
+    # A function may draw or train other weights at each call, so all workers get these.
+    weights = ("own",) if model.built else ("seeded",)
+    if task.source.function and model.built:
+        with storage_errors(task.folder):
+            np.savez(
+                Path(task.folder, WEIGHTS), *(w.values for w in to_outputs(model.get_weights()))
+            )
+    structure, inputs, seen, keys = read_inputs(model, task.example.inputs)
+    example, has_rows = first_rows(inputs, list(map(task.example.array, keys)))
     if example:
+        seen = [array.shape for array in example.values()]
         np.savez(Path(task.folder, EXAMPLE), *example.values())
     inputs = [plain_guess(model, each) for each in inputs]
     tester = ShapeTester(model, structure, inputs, example)
@@ -68,6 +81,16 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
         rows += [row] if row not in rows and takes(row) else []
     elif not example:
         inputs = infer_values(model, structure, inputs, rows[0])
+    if task.real_sizes:
+        context.announce("export")  # If these sizes end the worker, the task is tried without them.
+        numbers = landmarks(model)
+        dims = [
+            d if d.name in task.asked else with_maximum(inputs, d, numbers, rows[0], takes)
+            for d in dims
+        ]
+        free = [dim for dim in dims if dim.name not in task.asked]
+        rows = distinct([*rows, *real_rows(inputs, free, numbers, rows[0], takes)])
+        context.announce("build")
     # What was asked for, or seen to run, is legal, whatever rule the search inferred.
     dims = [
         dim
@@ -75,9 +98,26 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
         else replace(dim, min=1, max=None, multiple=1)
         for dim in dims
     ]
-    weights = ("own",) if task.own_weights else ("seeded",)
     profile = ModelProfile(task.source, inputs, repr(structure), dims, rows, weights)
-    return _with_telling_weights(task, _with_traits(profile, model), model)
+    profile = _with_traits(profile, model)
+    if has_rows and not profile.stateful:
+        profile = replace(profile, example_keys=tuple(keys))
+    _check_answers(task, profile, model)
+    return _with_telling_weights(task, profile, model)
+
+
+def _check_answers(task: MakeProfile, profile: ModelProfile, model: Any) -> None:
+    example = task.example
+    if example.labels is None and not example.expected and example.min_agreement is None:
+        return
+    if not profile.example_keys:
+        raise UsageError(
+            "--labels, --expected and --min-agreement need a model without state, and an example"
+            " whose inputs all have one row for each sample."
+        )
+    batches = Batches(profile, example)
+    outputs = attempt("run", lambda: to_outputs(model(feed(batches.inputs(0)), training=False)))
+    check_answers(batches, _raise_if_failed(outputs))
 
 
 def _with_telling_weights(task: MakeProfile, profile: ModelProfile, model: Any) -> ModelProfile:

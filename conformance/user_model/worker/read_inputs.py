@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from ... import trees
+from ...cases.tensors import BATCH
 from ...errors import UsageError
 from ...worker.build import graph_of
 from ..profile import Input
 
 Example = Mapping[str, np.ndarray]
+_FIRST_ROWS = 32
 _NAMES = {2: ["steps"], 3: ["steps"], 4: ["height", "width"], 5: ["depth", "height", "width"]}
 
 
 def read_inputs(
     model: Any, example: Example
-) -> tuple[Any, list[Input], list[tuple[int, ...] | None]]:
-    """Their structure; each input, with a name for each axis that may vary; and any shape seen."""
+) -> tuple[Any, list[Input], list[tuple[int, ...] | None], list[str]]:
+    """Their structure, each input, any shape that it was built at, and its key in the example."""
     graph = graph_of(model)
     found: list[tuple[str, Any, str, Any]]
     if graph is not None:
@@ -28,15 +30,14 @@ def read_inputs(
         structure, found = _first_call(model, example)
     inputs = [Input(name, _axes(shape), dtype) for name, shape, dtype, _ in found]
     seen = [shape for *_, shape in found]
-    if example:
-        arrays = _match(inputs, [place for place, _ in trees.walk(structure)], example)
-        seen = [array.shape for array in arrays]
+    keys = _match(inputs, [place for place, _ in trees.walk(structure)], example) if example else []
+    if arrays := [example[key] for key in keys]:
         inputs = [replace(each, kind="example") for each in inputs]
         if graph is None:
             inputs = [replace(e, dtype=_dtype(a)) for e, a in zip(inputs, arrays, strict=True)]
         for each, array in zip(inputs, arrays, strict=True):
             _check_kind(each, array)
-    return trees.map_leaves(lambda leaf: 0, structure), inputs, seen
+    return trees.map_leaves(lambda leaf: 0, structure), inputs, seen, keys
 
 
 def _first_call(model: Any, example: Example) -> tuple[Any, list[tuple[str, Any, str, Any]]]:
@@ -96,9 +97,7 @@ def _dtype(array: np.ndarray) -> str:
 
 
 def _check_kind(given: Input, array: np.ndarray) -> None:
-    is_text = array.dtype.kind in "US" or (
-        array.dtype.kind == "O" and all(isinstance(each, str | bytes) for each in array.flat)
-    )
+    is_text = array.dtype.kind in "US"
     if given.dtype in ("string", "object"):
         fits = is_text
     else:
@@ -110,31 +109,51 @@ def _check_kind(given: Input, array: np.ndarray) -> None:
         )
 
 
-def by_input(model: Any, example: Example) -> dict[str, np.ndarray]:
-    structure, inputs, _ = read_inputs(model, example)
-    arrays = _match(inputs, [place for place, _ in trees.walk(structure)], example)
-    return {each.name: array for each, array in zip(inputs, arrays, strict=True)}
+def first_rows(inputs: list[Input], arrays: list[np.ndarray]) -> tuple[dict[str, np.ndarray], bool]:
+    """One batch of the example, by input, and whether the whole of it can be cut into rows."""
+    if not arrays:
+        return {}, False
+    pairs = list(zip(inputs, arrays, strict=True))
+    named = {i.name: array[None] if array.ndim < len(i.axes) else array for i, array in pairs}
+    firsts = {(each.axes[:1], named[each.name].shape[:1]) for each in inputs}
+    if len(firsts) > 1 or not inputs[0].axes:
+        for each, array in zip(inputs, named.values(), strict=True):
+            if each.axes[:1] not in ((BATCH,), array.shape[:1]):
+                raise _wrong_shape(each, each.name, array)
+        return {name: np.array(array) for name, array in named.items()}, False
+    (((axis,), (count,)),) = firsts
+    rows = np.arange(axis if isinstance(axis, int) else min(count, _FIRST_ROWS)) % count
+    return {name: np.array(array[rows]) for name, array in named.items()}, True
 
 
-def _match(inputs: list[Input], places: list[str], example: Example) -> list[np.ndarray]:
+def _match(inputs: list[Input], places: list[str], example: Example) -> list[str]:
+    """The key of each input. Other keys, such as that of the labels, are left alone."""
     names = [each.name for each in inputs]
     keys = [place.rpartition("[")[2].strip("]'") for place in places]
     unnamed = [f"arr_{index}" for index in range(len(inputs))]
     alone = list(example) if len(inputs) == len(example) == 1 and not places[0] else []
     # A lone key that is not the input's name is taken only if the name is one of Keras's making.
     alone = alone if names[0].startswith(("input", "keras_tensor")) else []
-    chosen = next((c for c in (names, keys, unnamed, alone) if set(c) == set(example)), None)
+    chosen = next((c for c in (names, keys, unnamed, alone) if c and set(c) <= set(example)), None)
     if chosen is None:
         raise UsageError(
             f"--example has the keys {', '.join(example)}, and the model's inputs are"
             f" {', '.join(names)}. Save one array under each input's name."
         )
     for each, key in zip(inputs, chosen, strict=True):
-        array, wanted = example[key], tuple(None if isinstance(a, str) else a for a in each.axes)
-        sizes = zip(wanted, array.shape, strict=False)
-        if len(wanted) != array.ndim or any(size not in (None, real) for size, real in sizes):
-            raise UsageError(
-                f"--example: '{key}' has the shape {array.shape}, and the model takes {wanted}."
-                " Save an array of that shape, with its batch axis."
-            )
-    return [example[key] for key in chosen]
+        shape = example[key].shape
+        sample = shape[1:] if len(shape) == len(each.axes) else shape
+        sizes = zip(each.axes[1:], sample, strict=False)
+        if len(sample) != len(each.axes[1:]) or any(
+            isinstance(a, int) and a != n for a, n in sizes
+        ):
+            raise _wrong_shape(each, key, example[key])
+    return chosen
+
+
+def _wrong_shape(given: Input, key: str, array: np.ndarray) -> UsageError:
+    wanted = tuple(None if isinstance(axis, str) else axis for axis in given.axes)
+    return UsageError(
+        f"--example: '{key}' has the shape {array.shape}, and the model takes {wanted}."
+        " Save an array of that shape."
+    )
