@@ -162,7 +162,7 @@ class CheckReport:
         else:
             yield _line("why", finding.detail[:_LONGEST])
         extra = {
-            "passes at": sizes_text(result.passes[0]) if result.passes else "",
+            "passes at": sizes_text(result.passes[0]) if result.passes and finding.sizes else "",
             "range": row.right_sizes or "",
             "weights": "seeded" if "seeded" in result.case else "",
             "against": f"{finding.against}: a tie" if finding.tie else "",

@@ -70,7 +70,7 @@ def _when_traced_large(setup: Setup, profile: ModelProfile, failed: Result) -> s
     if not (beyond and result and result.verdict == "pass"):
         return None
     ends = (sizes_text({d.name: row[d.name] for d in free}) for row in (large[0], beyond[-1]))
-    return f"right from {' to '.join(ends)}, when it is traced at a size in that range"
+    return f"right from {' to '.join(ends)}, traced at a size in that range"
 
 
 def _at(

@@ -48,6 +48,40 @@ def baked():
     return keras.Sequential([keras.Input(batch_shape=(2, 4)), Baked()])
 
 
+class Truncate(layers.Layer):
+    def call(self, x):
+        return x[:, : min(ops.shape(x)[1], 300)]
+
+    def compute_output_shape(self, shape):
+        return shape
+
+
+def truncating():
+    ids = keras.Input((None,), dtype="int32", name="ids")
+    pooled = layers.GlobalAveragePooling1D()(layers.Embedding(100, 8)(Truncate(name="<cut>")(ids)))
+    return keras.Model(ids, layers.Dense(2)(pooled))
+
+
+def trained():
+    """Other weights at each call, as after a training without a seed."""
+    (model := dense()).set_weights([np.eye(4, 3), np.random.default_rng().uniform(7, 8, 3)])
+    return model
+
+
+class Capped(layers.Layer):
+    """A trace keeps the branch that the first rows take."""
+
+    def call(self, x):
+        return ops.minimum(x, 50) if float(ops.max(x)) > 50 else x * 1
+
+    def compute_output_shape(self, shape):
+        return shape
+
+
+def capped():
+    return keras.Sequential([keras.Input((4,), name="rows"), Capped()])
+
+
 def mixed():
     narrow = [layers.Dense(units, "tanh", dtype="mixed_float16") for units in (16, 3)]
     return keras.Sequential([keras.Input((6,)), *narrow, layers.Softmax(dtype="float32")])

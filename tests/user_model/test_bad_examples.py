@@ -14,6 +14,7 @@ from conformance.execute.pool import Limits, Pool
 from conformance.execute.suite import Setup
 from conformance.judge.ledger import Ledger
 from conformance.user_model import input_files, prepare
+from conformance.user_model.example import from_arrays, read_example
 from conformance.user_model.request import Request
 
 TINY = ROOT / "tests/data/released-9c76e2e/tiny.keras"
@@ -36,7 +37,7 @@ def test_an_example_with_any_byte_damaged_is_refused_or_read_right(tmp_path, sav
     for place in range(len(whole)):
         file.write_bytes(whole[:place] + bytes([whole[place] ^ 0xFF]) + whole[place + 1 :])
         try:
-            read = input_files.read_example(file, 8)
+            read = read_example(file, 8, tmp_path).inputs
         except UsageError as error:
             assert file.name in str(error)
         else:
@@ -51,7 +52,7 @@ def test_an_example_whose_header_claims_more_than_it_holds_is_refused(tmp_path, 
     with zipfile.ZipFile(tmp_path / "example.npz", "w") as archive:
         archive.writestr("x.npy", header.getvalue() + bytes(8))
     with pytest.raises(UsageError, match="cannot be read"):
-        input_files.read_example(tmp_path / "example.npz", 8)
+        read_example(tmp_path / "example.npz", 8, tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -59,6 +60,11 @@ def test_an_example_whose_header_claims_more_than_it_holds_is_refused(tmp_path, 
     [
         ({"example": np.zeros((1, 4, 4, 1), "datetime64[s]")}, "which no model takes"),
         ({"example": np.zeros((0, 4, 4, 1))}, "is empty"),
+        ({"labels": "y"}, "--labels needs real data"),
+        ({"example": {"x": [1], "label": [1]}, "labels": "lable"}, "Did you mean 'label'"),
+        ({"example": {"y": [1]}, "expected": "y"}, "only labels or outputs"),
+        ({"example": [1], "min_agreement": 98}, "a share from 0 to 1"),
+        ({"keep": True}, "needs `out`"),
         ({"dims": {"height": [10**15]}}, "--dim height=1000000000000000"),
     ],
 )
@@ -78,6 +84,7 @@ def test_input_that_this_model_cannot_take_is_refused(tmp_path):
     with Pool(environment.find_keras(None), Limits()) as pool:
         for function, options, message in mistakes:
             source = input_files.find_source(f"{tmp_path}/mine.py:{function}", [], False, 8)
+            options["example"] = from_arrays(options.get("example", {}), tmp_path)
             request = Request(source, function, ["jax"], ["eager"], **options)
             with pytest.raises(UsageError, match=message):
                 prepare.prepare(request, Setup(pool, (), Ledger([])), tmp_path)

@@ -40,7 +40,8 @@ def search(kinds, fault, whole=WRONG):
         return {(name, str(r)): (info(name), result(name, fault(cuts[name]))) for name, r in cells}
 
     culprits = blame(graph, [result("model/whole", whole)], run)[RUNNER]
-    return [[call.name for call in each.subgraph.calls] for each in culprits], ran
+    mark = {True: "", False: "also "}
+    return [[mark[c.explains] + call.name for call in c.subgraph.calls] for c in culprits], ran
 
 
 def test_every_layer_that_fails_alone_is_blamed_and_equal_layers_run_once():
@@ -71,6 +72,6 @@ def test_a_failure_at_sizes_where_the_model_passes_is_not_blamed():
     assert search("abc", {"a": elsewhere, "c": WRONG}.get)[0] == [["l2"]]
 
 
-def test_an_export_error_does_not_hide_a_faulty_layer_behind_it():
+def test_a_faulty_layer_behind_an_export_error_is_listed_apart():
     error = Finding("error", "no such op", stage="export", error="ValueError: no such op")
-    assert search("abc", {"a": error, "c": WRONG}.get, whole=error)[0] == [["l0"], ["l2"]]
+    assert search("abc", {"a": error, "c": WRONG}.get, whole=error)[0] == [["l0"], ["also l2"]]

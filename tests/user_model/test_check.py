@@ -38,8 +38,8 @@ def test_a_subclassed_model_is_fed_tokens_and_its_lstm_is_blamed(home, tmp_path)
 def test_multiples_ties_and_values_are_found(home, tmp_path):
     done = cli("check", "tied.keras", *EAGER, "--dim", "steps=3,21", "--out", tmp_path, cwd=home)
     assert done.returncode == 0, done.stdout
-    assert re.search(r"height +a multiple of 4\n +width +a multiple of 4\n", done.stdout)
-    assert re.search(r"steps +any size; tied across tokens, mask", done.stdout)
+    assert re.search(r"height +a multiple of 4; tried from 4 to 224\n +width +a multiple of 4;", done.stdout)
+    assert re.search(r"steps +tried from 3 to 21; tied across tokens, mask", done.stdout)
     for values in ("pixels from 0 to 255", "token ids below 17", "a padding mask"):
         assert values in done.stdout
     (cell,) = results(tmp_path).values()
@@ -50,7 +50,7 @@ def test_multiples_ties_and_values_are_found(home, tmp_path):
 def test_a_size_that_leaves_an_inner_layer_nothing_is_not_legal(home, tmp_path, backend):
     flags = [f"--backend={backend}", "--path=keras_file", "--out", tmp_path]
     done = cli("check", "pooled.keras", *flags, cwd=home)
-    assert re.search(r"steps +at least 7\n", done.stdout), done.stdout
+    assert re.search(r"steps +at least 7;", done.stdout), done.stdout
     assert [cell["verdict"] for cell in results(tmp_path).values()] == ["pass"]
 
 

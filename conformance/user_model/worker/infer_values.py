@@ -1,5 +1,6 @@
 """What a user's model's inputs hold, from the layers that take them."""
 
+import itertools
 import math
 from dataclasses import replace
 from typing import Any
@@ -43,8 +44,12 @@ def infer_values(
     fewest = min(math.prod(each.shape(sizes)) for each in inputs)
     calls = [_takers(model, structure, inputs, sizes, rng) for _ in range(-(-_BITS // fewest))]
     declared = graph_of(model) is not None
+    # An image may be cropped or resized before it is rescaled.
+    early = itertools.takewhile(lambda layer: not layer.weights, all_layers(model))
+    scaling = [(each, "") for each in early if isinstance(each, keras.layers.Rescaling)]
+    scaling = scaling if len(inputs) == 1 else []
     return [
-        _by_use(each, [taker for taker in first if all(taker in call for call in rest)], declared)
+        _by_use(each, [t for t in first if all(t in call for call in rest)] + scaling, declared)
         for each, first, *rest in zip(inputs, *calls, strict=True)
     ]
 
