@@ -1,5 +1,6 @@
 """Where cases come from. Nothing here imports a case file, since those import Keras."""
 
+import functools
 import importlib
 import importlib.metadata
 import importlib.util
@@ -36,3 +37,19 @@ def case_files(folder: Path) -> list[Path]:
         for file in sorted(folder.rglob("*.py"))
         if not any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
     ]
+
+
+def grid_of_layer(name: str) -> str | None:
+    """Each layer's case file is named after it: `convolution/conv2d` for `Conv2D`."""
+    if name.startswith("ops."):
+        return f"ops/{name.rpartition('.')[2]}"
+    return _grids_by_stem().get(name.rpartition(".")[2].replace("_", "").lower())
+
+
+@functools.cache
+def _grids_by_stem() -> dict[str, str]:
+    return {
+        file.stem.replace("_", ""): f"{file.parent.name}/{file.stem}"
+        for folder in installed_folders()
+        for file in case_files(folder)
+    }

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from .. import environment
 from ..cases.case_info import CaseInfo
-from ..cases.ids import matches
-from ..errors import UsageError, suggest
+from ..errors import UsageError
 from ..execute import plan
 from ..execute.single_cells import scratch_store
 from ..execute.suite import Setup, Suite
@@ -22,18 +21,17 @@ from ..records import output_kinds
 from ..records.output_folder import OutputFolder
 from ..records.run_folder import Store
 from ..records.verdicts import Result
-from ..report.known_causes_page import known_causes_page
 from ..report.terminal import count, printable
 from ..scratch import Scratch
 from ..tasks import Select
-from . import options
+from . import known_reading, options
 
 
 def register(commands: options.Commands) -> None:
     parser = options.add_command(
         commands,
         "known",
-        summary="propose, record, verify or list ledger entries",
+        summary="propose, record, verify, list or show ledger entries",
         description="Keeps the ledger: the TOML files that list each known cause of failure and"
         " the cells that it breaks. A failure that the ledger explains does not fail a run.",
         example="known propose run > conformance.toml",
@@ -91,16 +89,7 @@ def register(commands: options.Commands) -> None:
     options.add_workers(verifying)
     verifying.set_defaults(handle=handle_verify)
 
-    listing = options.add_command(
-        actions,
-        "list",
-        summary="print the known causes as Markdown",
-        description="Prints the built-in ledger, and any ledger given to --known, as a Markdown"
-        " page.",
-        example="known list > known-causes.md",
-    )
-    options.add_known(listing)
-    listing.set_defaults(handle=handle_list)
+    known_reading.register(actions)
 
 
 def handle_propose(args: argparse.Namespace) -> int:
@@ -129,11 +118,6 @@ def handle_record(args: argparse.Namespace) -> int:
         print(f"Left out {count(counts['new'], 'new failure')}. `known propose` drafts entries.")
     if counts["flaky"]:
         print(f"Left out {count(counts['flaky'], 'flaky cell')}.")
-    return 0
-
-
-def handle_list(args: argparse.Namespace) -> int:
-    print(known_causes_page(options.read_ledger(args)), end="")
     return 0
 
 
@@ -172,13 +156,8 @@ def handle_verify(args: argparse.Namespace) -> int:
 
 def _chosen(args: argparse.Namespace) -> list[Entry]:
     every = options.read_ledger(args).entries
-    for pattern in args.entries:
-        if not any(matches(pattern, entry.id) for entry in every):
-            raise UsageError(
-                f"No entry is called '{pattern}'.{suggest(pattern, (e.id for e in every))}"
-            )
     if args.entries:
-        return [entry for entry in every if any(matches(p, entry.id) for p in args.entries)]
+        return known_reading.called(args.entries, every)
     entries = ledger_files.load(args.known).entries if args.known else every
     if not entries:
         raise UsageError("The ledger has no [[cause]] to verify.")

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from ..judge.ledger import Entry
 from ..paths import path_named
 from ..records.verdicts import Result
+from ..report.known_causes_page import fault_in_words, prose, upstream
 from ..report.markdown_escape import code, fenced, text
 from ..report.terminal import sizes_text
 from .run_repro import ScriptResult
@@ -50,15 +51,16 @@ def write(
     result, finding = failing.cell.result, failing.finding
     built = re.findall(r"\b(?:layers|ops)\.([\w.]+)\(", script.partition("keras.Model(")[0])
     layers = ", ".join(list(dict.fromkeys(built))[:3] or result.layers[:3])
-    title = f"{layers or 'A model'} {_SYMPTOMS[finding.verdict]} on {result.runner}"
+    title = text(f"{layers or 'A model'} {_SYMPTOMS[finding.verdict]} on {result.runner}")
     project = entry.project if entry else _project(failing)
     tracker = (
         f"https://github.com/{_TRACKERS[project]}/issues" if project in _TRACKERS else text(project)
     )
     notes = [f"**Tracker:** {tracker}" + ("" if entry else " (a guess, from where it fails)")]
     if entry:
-        reported = code(entry.upstream) if entry.upstream else "no report found"
-        notes.append(f"**Known cause:** {text(entry.title)} ({reported})")
+        title = prose(entry.title)
+        notes.append(f"**Known cause:** {code(entry.id)} ({entry.status}; {upstream(entry)})")
+        notes += [f"**Where:** {why}"] if (why := fault_in_words(entry)) else []
     if earlier := failing.needs:
         cells = ", ".join(f"{code(case)} on {code(runner)}" for case, runner in earlier)
         notes.append(
@@ -71,10 +73,11 @@ def write(
     where = (
         f"at {code(sizes_text(finding.sizes))}" if finding.sizes else f"at stage {finding.stage}"
     )
-    passing = sorted({other.runner for other in others if other.verdict == "pass"})
+    # A runner that only copies a wrong reference is not one on which the case works.
+    passing = sorted({each.runner for each in others if each.verdict == "pass" and not each.copies})
     failed = sorted({other.runner for other in others if other.failed})
     sections = [
-        f"# {text(title)}",
+        f"# {title}",
         *notes,
         f"**Expected:** {expected}.",
         f"**Actual:** {where}: {code(finding.detail)}",
@@ -87,7 +90,7 @@ def write(
         f"For the case {code(others[0].case)}, before it was shrunk:",
         f"- Passes: {', '.join(map(code, passing)) or 'none that was tried'}\n"
         f"- Fails: {', '.join(map(code, failed))}",
-        *_where_to_look(suspects),
+        *_where_to_look(() if entry and entry.place else suspects),
         "## Versions",
         fenced("\n".join(f"{name} {version}" for name, version in versions.items()), "text"),
     ]

@@ -73,6 +73,9 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     searched: bool = False  # Whether anybody has looked for an upstream report.
     formerly: list[str] = []  # The ids of entries that were merged into this one.
 
+    def is_called(self, pattern: str) -> bool:
+        return any(matches(pattern, name) for name in (self.id, *self.formerly))
+
     def applies_to(self, versions: Mapping[str, str]) -> bool:
         # A dev build counts as the release that it leads up to.
         return all(
@@ -107,7 +110,7 @@ class Ledger:
         return replace(self, entries=[each for each in self.entries if each.applies_to(versions)])
 
     def entry(self, name: str) -> Entry:
-        return next(entry for entry in self.entries if entry.id == name)
+        return next(entry for entry in self.entries if name in (entry.id, *entry.formerly))
 
     def verdicts_at(self, case: CaseInfo, runner: str, sizes: dict[str, int]) -> set[Verdict]:
         """The verdicts that some entry would explain there."""

@@ -34,7 +34,9 @@ def rows(high, worst, agreement=1.0, count=1000, **fields):
     ],
 )
 def test_a_quantized_file_is_held_to_the_rule_or_to_the_flags(found, tolerance, said):
-    result = export(lambda s: right(s) + np.float32(0.01), tolerance, rows=found, compression="int8")
+    result = export(
+        lambda s: right(s) + np.float32(0.01), tolerance, rows=found, compression="int8"
+    )
     assert result.verdict == ("wrong_value" if said else "pass")
     assert all(said in finding.detail for finding in result.findings)
 

@@ -6,8 +6,8 @@ from command_line import ROOT, cli
 from conformance.environment import PINNED_KERAS
 from conformance.errors import UsageError
 from conformance.judge import ledger_files
-from conformance.records.verdicts import SILENT
-from conformance.report.known_causes_page import known_causes_page, worst
+from conformance.judge.ledger_rank import is_silent
+from conformance.report.known_causes_page import known_causes_page
 
 GOOD = """\
 format = 1
@@ -89,8 +89,10 @@ def test_the_pinned_keras_is_the_one_that_tox_installs():
 
 def test_the_readme_counts_the_causes_in_the_ledger():
     entries = ledger_files.load(ledger_files.BUILT_IN).entries
-    silent = sum(worst(entry) in SILENT for entry in entries)
-    counts = f"[{len(entries)} causes](docs/known-causes.md), and {silent} of them are silent"
+    bugs = [entry for entry in entries if entry.status == "bug"]
+    counts = (
+        f"[{len(bugs)} bugs](docs/known-causes.md), and {sum(map(is_silent, bugs))} of them are"
+    )
     assert counts in (ROOT / "README.md").read_text(encoding="utf-8")
 
 

@@ -38,7 +38,9 @@ def test_a_subclassed_model_is_fed_tokens_and_its_lstm_is_blamed(home, tmp_path)
 def test_multiples_ties_and_values_are_found(home, tmp_path):
     done = cli("check", "tied.keras", *EAGER, "--dim", "steps=3,21", "--out", tmp_path, cwd=home)
     assert done.returncode == 0, done.stdout
-    assert re.search(r"height +a multiple of 4; tried from 4 to 224\n +width +a multiple of 4;", done.stdout)
+    assert re.search(
+        r"height +a multiple of 4; tried from 4 to 224\n +width +a multiple of 4;", done.stdout
+    )
     assert re.search(r"steps +tried from 3 to 21; tied across tokens, mask", done.stdout)
     for values in ("pixels from 0 to 255", "token ids below 17", "a padding mask"):
         assert values in done.stdout

@@ -1,25 +1,14 @@
 """Which known cause a layer of a user's model has run into."""
 
-import functools
 from dataclasses import replace
 
-from ...cases.case_files import case_files, installed_folders
+from ...cases.case_files import grid_of_layer
 from ...cases.case_info import CaseInfo
 from ...cases.tensors import BATCH
 from ...errors import UsageError
 from ...judge.ledger import Entry, Ledger
 from ...records.verdicts import Finding
 from .search import Culprit
-
-
-@functools.cache
-def _grids() -> dict[str, str]:
-    """Each layer's case file is named after it: `convolution/conv2d` for `Conv2D`."""
-    return {
-        file.stem.replace("_", ""): f"{file.parent.name}/{file.stem}"
-        for folder in installed_folders()
-        for file in case_files(folder)
-    }
 
 
 def known_cause(ledger: Ledger, culprit: Culprit) -> str | None:
@@ -31,7 +20,7 @@ def known_cause(ledger: Ledger, culprit: Culprit) -> str | None:
         config = call.config["config"]
         marks = [*variant, *(["masked"] if call.masks else [])]
         marks += ["channels_first"] if config.get("data_format") == "channels_first" else []
-        name = _grids().get(call.kind.lower(), case.id)
+        name = grid_of_layer(call.kind) or case.id
         like = replace(case, id=name, args=config, variant=tuple(marks))
         if entry := entry_for(ledger, like, culprit.result.runner, culprit.finding):
             return titled(entry)
