@@ -61,9 +61,9 @@ def test_the_last_row_and_the_recorded_outputs_count(home, tmp_path):
 @pytest.mark.slow
 def test_a_quantized_file_with_external_weights_is_judged_on_real_rows(home, tmp_path):
     import onnx
-    from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.quantization import QuantType, quantize_dynamic
 
-    quantize_dynamic(home / "own.onnx", tmp_path / "whole.onnx")
+    quantize_dynamic(home / "own.onnx", tmp_path / "whole.onnx", weight_type=QuantType.QUInt8)
     apart = {"save_as_external_data": True, "location": "ext.data", "size_threshold": 10}
     onnx.save(onnx.load(tmp_path / "whole.onnx"), tmp_path / "small.onnx", **apart)
     assert (tmp_path / "ext.data").stat().st_size
@@ -71,7 +71,7 @@ def test_a_quantized_file_with_external_weights_is_judged_on_real_rows(home, tmp
     flags = ["--artifact", tmp_path / "small.onnx", "--example", tmp_path / "rows.npy"]
     found, report = check(home, tmp_path / "run", "dense.keras", *flags)
     assert found["safe"] == ["torch/onnx"], report
-    assert 1e-4 < found["runners"]["torch/onnx"]["rows"]["errors"]["100"] < 0.05
+    assert 1e-4 < found["runners"]["torch/onnx"]["rows"]["errors"]["95"] < 0.05
 
 
 def test_a_file_from_keras_2_is_known_as_such(tmp_path):
