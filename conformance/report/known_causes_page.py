@@ -29,7 +29,9 @@ def known_causes_page(ledger: Ledger, only: Callable[[Entry], bool] | None = Non
     bugs = [entry for entry in entries if entry.status == "bug"]
     statuses = Counter(entry.status for entry in entries)
     counts = f"Bugs: {len(bugs)}, of which {sum(map(is_silent, bugs))} silent."
-    counts += "".join(f" {_HEADINGS[s]}: {statuses[s]}." for s in statuses if s != "bug")
+    counts += "".join(
+        f" {_HEADINGS[s]}: {statuses[s]}." for s in _HEADINGS if s != "bug" and statuses[s]
+    )
     sections = {"The bugs that matter most": bugs[:_FIRST]}
     for status, heading in _HEADINGS.items():
         sections[heading] = [e for e in entries[len(bugs[:_FIRST]) :] if e.status == status]
