@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..judge.diff import compare_runs
 from ..records.run_folder import Store
+from ..report.comparison import describe
 from ..report.diff_terminal import print_changes
 from ..report.terminal import console
 from . import options
@@ -27,5 +28,5 @@ def register(commands: options.Commands) -> None:
 def handle(args: argparse.Namespace) -> int:
     old, new = Store.open(args.old), Store.open(args.new)
     diff = compare_runs(old, new)
-    print_changes(console(), diff, old, new)
+    print_changes(console(), describe(diff), new.folder)
     return int(bool(diff.regressions))

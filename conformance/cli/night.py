@@ -9,19 +9,25 @@ from .. import environment
 from ..errors import UsageError
 from ..execute import child_command, plan
 from ..judge.causes import Cause
-from ..judge.diff import Diff, compare_runs
+from ..judge.diff import Runs
+from ..judge.ledger import Ledger
 from ..judge.merge import merge
 from ..paths import path_named, reference_of
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import NIGHT
 from ..records.run_folder import Store
-from ..report import night
+from ..report import night, night_shards
 from ..report.diff_terminal import print_changes
+from ..report.junit import junit
 from ..report.markdown_escape import text
-from ..report.run_overview import RunOverview, Tally, overview_of_nights
+from ..report.run_overview import overview_of_night
 from ..report.terminal import console, printable
+from ..report.trend import Tally
+from ..report.webpage import page
 from ..report.write_site import publish
 from . import options
+
+_NOTHING = "Nothing was judged."
 
 
 def register(commands: options.Commands) -> None:
@@ -69,52 +75,49 @@ def register(commands: options.Commands) -> None:
 
 def handle(args: argparse.Namespace) -> int:
     backends, ledger = args.backend or environment.installed_backends(), options.read_ledger(args)
-    before, history = night.last_night(args.before) if args.before else (None, [])
+    before, history = night.last_night(args.before) if args.before else ([], [])
     output = OutputFolder(args.out, NIGHT, filter(None, (args.before, args.collect)))
     if not args.collect:
         _check_selection(args, backends)
     failure = None
     with output.replacing() as aside:
         shards = args.collect or _run_shards(args, backends, aside / "shards")
-        parts, lost = night.collect(shards, backends)
+        parts, gaps = night_shards.collect(shards, backends)
         try:
             if not parts:
                 raise UsageError("No shard left a run folder.")
-            tonight = merge(parts, aside / "run", ledger, lost, require=args.require)
-            found = overview_of_nights([[run] for run in (before, tonight) if run], ledger, history)
-            diff = _diff(found, before, tonight)
+            tonight = Runs.of([merge(parts, aside / "run", ledger, gaps, require=args.require)])
+            found = overview_of_night(tonight, Runs.of(before) if before else None, ledger, history)
+            is_empty = night.is_empty(found.results)
+            if is_empty and output.replaces_earlier:
+                raise UsageError(_NOTHING)
         except UsageError as error:
             if output.replaces_earlier:
                 raise UsageError(f"{error} The night in {args.out} is as it was.") from None
-            _write_failure(aside, error, before, history)
+            _write_failure(aside, str(error), before, history, ledger)
             failure = error
         else:
             red = night.is_red(found)
-            publish(found, aside / "site", f"The night is {'red' if red else 'green'}")
-            # An incomplete night would hide tomorrow's regressions, so the last whole one goes on.
-            trend = history if found.missing else found.trend
-            night.hand_on(aside, before if found.missing else None, trend)
+            if is_empty:
+                _write_failure(aside, _NOTHING, before, history, ledger)
+                (aside / "site" / "junit.xml").write_bytes(junit(found))
+            else:
+                publish(found, aside / "site", f"The night is {'red' if red else 'green'}")
+                night.hand_on(aside, [] if night.is_whole(found) else before, found.trend)
     if failure:
         raise failure
-    tonight = Store.open(args.out / "run")
-    if before is None:
+    if found.comparison:
+        print_changes(console(), found.comparison, args.out / "run")
+    else:
         print("There is no night before to compare with, so the ledger decides.")
-    elif diff:
-        print_changes(console(), diff, before, tonight)
-    _write_repros(args, tonight, night.red_causes(found)[: args.repros])
+    _write_repros(args, Store.open(args.out / "run"), night.red_causes(found)[: args.repros])
     for alarm in night.alarms(found):
         print(*alarm.lines(), sep="\n")
-    for gap in found.missing:
+    for gap in [*found.missing, *[_NOTHING] * is_empty]:
         print(printable(f"INCOMPLETE  {gap}"))
-    print(f"The night is {'red' if red else 'green'}. See {args.out / 'site' / 'index.html'}")
+    shown = args.out / "site" / ("summary.md" if is_empty else "index.html")
+    print(f"The night is {'red' if red else 'green'}. See {shown}")
     return int(red)
-
-
-def _diff(found: RunOverview, before: Store | None, tonight: Store) -> Diff | None:
-    if before and night.is_whole(found) and len(found.lost) < len(before.cells()):
-        # Where the overview has no diff, `compare_runs` raises and says why.
-        return found.diffs[0] if found.diffs else compare_runs(before, tonight)
-    return None
 
 
 def _check_selection(args: argparse.Namespace, backends: Sequence[str]) -> None:
@@ -127,12 +130,16 @@ def _check_selection(args: argparse.Namespace, backends: Sequence[str]) -> None:
 
 
 def _write_failure(
-    folder: Path, error: UsageError, before: Store | None, history: Sequence[Tally]
+    folder: Path, reason: str, before: Sequence[Store], history: Sequence[Tally], ledger: Ledger
 ) -> None:
-    """A night without a run still has a summary, and hands on the night before."""
+    """A night without results still has a summary, and shows and hands on the night before."""
     (folder / "site").mkdir()
-    summary = f"# The night is red\n\n{text(str(error))}\n"
+    summary = f"# The night is red\n\n{text(reason)}\n"
     (folder / "site" / "summary.md").write_text(summary, encoding="utf-8")
+    if before:
+        earlier = overview_of_night(Runs.of(before[:1]), None, ledger)
+        shown = page(earlier, "The night is red", failure=reason)
+        (folder / "site" / "index.html").write_text(shown, encoding="utf-8")
     night.hand_on(folder, before, history)
 
 

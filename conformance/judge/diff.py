@@ -1,10 +1,13 @@
 """What changed between two runs."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from ..cases.case_info import CaseInfo
 from ..errors import UsageError
 from ..paths import Role, reference_of, role_of
+from ..records.observation import CellName
 from ..records.run_folder import Store
 from ..records.sentences import make_finding
 from ..records.verdicts import FAILURES, Finding, Result
@@ -19,9 +22,35 @@ Pair = tuple[Result, Result]  # Old, new.
 
 
 @dataclass(frozen=True)
+class Runs:
+    """One side of a comparison. Where two runs hold a cell, the first one's stands."""
+
+    stores: Sequence[Store]
+    results: dict[CellName, Result]
+    owners: dict[CellName, Store]
+    cases: dict[str, CaseInfo]
+
+    @classmethod
+    def of(
+        cls, stores: Sequence[Store], read: Callable[[Store], list[Result]] = Store.read_results
+    ) -> "Runs":
+        runs = cls(stores, {}, {}, {})
+        for store in stores:
+            for result in read(store):
+                runs.results.setdefault((result.case, result.runner), result)
+                runs.owners.setdefault((result.case, result.runner), store)
+            runs.cases.update(store.cases() | runs.cases)
+        return runs
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {n: v for store in reversed(self.stores) for n, v in store.header.versions.items()}
+
+
+@dataclass(frozen=True)
 class Diff:
-    old: list[Result]
-    new: list[Result]
+    old: Runs
+    new: Runs
     versions: dict[str, tuple[str | None, str | None]]
     regressions: list[Pair]  # It passed and no longer does, or it fails in a new way.
     fixes: list[Pair]
@@ -32,48 +61,63 @@ class Diff:
 
 
 def compare_runs(old: Store, new: Store) -> Diff:
+    """Refuses runs between which no regression would prove nothing."""
     for store in (old, new):
         if not store.header.complete:
             raise UsageError(f"{store.folder} was cut short, and would hide changes. Run it again.")
-    if old.header.seed != new.header.seed:
+    diff = compare(Runs.of([old]), Runs.of([new]))
+    if diff.old.results.keys().isdisjoint(diff.new.results):
+        raise UsageError("The runs have no cell in common. Run both with the same selection.")
+    return diff
+
+
+def compare(old: Runs, new: Runs) -> Diff:
+    seeds = dict.fromkeys(store.header.seed for store in (*old.stores, *new.stores))
+    if len(seeds) > 1:
         raise UsageError(
-            f"The runs have different seeds ({old.header.seed} and {new.header.seed}), so their"
+            f"The runs have different seeds ({' and '.join(map(str, seeds))}), so their"
             " outputs cannot be compared. Run both with the same --seed."
         )
-    before, after = ({(r.case, r.runner): r for r in s.read_results()} for s in (old, new))
-    if before.keys().isdisjoint(after):
-        raise UsageError("The runs have no cell in common. Run both with the same selection.")
-    cases, earlier = new.cases(), old.cases()
-    common = [cell for cell in after if cell in before]
-    passing = [after[c] for c in common if before[c].verdict == after[c].verdict == "pass"]
-    moved = _moved(old, new, passing)
-    worse = set()
-    for cell in common:
-        case = cases[cell[0]]
-        # Outputs at other sizes cannot be compared, but a pass can.
-        comparable = earlier[case.id].sizes == case.sizes or before[cell].verdict == "pass"
-        if comparable and (found := regression(old, new, case, before[cell], after[cell])):
-            worse.add(cell)
-            after[cell] = found
+    before, after = old.results, new.results
+    pairs = {cell: (before[cell], after[cell]) for cell in after if cell in before}
+    by_stores: dict[tuple[Store, Store], list[Pair]] = defaultdict(list)
+    for cell, pair in pairs.items():
+        by_stores[old.owners[cell], new.owners[cell]].append(pair)
+    worse: dict[CellName, Result] = {}
+    moved = []
+    for stores, shared in by_stores.items():
+        worse |= _regressions(*stores, shared)
+        moved += _moved(*stores, [b for a, b in shared if a.verdict == b.verdict == "pass"])
     # It passes only by copying a wrong reference, and that is now wrong in another way.
     for result, finding in (each for each in moved if each[0].copies):
-        cell = (result.case, result.runner)
         findings = [replace(finding, change="values")]
-        after[cell] = replace(result, verdict=finding.verdict, findings=findings)
-        worse.add(cell)
-    pairs = {cell: (before[cell], after[cell]) for cell in common}
-    was, now = old.header.versions, new.header.versions
+        worse[result.case, result.runner] = replace(
+            result, verdict=finding.verdict, findings=findings
+        )
+    others = [pair for cell, pair in pairs.items() if cell not in worse]
+    was, now = old.versions, new.versions
     return Diff(
-        old=list(before.values()),
-        new=list(after.values()),
+        old=old,
+        new=new,
         versions={p: (was.get(p), now.get(p)) for p in was | now if was.get(p) != now.get(p)},
-        regressions=[pair for cell, pair in pairs.items() if cell in worse],
-        fixes=[(a, b) for a, b in pairs.values() if a.failed and b.verdict == "pass"],
-        changed=[pair for cell, pair in pairs.items() if cell not in worse and _changed(*pair)],
+        regressions=[(before[cell], worse[cell]) for cell in pairs if cell in worse],
+        fixes=[(a, b) for a, b in others if a.failed and b.verdict == "pass"],
+        changed=[pair for pair in others if _changed(*pair)],
         moved=[(result, finding) for result, finding in moved if not result.copies],
         added=[result for cell, result in after.items() if cell not in before],
         lost=[result for cell, result in before.items() if cell not in after],
     )
+
+
+def _regressions(old: Store, new: Store, pairs: Sequence[Pair]) -> dict[CellName, Result]:
+    cases, earlier, worse = new.cases(), old.cases(), {}
+    for then, now in pairs:
+        case = cases[now.case]
+        # Outputs at other sizes cannot be compared, but a pass can.
+        comparable = earlier[case.id].sizes == case.sizes or then.verdict == "pass"
+        if comparable and (found := regression(old, new, case, then, now)):
+            worse[now.case, now.runner] = found
+    return worse
 
 
 def regression(old: Store, new: Store, case: CaseInfo, then: Result, now: Result) -> Result | None:

@@ -17,10 +17,13 @@ def junit(overview: RunOverview) -> bytes:
     for result in overview.results:
         by_runner[result.runner].append(result)
     required = {(result.case, result.runner) for result in overview.unproven}
+    regressed = {(result.case, result.runner): result for result in overview.regressed}
     for runner, results in by_runner.items():
         suite = _add(root, "testsuite", name=runner)
         for result in results:
-            _add_cell(suite, result, required=(result.case, runner) in required)
+            cell = (result.case, runner)
+            is_red = cell in required or cell in regressed
+            _add_cell(suite, regressed.get(cell, result), is_red=is_red)
     if overview.missing:
         test = _add(
             _add(root, "testsuite", name="run"), "testcase", classname="run", name="is complete"
@@ -30,17 +33,18 @@ def junit(overview: RunOverview) -> bytes:
     for element in (root, *root):
         for attribute, tag in counted.items():
             element.set(attribute, str(sum(1 for _ in element.iter(tag))))
+    del root.attrib["skipped"]  # Jenkins's schemas allow it only on a suite.
     written: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
     return written
 
 
-def _add_cell(suite: ElementTree.Element, result: Result, *, required: bool) -> None:
+def _add_cell(suite: ElementTree.Element, result: Result, *, is_red: bool) -> None:
     place = f"{result.runner}.{grid_name(result.case)}"
     test = _add(suite, "testcase", classname=place, name=result.case, time=f"{result.seconds:.3f}")
     if result.verdict == "pass":
         return
     message = f"{result.verdict}: {result.findings[0].detail}"
-    if not (result.is_new or result.flaky or required):  # As pytest writes an expected failure.
+    if not (result.is_new or result.flaky or is_red):  # As pytest writes an expected failure.
         known = f"known cause {result.known}; " if result.known else ""
         _add(test, "skipped", type="known" if known else result.verdict, message=known + message)
         return

@@ -9,25 +9,27 @@ from .markdown_escape import code, text
 from .run_overview import RunOverview
 from .terminal import count
 
-# Seven sections of this many rows, each row cut short, stay far below GitHub's limit of 1 MiB.
+# Ten sections of this many rows, each row cut short, stay below GitHub's limit of 1 MiB.
 _MOST_ROWS, _MOST_CHARACTERS = 100, 300
 
 
 def summary(overview: RunOverview, heading: str = "Keras conformance") -> str:
-    now = overview.trend[-1]
+    comparison = overview.comparison
+    totals = f" {comparison.totals}." if comparison else ""
     blocks = [
         f"# {text(heading)}",
-        f"Keras {text(now.keras)}: {count(len(overview.results), 'cell')}. {now.passed} pass,"
-        f" {now.silent} are silently wrong, {now.raising} raise, {now.unjudged} are not judged.",
+        f"**{text(overview.headline)}.**{totals}",
+        text(overview.trend[-1].words),
     ]
     if overview.missing:
         blocks.append(f"**Incomplete:** {text('; '.join(overview.missing[:_MOST_ROWS]))}.")
     blocks += _causes(overview, "Regressions", overview.regressions)
-    blocks += _cells("No longer judged", overview.unjudged)
-    blocks += _cells("Lost since the run before", overview.lost)
-    blocks += _cells("Required, and not judged", overview.unproven)
+    blocks += _cells("Required, and not judged", [(r.verdict, r) for r in overview.unproven])
     blocks += _causes(overview, "Not in the ledger", overview.new)
-    blocks += _causes(overview, "Fixed since the run before", overview.mended)
+    if comparison:
+        for title, changes in comparison.sections.items():
+            blocks += _cells(title, [(each.label, r) for each in changes for r in each.cells])
+        blocks += _causes(overview, "Fixed since the run before", comparison.fixes)
     if overview.fixed:
         names = ", ".join(_short(entry.id) for entry in overview.fixed[:_MOST_ROWS])
         blocks.append(f"**Ledger entries that no longer fail:** {names}")
@@ -60,14 +62,14 @@ def _causes(overview: RunOverview, heading: str, causes: Sequence[Cause]) -> lis
     ]
     more = [f"The page has {len(causes) - len(rows)} more."] * (len(causes) > len(rows))
     table = _table(["Verdict", "Runner", "Example", "Cells", "What"], rows)
-    return [f"## {heading} ({len(causes)})", table, *more] if causes else []
+    return [f"## {heading} ({count(len(causes), 'cause')})", table, *more] if causes else []
 
 
-def _cells(heading: str, results: Sequence[Result]) -> list[str]:
-    rows = [[r.verdict, code(r.runner), _short(r.case)] for r in results[:_MOST_ROWS]]
-    more = [f"The page has {len(results) - len(rows)} more."] * (len(results) > len(rows))
-    table = _table(["Verdict", "Runner", "Case"], rows)
-    return [f"## {heading} ({len(results)})", table, *more] if results else []
+def _cells(heading: str, cells: Sequence[tuple[str, Result]]) -> list[str]:
+    rows = [[_short(label), code(r.runner), _short(r.case)] for label, r in cells[:_MOST_ROWS]]
+    more = [f"The page has {len(cells) - len(rows)} more."] * (len(cells) > len(rows))
+    table = _table(["What", "Runner", "Case"], rows)
+    return [f"## {heading} ({count(len(cells), 'cell')})", table, *more] if cells else []
 
 
 def _short(name: str) -> str:

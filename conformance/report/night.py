@@ -1,17 +1,19 @@
-"""What one night hands on to the next, which shards it has, and whether it is red."""
+"""What one night hands on to the next, and whether it is red."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import msgspec
 
 from ..errors import UsageError
 from ..judge.causes import Cause
+from ..judge.diff import Runs
 from ..records.run_folder import Store, is_run
-from ..records.verdicts import SILENT
+from ..records.verdicts import SILENT, Result
 from .alarms import UNPROVEN, Alarm
-from .run_overview import RunOverview, Tally
+from .run_overview import RunOverview
+from .trend import Tally, tally
 
 STATE = "night.json"
 _FORMAT = 1
@@ -23,10 +25,14 @@ class _State(msgspec.Struct):
     trend: list[Tally] = []
 
 
-def last_night(folder: Path) -> tuple[Store | None, list[Tally]]:
-    """The last complete run in a night's folder, and the trend. A run folder has no trend."""
+def last_night(folder: Path) -> tuple[list[Store], list[Tally]]:
+    """The runs to compare with, the latest first, and the trend.
+
+    The last whole run stands in for the cells that an incomplete night lacks.
+    """
     if is_run(folder):
-        return Store.open(folder), []
+        store = Store.open(folder)
+        return [store], [tally(Runs.of([store]))]
     try:
         state = msgspec.json.decode((folder / STATE).read_bytes(), type=_State)
     except (OSError, msgspec.DecodeError):
@@ -36,29 +42,19 @@ def last_night(folder: Path) -> tuple[Store | None, list[Tally]]:
     if state.format != _FORMAT:
         raise UsageError(f"{folder} has night format {state.format}. Upgrade keras-conformance.")
     runs = (Store.open(folder / name) for name in ("run", "before") if is_run(folder / name))
-    return next((run for run in runs if run.header.complete), None), state.trend
+    return [run for run in runs if not is_empty(run.read_results())], state.trend
 
 
-def hand_on(folder: Path, before: Store | None, trend: Sequence[Tally]) -> None:
-    """Writes what `last_night` reads. `before` stands in for a night that has no complete run."""
+def hand_on(folder: Path, before: Sequence[Store], trend: Sequence[Tally]) -> None:
+    """Writes what `last_night` reads. `before` is for a night that has no whole run."""
     if before:
-        shutil.copytree(before.folder, folder / "before")
+        kept = next((run for run in before if run.header.complete), before[0])
+        shutil.copytree(kept.folder, folder / "before")
     (folder / STATE).write_bytes(msgspec.json.encode(_State(trend=list(trend[-_NIGHTS_KEPT:]))))
 
 
-def collect(folder: Path, backends: Sequence[str]) -> tuple[list[Store], list[str]]:
-    """The runs anywhere under `folder`, and a sentence for each that is damaged or absent."""
-    parts, lost = [], []
-    for file in sorted(folder.rglob("run.json")):
-        try:
-            parts.append(Store.open(file.parent))
-        except UsageError:
-            lost.append(f"{file.parent.name} is damaged")
-    there = {runner.partition("/")[0] for part in parts for runner in part.header.runners}
-    return parts, [
-        *lost,
-        *(f"no shard of {name} is there" for name in backends if name not in there),
-    ]
+def is_empty(results: Iterable[Result]) -> bool:
+    return not any(result.judged or result.failed for result in results)
 
 
 def is_whole(tonight: RunOverview) -> bool:
@@ -74,11 +70,13 @@ def alarms(tonight: RunOverview) -> list[Alarm]:
         for result in tonight.first_failures
         if result.verdict not in SILENT and (result.case, result.runner) not in regressed
     ]
+    # What an incomplete night lacks is named once, and not cell by cell.
+    lost = tonight.comparison.diff.lost if tonight.comparison and not tonight.missing else []
     found = [
         Alarm("silently wrong, and not in the ledger", silent),
         Alarm("worse than the night before, or wrong in another way", tonight.regressed),
         Alarm("failing for the first time, and not in the ledger", loud),
-        Alarm("lost since the night before", tonight.lost),
+        Alarm("lost since the night before", lost),
         Alarm(UNPROVEN, tonight.unproven),
     ]
     return [alarm for alarm in found if alarm.cells]

@@ -15,7 +15,11 @@ FILES = SITE.writes
 
 def publish(overview: RunOverview, folder: Path, heading: str = "Keras conformance") -> None:
     output = OutputFolder(folder, SITE)
-    contents = (page(overview).encode(), summary(overview, heading).encode(), junit(overview))
+    contents = (
+        page(overview, heading).encode(),
+        summary(overview, heading).encode(),
+        junit(overview),
+    )
     with output.replacing() as aside, storage_errors(folder):
         for name, content in zip(FILES, contents, strict=True):
             (aside / name).write_bytes(content)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import fake_runs
 import pytest
-from fake_observations import entry, info, raises, right, seen, wrong
+from fake_observations import entry, raises, right, wrong
+from fake_runs import zeros
 
 from conformance.cli.main import main
 from conformance.judge.ledger import Ledger
-from conformance.judge.stored_runs import judge_again
-from conformance.records.run_folder import Header, Store
 from conformance.report import night
 from conformance.report.junit import junit
 from conformance.report.run_overview import overview
@@ -21,19 +21,9 @@ def error(_):
     return raises("no")
 
 
-def zeros(sizes):
-    return 0 * right(sizes)
-
-
 def write_run(folder, cases, ledger=None, **header):
-    """`cases` has, for each name, what the cell gives. One that gives zeros proves nothing."""
-    store = Store.create(folder, Header(0, {"keras": "3.16.0"}, "", "", runners=[EAGER], **header))
-    store.plan([info(name) for name in cases], [(name, EAGER) for name in cases])
-    for name, gives in cases.items():
-        store.add(seen(EAGER, gives, None if gives is zeros else right, name))
-    store.finish(judge_again(store, ledger or Ledger()))
-    store.close()
-    return Store.open(folder)
+    cells = {(name, EAGER): gives for name, gives in cases.items()}
+    return fake_runs.write_run(folder, cells, ledger, **header)
 
 
 @pytest.fixture
@@ -91,7 +81,7 @@ def test_an_unjudged_cell_is_red_under_require_on_every_night(next_night, tmp_pa
     code, terminal, summary = next_night(cases, "--require")
     assert code == 1
     assert "a/blank  (inconclusive)" in terminal
-    assert "a/blank" in summary.partition("## Required, and not judged (1)")[2]
+    assert "a/blank" in summary.partition("## Required, and not judged (1 cell)")[2]
     files = [tmp_path / f"night{number}/site/junit.xml" for number in (0, 1)]
     assert [ElementTree.parse(file).getroot().get("failures") for file in files] == ["0", "1"]
 
@@ -121,3 +111,34 @@ def test_a_known_cell_that_goes_wrong_in_another_way_is_a_regression_in_the_repo
     found = overview([old, new], ledger)
     assert [cause.cells for cause in found.regressions] == [{("family/layer", EAGER)}]
     assert night.is_red(found) and not night.is_red(overview([old, old], ledger))
+    root = ElementTree.fromstring(junit(found))
+    assert root.get("failures") == "1"
+    assert "skipped" not in root.attrib and root[0].get("skipped") == "0"
+
+
+def test_a_night_that_judged_nothing_shows_the_last_results_and_hands_them_on(next_night, tmp_path):
+    next_night({"a/moody": right})
+    code, _, summary = next_night({"a/moody": zeros})
+    assert code == 1 and "Nothing was judged" in summary
+    assert "Tonight has no results" in (tmp_path / "night1/site/index.html").read_text()
+    assert "1 regression in 1 cell" in next_night({"a/moody": error})[1]
+
+
+def test_a_night_that_judged_nothing_does_not_replace_an_earlier_one(tmp_path):
+    flags = ["--backend=numpy", f"--collect={tmp_path / 'shard'}", f"--out={tmp_path / 'night'}"]
+    write_run(tmp_path / "shard", {"a/moody": right})
+    assert main(["night", *flags]) == 0
+    page = (tmp_path / "night/site/index.html").read_text()
+    write_run(tmp_path / "shard", {"a/moody": zeros})
+    assert main(["night", *flags]) == 2
+    assert (tmp_path / "night/site/index.html").read_text() == page
+
+
+def test_a_shard_with_another_release_of_a_package_is_left_out(tmp_path, capsys):
+    for index, jax in enumerate(["0.2", "0.1", "0.1"], start=1):
+        header = {"shard": (index, 3), "versions": {"keras": "3.16.0", "jax": jax}}
+        write_run(tmp_path / f"shards/part{index}", {f"a/case{index}": right}, **header)
+    flags = ["--backend=numpy", f"--collect={tmp_path / 'shards'}", f"--out={tmp_path / 'night'}"]
+    assert main(["night", *flags]) == 1
+    assert "part1 is left out: it ran with jax 0.2" in capsys.readouterr().out
+    assert "2 cells: 2 pass" in (tmp_path / "night/site/summary.md").read_text()

@@ -1,47 +1,61 @@
 """The page in real Chromium, and the same runs as Markdown and JUnit XML."""
 
+import shlex
 import shutil
-from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from command_line import cli
-from fake_observations import info, raises, right, seen
+from fake_observations import raises, right, wrong
+from fake_runs import write_run
 from playwright.sync_api import expect, sync_playwright
 
-from conformance.judge.ledger import Ledger
-from conformance.judge.stored_runs import judge_again
-from conformance.records.run_folder import Header, Store
+from conformance.cli.main import main
 
 NASTY = "</script><img src=x onerror=alert(1)> | `a` {{script}} \x1b"
-CONV, ODD = "convolution/conv2d", "mine/odd[text=</script>&]"
+CONV, ODD = "mine/conv2d", "mine/odd[text=</script>&]"
+LONG = f"{CONV}[{'_'.join(['argument'] * 30)}=1]"
+CHECKOUT = "/src/my keras"
+LEDGER = f"""
+format = 1
+[[cause]]
+id = "last-column"
+formerly = ["edge"]
+title = "The last column is wrong"
+fault = "exporter"
+example = "{CONV}"
+runner = "torch/onnx"
+status = "intended"
+place = "ops/nn.py:conv"
+mechanism = "It pads <b>once</b>."
+covers = [{{ cases = ["{CONV}"], runners = ["torch/onnx"], verdict = "wrong_value" }}]
+"""
 
 
 def last_column_is_wrong(sizes):
     return right(sizes) + np.float32(np.arange(sizes["steps"]) == sizes["steps"] - 1)
 
 
-def write_run(folder, day, gives):
-    store = Store.create(folder, Header(0, {"keras": "3.16.0"}, "here", f"2026-01-0{day}T00:00"))
-    cells = [(case, f"torch/{path}") for case in (CONV, ODD) for path in ("eager", "onnx", "pt2")]
-    store.plan([info(CONV), info(ODD)], cells)
-    for case, runner in cells:
-        observation = seen(runner, gives.get((case, runner), right), right, case)
-        store.add(replace(observation, layers=("Conv2D" if case == CONV else "Odd",)))
-    store.finish(judge_again(store, Ledger()))
-
-
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
+    """Beside it are `later`, with tonight as the night before, and `listed`, with a ledger."""
     home = tmp_path_factory.mktemp("report")
-    write_run(home / "old", 1, {(CONV, "torch/pt2"): last_column_is_wrong})
+    cells = {(c, f"torch/{p}"): right for c in (CONV, LONG, ODD) for p in ("eager", "onnx", "pt2")}
+    cells |= {(f"rows/row{number:02}", "torch/eager"): right for number in range(50)}
+    cells |= {(f"rows/row{number:02}", "torch/eager"): wrong for number in range(6)}
+    lost = {(CONV, "jax/eager"): right}
+    write_run(home / "old", cells | lost | {(CONV, "torch/pt2"): last_column_is_wrong})
     tonight = {
         (CONV, "torch/onnx"): last_column_is_wrong,
+        (LONG, "torch/onnx"): lambda sizes: (wrong if sizes["batch"] == 3 else right)(sizes),
         (ODD, "torch/pt2"): lambda _: raises(NASTY),
     }
-    write_run(home / "new", 2, tonight)
-    assert cli("report", "old", "new", "--out=site", cwd=home).returncode == 0
+    write_run(home / "new", cells | tonight, day=2, keras=CHECKOUT, device="cuda")
+    (home / "mine.toml").write_text(LEDGER)
+    old, new = str(home / "old"), str(home / "new")
+    known = f"--known={home / 'mine.toml'}"
+    for name, given in {"site": [old, new], "later": [new, new], "listed": [new, known]}.items():
+        assert main(["report", *given, f"--out={home / name}"]) == 0
     return home / "site"
 
 
@@ -61,6 +75,7 @@ def page(browser, site):
     opened.on("request", lambda r: r.url.startswith("file:") or trouble.append(r.url))
     opened.goto((site / "index.html").as_uri())
     yield opened
+    opened.close()
     assert trouble == []
 
 
@@ -69,20 +84,104 @@ def arrive(page, heading):
     expect(page.locator("h1")).to_have_text(heading, timeout=30_000)
 
 
+def visit(page, site, fragment):
+    page.goto("about:blank")
+    page.goto(f"{(site / 'index.html').as_uri()}#{fragment}")
+
+
 @pytest.mark.slow
-def test_the_top_says_what_is_new_fixed_and_silent(page):
+def test_the_top_says_what_regressed_and_what_is_lost(page):
+    expect(page.locator("h1")).to_contain_text("3 cells regressed since the run of Keras 3.16.0")
     expect(page.locator(".card h2")).to_have_text(
-        ["New (2)", "Fixed (1)", "Silent wrong results (1)"]
+        [
+            "Regressions: 2 causes, 1 of them silent",
+            "Not in the ledger: 6 causes, 6 of them silent",
+            "Lost since the run before: 1 cell",
+            "Fixed since the run before: 1 cause",
+        ]
     )
-    expect(page.get_by_role("img", name="over 2 runs")).to_be_visible()
+    expect(page.locator(".scores tr", has_text="onnx")).to_contain_text("✗ 33%")
+    trend = page.get_by_role("img", name="over 2 runs")
+    assert (trend.locator("circle").count(), trend.locator("line.series").count()) == (6, 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_scores_are_on_the_first_screen_and_no_view_is_too_wide(page, site, width):
+    page.set_viewport_size({"width": width, "height": 720})
+    expect(page.locator(".scores")).to_be_in_viewport(ratio=1)
+    cause = page.locator(".card a").first.get_attribute("href")[1:]
+    views = [
+        "/layer?name=Conv2d",
+        "/layer?name=Conv2d&runner=torch/onnx",
+        "/runner?name=torch/onnx",
+    ]
+    for view in ["/", cause, *views, f"/cell?runner=torch/onnx&case={LONG}"]:
+        visit(page, site, view)
+        expect(page.locator("h1")).not_to_contain_text("no such result")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width, view
 
 
 @pytest.mark.slow
 def test_one_click_says_by_which_path_a_layer_exports(page):
-    page.get_by_role("link", name="Conv2D", exact=True).click()
-    arrive(page, "Conv2D")
-    expect(page.locator(".list tr", has_text="torch/onnx")).to_contain_text("No: silently wrong")
-    expect(page.locator(".list tr", has_text="torch/pt2")).to_contain_text("Yes")
+    page.get_by_role("link", name="Conv2d", exact=True).click()
+    arrive(page, "Conv2d")
+    onnx, pt2 = (page.locator(".answer", has_text=f"torch/{path}") for path in ("onnx", "pt2"))
+    expect(onnx.locator(".default")).to_contain_text("No: silently wrong with batch and steps")
+    expect(pt2.locator(".default")).to_contain_text("Yes")
+
+
+@pytest.mark.slow
+def test_back_returns_to_where_the_reader_was(page):
+    page.get_by_text("3 more").click()
+    expect(page.locator("details li")).to_have_count(3)
+    row = page.get_by_role("link", name="Row45", exact=True)
+    row.focus()
+    place = "[scrollY, document.querySelector('.scrolls').scrollTop]"
+    before = page.evaluate(place)
+    row.press("Enter")
+    arrive(page, "Row45")
+    page.go_back()
+    expect(row).to_be_focused()
+    assert page.evaluate(place) == before and min(before) > 0
+    expect(page.locator("details li").first).to_be_visible()
+
+
+@pytest.mark.slow
+def test_the_heading_never_hides_the_focused_row(page):
+    page.get_by_role("link", name="Row49", exact=True).focus()
+    for _ in range(40):
+        page.keyboard.press("ArrowUp")
+    heading, row = (page.locator(each).bounding_box() for each in (".matrix thead", "a:focus"))
+    assert row["y"] >= max(0, heading["y"] + heading["height"] - 1)
+
+
+@pytest.mark.slow
+def test_a_link_to_a_cause_outlasts_its_night_and_its_entry_in_the_ledger(page, site):
+    regression, fixed = (page.locator(".card a").nth(n).get_attribute("href")[1:] for n in (0, -1))
+    visit(page, site, fixed)
+    expect(page.locator("dl")).to_contain_text("fixed since the run before")
+    visit(page, site.with_name("later"), regression)
+    expect(page.locator("h1")).to_contain_text("wrong_value")
+    released = f"/cause?id=regression:wrong_value:torch/onnx:{CONV}"
+    for link in (regression, released, "/cause?id=edge", "/cause?id=known:last-column"):
+        visit(page, site.with_name("listed"), link)
+        arrive(page, "The last column is wrong")
+    for fact in ("Intended", "ops/nn.py:conv", "It pads <b>once</b>."):
+        expect(page.locator("dl")).to_contain_text(fact)
+
+
+@pytest.mark.slow
+def test_a_cell_says_where_it_fails_what_it_did_before_and_how_it_was_run(page, site):
+    visit(page, site, f"/cell?runner=torch/onnx&case={LONG}")
+    facts = page.locator("dl")
+    expect(facts).to_contain_text("2026-01-01 it passed")
+    expect(facts).to_contain_text("Fails atbatch=3 steps=4Passes atbatch=2 steps=5")
+    expect(facts).not_to_contain_text("of the tolerance")
+    command = shlex.split(page.locator("#command").inner_text())
+    assert command[5:-2] == ["--keras", CHECKOUT, "--seed", "0", "--device", "cuda"]
+    visit(page, site, f"/cell?runner=torch/pt2&case={CONV}")
+    expect(facts).to_contain_text("it was wrong_value")
 
 
 @pytest.mark.slow
@@ -91,30 +190,31 @@ def test_the_keyboard_reaches_a_cell_whose_link_shows_where_it_is_wrong(page):
     expect(page.locator(".matrix tbody tr")).to_have_count(1)
     for key in ["Tab"] * 4 + ["ArrowRight", "ArrowRight", "Enter"]:
         page.keyboard.press(key)
-    arrive(page, "Conv2D on torch/onnx")
+    arrive(page, "Conv2d on torch/onnx")
     page.get_by_role("link", name=CONV, exact=True).press("Enter")
     arrive(page, f"{CONV} on torch/onnx")
     page.reload()
     arrive(page, f"{CONV} on torch/onnx")
     squares = page.locator("figure").first.locator("rect")
     assert [each.get_attribute("class")[-1] for each in squares.all()] == [*"00002"] * 2
-    expect(page.locator("pre").first).to_contain_text(f"repro '{CONV}' --runner 'torch/onnx'")
+    expect(page.locator("#command")).to_contain_text(f"repro '{CONV}' --runner 'torch/onnx'")
 
 
 @pytest.mark.slow
 def test_ids_and_errors_stay_text(page):
     page.get_by_role("link", name="Odd on torch/pt2: raises").click()
     arrive(page, "Odd on torch/pt2")
-    page.get_by_role("link", name=ODD, exact=True).click()
+    page.get_by_role("link", name=ODD, exact=True).last.click()
     arrive(page, f"{ODD} on torch/pt2")
     expect(page.locator("section pre").first).to_contain_text(NASTY[:-2])
+    assert page.locator("main").inner_text().count("onerror") == 2  # In its cause, and once here.
     assert page.locator("img").count() == 0
 
 
 def test_junit_and_markdown_hold_the_same_text_as_text(site):
     root = ElementTree.parse(site / "junit.xml").getroot()
-    assert (root.get("tests"), root.get("failures")) == ("6", "2")
+    assert (root.get("tests"), root.get("failures")) == ("59", "9")
     assert any(NASTY[:-2] in failure.get("message") for failure in root.iter("failure"))
     summary = (site / "summary.md").read_text()
-    assert "## Regressions (2)" in summary
+    assert "## Regressions (2 causes)" in summary
     assert r"\<img src=x onerror=alert(1)\> \| " in summary

@@ -1,32 +1,39 @@
 // The data, and the small parts that every view uses. Text only ever becomes text nodes.
 "use strict";
 
-const read = (id) => JSON.parse(document.getElementById(id).textContent);
+const parts = new Map();
+const read = (id) => parts.get(id) ?? parts.set(id, JSON.parse(document.getElementById(id).textContent)).get(id);
 const data = read("index");
-const plainRunner = (runner) => runner.split("[")[0];
-const columns = [...new Set(data.runners.map(plainRunner))];
+const plainRunners = data.runners.map((runner) => runner.split("[")[0]);
+const columns = [...new Set(plainRunners)];
+const backends = [...new Set(columns.map((runner) => runner.split("/")[0]))];
 const KINDS = {
   wrong: ["✗", "silently wrong"],
   raises: ["!", "raises"],
   copies: ["≈", "copies a wrong eager"],
+  undeclared: ["?", "lacks a declaration"],
+  refused: ["⊘", "refused"],
   pass: ["✓", "passes"],
-  none: ["–", "not judged"],
+  unjudged: ["–", "not judged"],
 };
 
-const cases = data.cases.map(([id, layer, freedom, cells], number) => {
-  const found = { id, layer, freedom, number };
-  found.cells = cells.map(([runner, verdict, copies, ...causes], place) => ({
+const cases = data.cases.map(([id, layer, cells], number) => {
+  const found = { id, layer, number };
+  found.cells = cells.map(([runner, verdict, outcome, news, ...causes], place) => ({
     case: found,
     place,
     runner: data.runners[runner],
-    column: plainRunner(data.runners[runner]),
+    column: plainRunners[runner],
     verdict: data.verdicts[verdict],
-    kind: verdict < 4 ? "wrong" : verdict < 8 ? "raises" : verdict < 11 ? "none" : copies ? "copies" : "pass",
+    kind: data.outcomes[outcome],
+    news: ["", "new", "regression"][news],
     causes,
-    isNew: causes.some((cause) => data.causes[cause].state !== "known"),
   }));
   return found;
 });
+const allCells = cases.flatMap((each) => each.cells);
+const casesById = new Map(cases.map((each) => [each.id, each]));
+const findCell = (id, runner) => casesById.get(id)?.cells.find((cell) => cell.runner === runner);
 
 function element(tag, attributes, ...children) {
   const drawn = ["svg", "rect", "text", "line", "polyline", "circle", "title"].includes(tag);
@@ -58,14 +65,30 @@ const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number 
 const link = (href, ...children) => element("a", { href }, children);
 const faint = (text) => element("span", { class: "faint" }, text);
 const cellAddress = (id, runner) => address("cell", { case: id, runner });
-const worstKind = (cells) => Object.keys(KINDS).find((kind) => cells.some((cell) => cell.kind === kind));
-const mark = (kind, text) => element("span", { class: `mark ${kind}` }, `${KINDS[kind][0]} ${text ?? KINDS[kind][1]}`);
+const worstKind = (cells) => data.outcomes.find((kind) => cells.some((cell) => cell.kind === kind));
+const mark = (kind, text) => element("span", { class: `mark ${kind}` }, `${KINDS[kind][0]} ${text ?? KINDS[kind][1]}`.trim());
+const cellMark = (cell) => mark(cell.kind, [cell.kind === "undeclared" || cell.kind === "copies" ? KINDS[cell.kind][1] : cell.verdict, cell.news].filter(Boolean).join(", "));
 const withCode = (title) => title.split("`").map((part, index) => (index % 2 ? element("code", {}, part) : part));
-const causeTitle = (cause) => (cause.entry ? withCode(cause.title) : cause.title);
+// A long id breaks between its arguments where it can.
+const wrapped = (id) => id.split(/(?<=[,[])|(?=@)/).map((part, index) => [index > 0 && element("wbr", {}), part]);
+const cellLink = (id, runner) => link(cellAddress(id, runner), wrapped(id));
+const causeTitle = (cause) => (cause.listed ? withCode(cause.title) : cause.title);
 const causeLink = (cause) => link(address("cause", { id: cause.id }), causeTitle(cause));
 
-function table(head, rows) {
-  const heading = element("tr", {}, head.map((name) => element("th", { scope: "col" }, name)));
-  const body = rows.map((row) => element("tr", {}, row.map((value) => element("td", {}, value))));
-  return element("table", { class: "list" }, head.length > 0 && element("thead", {}, heading), element("tbody", {}, body));
+// The first few items at once, and the rest when they are asked for.
+function folded(items, first, draw) {
+  if (items.length <= first + 1) return draw(items);
+  const fill = ({ target }) => target.childElementCount === 1 && target.append(draw(items.slice(first)));
+  const summary = element("summary", {}, `${(items.length - first).toLocaleString("en")} more`);
+  return [draw(items.slice(0, first)), element("details", { ontoggle: fill }, summary)];
+}
+
+function cellList(cells) {
+  const row = (cell) => element("li", {}, cellMark(cell), " ", faint(cell.runner), " ", cellLink(cell.case.id, cell.runner));
+  const order = (cell) => data.outcomes.indexOf(cell.kind) - (cell.news ? 10 : 0);
+  return folded([...cells].sort((a, b) => order(a) - order(b)), 200, (some) => element("ul", { class: "rows" }, some.map(row)));
+}
+
+function factList(facts) {
+  return element("dl", {}, facts.map(([name, ...values]) => [element("dt", {}, name), element("dd", {}, values.map((value) => element("div", {}, value)))]));
 }

@@ -1,32 +1,32 @@
 // A grid of rows by runners. It is one stop for the Tab key, and the arrow keys move within it.
 
 function matrix(rows, shown, label) {
-  const backends = grouped(shown, (runner) => runner.split("/")[0]);
-  const firsts = new Set([...backends.values()].map((runners) => runners[0]));
+  const groups = grouped(shown, (runner) => runner.split("/")[0]);
+  const firsts = new Set([...groups.values()].map((runners) => runners[0]));
   const edge = (runner) => (firsts.has(runner) ? "first " : "");
   const head = element(
     "thead",
     {},
-    element("tr", {}, element("th", { rowspan: 2 }, faint(label)), [...backends].map(([name, runners]) =>
+    element("tr", {}, element("th", { rowspan: 2, class: "corner" }, faint(label)), [...groups].map(([name, runners]) =>
       element("th", { colspan: runners.length, scope: "colgroup", class: "first" }, name))),
     element("tr", {}, shown.map((runner) =>
       element("th", { scope: "col", class: edge(runner) }, element("span", {}, runner.split("/")[1])))),
   );
   const body = rows.map((row) => {
     const byRunner = grouped(row.cells, (cell) => cell.column);
-    const name = element("th", { scope: "row" }, element("a", { href: row.href, tabindex: -1 }, row.name));
+    const name = element("th", { scope: "row" }, element("a", { href: row.href, tabindex: -1 }, wrapped(row.name)));
     return element("tr", {}, name, shown.map((runner) => square(row, runner, byRunner.get(runner), edge(runner))));
   });
   const made = element("table", { class: "matrix", onkeydown: moveFocus }, head, element("tbody", {}, body));
   made.querySelector("tbody a")?.setAttribute("tabindex", 0);
-  return rows.length ? made : element("p", {}, "Nothing matches.");
+  return rows.length ? element("div", { class: "scrolls" }, made) : element("p", {}, "Nothing matches.");
 }
 
 function square(row, runner, cells, edge) {
   if (!cells) return element("td", { class: edge });
   const kind = worstKind(cells);
   const alike = cells.filter((cell) => cell.kind === kind);
-  const isNew = cells.some((cell) => cell.isNew);
+  const isNew = cells.some((cell) => cell.news);
   const title = `${row.name} on ${runner}: ${KINDS[kind][1]}, ${alike.length} of ${cells.length}${isNew ? ", new" : ""}`;
   const some = alike.length < cells.length && kind !== "pass" ? alike.length : "";
   const target = { href: row.open(runner, alike[0]), tabindex: -1, title, "aria-label": title };
@@ -46,26 +46,37 @@ function moveFocus(event) {
     if (next) {
       event.target.tabIndex = -1;
       next.tabIndex = 0;
-      return next.focus();
+      return focusClearOfHeadings(next);
     }
   }
 }
 
+// The headings stick to the top and the left, and the browser would scroll a square under them.
+function focusClearOfHeadings(target) {
+  const box = target.closest(".scrolls");
+  const corner = box.querySelector(".corner");
+  box.style.scrollPadding = `${corner.offsetHeight}px 0 0 ${target.closest("th") ? 0 : corner.offsetWidth}px`;
+  target.focus({ preventScroll: true });
+  target.closest("td, th").scrollIntoView({ block: "nearest", inline: "nearest" });
+}
+
 function legend() {
-  const help = "A number counts the cells, when not all are so. A frame marks a new failure. Arrow keys move.";
-  return element("div", { class: "legend" }, Object.keys(KINDS).map((kind) => mark(kind)), faint(help));
+  const help = "A number counts the cells, when not all are so. A frame marks a regression, or a failure that is not in the ledger. Arrow keys move.";
+  const blank = element("span", {}, element("span", { class: "mark blank" }), " no cell in this run");
+  return element("div", { class: "legend" }, Object.keys(KINDS).map((kind) => mark(kind)), blank, faint(help));
 }
 
 function filteredGrid(query) {
   const holder = element("div", {});
   const state = Object.fromEntries(["q", "backend", "paths", "show"].map((name) => [name, query.get(name) ?? ""]));
   const layers = [...grouped(cases, (each) => each.layer)].sort(([a], [b]) => a.includes("/") - b.includes("/") || a.localeCompare(b));
+  const isExport = new Map(data.paths);
   const draw = () => {
     const shown = columns.filter((runner) => {
       const [backend, path] = runner.split("/");
-      return (!state.backend || backend === state.backend) && (!state.paths || data.exports.includes(path) === (state.paths === "exports"));
+      return (!state.backend || backend === state.backend) && (!state.paths || (isExport.get(path) ?? true) === (state.paths === "exports"));
     });
-    const wanted = { "": () => true, new: (cell) => cell.isNew, wrong: (cell) => cell.kind === "wrong", failing: (cell) => cell.causes.length }[state.show] ?? (() => true);
+    const wanted = { "": () => true, new: (cell) => cell.news, wrong: (cell) => cell.kind === "wrong", failing: (cell) => cell.causes.length }[state.show] ?? (() => true);
     const [words, visible] = [state.q.trim().toLowerCase(), new Set(shown)];
     const rows = layers.map(([name, members]) => ({
       name,
@@ -77,12 +88,11 @@ function filteredGrid(query) {
   };
   const change = (name) => (event) => {
     state[name] = event.target.value;
-    history.replaceState(null, "", address("", state));
+    history.replaceState(history.state, "", address("", state));
     draw();
   };
   const choice = (label, name, options) => element("label", {}, `${label} `, element("select", { onchange: change(name) },
     options.map(([value, text]) => element("option", { value, selected: state[name] === value }, text))));
-  const backends = [...new Set(columns.map((runner) => runner.split("/")[0]))];
   const filters = element(
     "div",
     { class: "filters", role: "search" },

@@ -1,0 +1,32 @@
+"""What a cell's verdict means to somebody who wants to use the layer."""
+
+from typing import Literal, get_args
+
+from ..records.differences import WrongShape
+from ..records.verdicts import SILENT, Finding, Result
+
+Outcome = Literal["wrong", "raises", "copies", "undeclared", "refused", "pass", "unjudged"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)  # The first that a group has stands for it.
+
+
+def of_finding(finding: Finding) -> Outcome:
+    if _is_missing_declaration(finding):
+        return "undeclared"
+    if finding.verdict in ("inconclusive", "unavailable"):
+        return "unjudged"
+    if finding.verdict == "unsupported":
+        return "refused"
+    return "wrong" if finding.verdict in SILENT else "raises"
+
+
+def of_result(result: Result) -> Outcome:
+    found = {of_finding(finding) for finding in result.findings}
+    if result.copies:
+        found.add("copies")
+    return min(found, key=OUTCOMES.index, default="pass")
+
+
+def _is_missing_declaration(finding: Finding) -> bool:
+    if finding.check == "graph":  # The audit of a graph is stored only as words.
+        return finding.detail.endswith(("has no rank", "has no dtype", "has no type"))
+    return isinstance(finding.difference, WrongShape) and finding.difference.expected is None

@@ -1,0 +1,162 @@
+"""The data of the results page, in the parts that its script reads one at a time."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from ..judge.causes import Cause, group
+from ..paths import all_paths
+from ..records.observation import CellName
+from ..records.verdicts import WORST_FIRST, Result
+from . import outcomes
+from .cause_links import link_name, numbers_by_name
+from .export_answers import answers
+from .page_cells import CellDetails
+from .run_overview import RunOverview, keras_name
+
+_FAULTS = {"keras": "Keras", "backend": "the backend"}
+_STATUSES = {
+    "bug": "A bug",
+    "documentation": "The behaviour is meant, and the documentation says otherwise",
+    "intended": "Intended",
+    "limit": "A limit of a third party's",
+}
+
+
+def page_data(overview: RunOverview, heading: str, failure: str) -> dict[str, Any]:
+    """The page opens with `index` alone, and reads each other part when a view needs it."""
+    runs, comparison = overview.runs, overview.comparison
+    regressed = {(result.case, result.runner): result for result in overview.regressed}
+    results = list((runs.results | regressed).values())
+    causes, fixes = group(results, runs.cases), comparison.fixes if comparison else []
+    cause_of: dict[CellName, list[int]] = defaultdict(list)
+    for number, cause in enumerate(causes):
+        for cell in cause.cells:
+            cause_of[cell].append(number)
+    runners = {name: i for i, name in enumerate(sorted({r.runner for r in results}, key=_order))}
+
+    def cell_row(result: Result) -> list[int]:
+        cell = (result.case, result.runner)
+        outcome = outcomes.OUTCOMES.index(outcomes.of_result(result))
+        news = 2 if cell in regressed else int(result.is_new)
+        verdict = WORST_FIRST.index(result.verdict)
+        return [runners[result.runner], verdict, outcome, news, *cause_of.get(cell, ())]
+
+    by_case: dict[str, list[Result]] = defaultdict(list)
+    by_layer: dict[str, list[Result]] = defaultdict(list)
+    for result in results:
+        by_case[result.case].append(result)
+    layer_of = _layers(by_case)
+    for name, members in by_case.items():
+        by_layer[layer_of[runs.cases[name].grid]] += members
+    sections = comparison.sections if comparison else {}
+    changes = [(title, change) for title, found in sections.items() for change in found]
+    details = CellDetails(overview)
+    return {
+        "index": {
+            "run": _run(overview, heading, failure),
+            "verdicts": WORST_FIRST,
+            "outcomes": outcomes.OUTCOMES,
+            "runners": list(runners),
+            "paths": [[name, not path.is_keras] for name, path in all_paths().items()],
+            "causes": [_cause(overview, cause) for cause in causes],
+            "regressions": [_cause(overview, cause) for cause in overview.regressions],
+            "unlisted": [_cause(overview, cause) for cause in overview.new],
+            "fixes": [_cause(overview, cause) for cause in fixes],
+            "fixedEntries": [[entry.id, entry.title] for entry in overview.fixed],
+            "changes": [
+                {"section": title, "label": c.label, "cells": len(c.cells), "detail": c.detail}
+                for title, c in changes
+            ],
+            "unproven": len(overview.unproven),
+            "trend": overview.trend,
+            "cases": [
+                [name, layer_of[runs.cases[name].grid], list(map(cell_row, members))]
+                for name, members in by_case.items()
+            ],
+        },
+        "lists": {
+            "causes": list(numbers_by_name(causes, overview.entries).items()),
+            "fixes": list(numbers_by_name(fixes, overview.entries).items()),
+            "fixed": [sorted(cause.cells) for cause in fixes],
+            "changes": [[(r.case, r.runner) for r in change.cells] for _, change in changes],
+            "unproven": [(result.case, result.runner) for result in overview.unproven],
+        },
+        "answers": [
+            [layer, answers(layer, members, runs.cases, overview.entries)]
+            for layer, members in by_layer.items()
+        ],
+        "details": {"cells": list(map(details.of_case, by_case.values())), "texts": details.texts},
+    }
+
+
+def _run(overview: RunOverview, heading: str, failure: str) -> dict[str, Any]:
+    headers = [store.header for store in overview.runs.stores]
+    tiers, devices = (
+        " and ".join(dict.fromkeys(getattr(header, name) for header in headers))
+        for name in ("tier", "device")
+    )
+    first, comparison = headers[0], overview.comparison
+    facts = [first.started[:10], f"Keras {keras_name(first)}", f"{tiers} tier", devices]
+    return {
+        "heading": heading,
+        "facts": ", ".join(filter(None, [*facts, f"seed {first.seed}"])),
+        "headline": f"Tonight has no results. These are of {first.started[:10]}"
+        if failure
+        else overview.headline,
+        "totals": comparison and comparison.totals,
+        "tally": overview.trend[-1].words,
+        "missing": [failure.removesuffix(".")] * bool(failure) + overview.missing,
+        "versions": overview.runs.versions,
+        "updates": comparison.diff.versions if comparison else {},
+    }
+
+
+def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
+    result, finding = cause.example
+    entry = overview.entries.get(finding.known or "")
+    facts: dict[str, str | None] = {"Ledger": finding.known or "not listed"}
+    if finding.was_known:
+        facts["Ledger"] = f"{finding.was_known} explained it, until it changed"
+    if entry:
+        facts |= {
+            "Status": _STATUSES[entry.status],
+            "Fault of": _FAULTS.get(entry.fault, f"the {entry.fault}"),
+            "Place": entry.place and f"`{entry.place}`",
+            "Mechanism": entry.mechanism,
+            "Upstream": entry.upstream or ("No report was found" if entry.searched else None),
+        }
+    return {
+        "id": link_name(result, finding),
+        "title": entry.title if entry else f"{finding.verdict}: {finding.detail[:160]}",
+        "known": bool(finding.known),
+        "listed": bool(entry),
+        "status": entry and entry.status,
+        "place": entry and entry.place,
+        "kind": outcomes.of_finding(finding),
+        "example": [result.case, result.runner],
+        "cells": len(cause.cells),
+        "facts": [[name, value] for name, value in facts.items() if value],
+    }
+
+
+def _order(runner: str) -> tuple[str, int, str]:
+    backend, _, rest = runner.partition("/")
+    paths, path = list(all_paths()), rest.partition("[")[0]
+    return backend, paths.index(path) if path in paths else len(paths), rest
+
+
+def _layers(by_case: dict[str, list[Result]]) -> dict[str, str]:
+    """For each grid, the layer that it is about. Helpers, such as `Masking`, are not blamed."""
+    layers: dict[str, list[Sequence[str]]] = defaultdict(list)
+    for name, results in by_case.items():
+        layers[re.split(r"[\[@]", name)[0]] += [r.layers for r in results[:1] if r.layers]
+    rows = {}
+    for grid, found in layers.items():
+        family, _, stem = grid.rpartition("/")
+        common = set.intersection(*map(set, found)) if found else set()
+        named = [layer for layer in common if layer.lower() in stem.replace("_", "")]
+        candidates = named or (list(common) if len(common) == 1 else [])
+        rows[grid] = max(sorted(candidates), key=len) if candidates and family != "models" else grid
+    return rows
