@@ -13,6 +13,8 @@ concurrency: nightly
 env:
   # PyPI's torch brings several gigabytes of CUDA.
   PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+  # On an older one, "latest" stops at the last release of JAX that supports it.
+  PYTHON: "3.13"
 
 jobs:
   shard:
@@ -32,7 +34,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ env.PYTHON }}
       - run: pip install tox
       # A shard does not decide the colour. One that left no whole run is missed by `night`.
       - run: tox -e "$ENVIRONMENT" -- --tier full --shard "$SHARD/3" --out shard
@@ -46,6 +48,9 @@ jobs:
           name: shard-${{ matrix.keras }}-${{ matrix.backend }}-${{ matrix.shard }}
           path: shard
           retention-days: 3
+          overwrite: true
+      - name: Fail if the run is not whole, so that it can be run again
+        run: jq --exit-status .complete shard/run.json
 
   # With no --seed it draws a fresh one, and prints it.
   explore:
@@ -59,7 +64,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: ${{ env.PYTHON }}
       - run: pip install '.[all]'
       - run: keras-conformance explore --minutes 30 --keras nightly --out explored
       - uses: actions/upload-artifact@v5
@@ -67,6 +72,7 @@ jobs:
         with:
           name: explored
           path: explored
+          overwrite: true
           if-no-files-found: ignore
 
   night:
@@ -86,27 +92,42 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
-      - run: pip install '.[all]'
+          python-version: ${{ env.PYTHON }}
+      # Judging needs no backend. One that cannot be installed costs only its repros.
+      - run: |
+          pip install '.[all]' && exit
+          pip install .
+          for extra in torch tensorflow jax openvino photograph; do pip install ".[$extra]" || true; done
       - uses: actions/download-artifact@v6
         with:
           pattern: shard-${{ matrix.keras }}-*
           path: shards
+      # Only earlier runs: a second attempt that was compared with the first would turn green.
+      - name: Name the earlier nights
+        id: earlier
+        run: |
+          {
+            echo 'keys<<END'
+            for back in 1 2 3 4 5 6 7 8 9; do echo "night-$KERAS-$((GITHUB_RUN_NUMBER - back))-"; done
+            echo END
+          } >> "$GITHUB_OUTPUT"
+        env:
+          KERAS: ${{ matrix.keras }}
       - uses: actions/cache/restore@v4
         id: before
         with:
           path: night
-          key: night-${{ matrix.keras }}-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: night-${{ matrix.keras }}-
-      - run: mv night before
-        if: steps.before.outputs.cache-matched-key
-      - run: keras-conformance night --require --collect shards --out night ${BEFORE:+--before before}
-        env:
-          BEFORE: ${{ steps.before.outputs.cache-matched-key }}
+          key: night-${{ matrix.keras }}-${{ github.run_number }}-${{ github.run_attempt }}
+          restore-keys: ${{ steps.earlier.outputs.keys }}
+      - name: Judge the night
+        run: |
+          if [ -d night ]; then mv night before; set -- --before before; fi
+          keras-conformance night --require --collect shards --out night "$@" \
+            --backend numpy --backend jax --backend tensorflow --backend torch --backend openvino
       - run: cat night/site/summary.md >> "$GITHUB_STEP_SUMMARY"
         if: ${{ !cancelled() }}
       - uses: actions/cache/save@v4
-        if: ${{ !cancelled() }}
+        if: ${{ !cancelled() && hashFiles('night/night.json') }}
         with:
           path: night
           key: ${{ steps.before.outputs.cache-primary-key }}
@@ -116,11 +137,13 @@ jobs:
           name: repros-${{ matrix.keras }}
           path: night/repros
           if-no-files-found: ignore
+          overwrite: true
       - uses: actions/upload-artifact@v5
         if: ${{ !cancelled() }}
         with:
           name: site-${{ matrix.keras }}
           path: night/site
+          overwrite: true
 
   publish:
     needs: night
@@ -142,8 +165,14 @@ jobs:
         with:
           name: site-nightly
           path: site/nightly
+      - name: Keep the published site unless both pages are there
+        run: test -s site/index.html && test -s site/nightly/index.html
+      # Pages refuses a run that has two artifacts of the name that it is given.
       - uses: actions/upload-pages-artifact@v4
         with:
+          name: pages-${{ github.run_attempt }}
           path: site
       - uses: actions/deploy-pages@v4
         id: pages
+        with:
+          artifact_name: pages-${{ github.run_attempt }}

@@ -1,0 +1,66 @@
+"""The nightly workflow's own shell steps, from shards to the site, with a folder as the cache."""
+
+import os
+import re
+import shutil
+import subprocess
+import textwrap
+from pathlib import Path
+
+from command_line import COMMAND, ROOT
+from fake_observations import raises, right
+from fake_runs import write_run
+
+WORKFLOW = (ROOT / ".github/workflows/nightly.yml").read_text()
+BACKENDS = re.search(r"backend: \[(.*)\]", WORKFLOW)[1].split(", ")
+
+
+def step(name, folder, **variables):
+    found = re.search(
+        rf"- name: {name}.*\n(?: {{8}}.*\n)*? {{8}}run: \|?(.*\n(?: {{10}}.*\n)*)", WORKFLOW
+    )
+    path = f"{Path(COMMAND[0]).parent}{os.pathsep}{os.environ['PATH']}"
+    # No repro can be made of a hand-made case.
+    script = textwrap.dedent(found[1]).replace("--require", "--require --repros 0")
+    environment = os.environ | {"PATH": path} | variables
+    return subprocess.run(["bash", "-ec", script], cwd=folder, env=environment).returncode
+
+
+def night(home, number, attempt, versions, torch=right):
+    """Returns the exit code, the summary, and whether the site would be published."""
+    job = home / f"job-{number}-{attempt}"
+    job.mkdir()
+    for name, version in versions.items():
+        cells = {("a/layer", f"{name}/eager"): torch if name == "torch" else right}
+        write_run(job / "shards" / name, cells, version=version, day=number)
+    variables = {"KERAS": "latest", "GITHUB_RUN_NUMBER": str(number), "GITHUB_OUTPUT": "keys"}
+    assert step("Name the earlier nights", job, **variables) == 0
+    keys = (job / "keys").read_text().splitlines()[1:-1]
+    for hit in [hit for key in keys for hit in sorted(home.glob(f"{key}*"), reverse=True)][:1]:
+        shutil.copytree(hit, job / "night")
+    code = step("Judge the night", job)
+    shutil.copytree(job / "night", home / f"night-latest-{number}-{attempt}")
+    for site in ("site", "site/nightly"):
+        shutil.copytree(job / "night/site", job / site)
+    return code, (job / "site/summary.md").read_text(), step("Keep the published", job) == 0
+
+
+def test_nights_with_a_backend_that_lags_or_is_absent_and_a_second_attempt(tmp_path):
+    assert night(tmp_path, 1, 1, {})[::2] == (2, False)
+    assert night(tmp_path, 2, 1, dict.fromkeys(BACKENDS, "3.16.0"))[::2] == (0, True)
+
+    lagging = dict.fromkeys(BACKENDS, "3.17.0") | {"openvino": "3.16.0"}
+    without_jax = {name: version for name, version in lagging.items() if name != "jax"}
+    for attempt, versions in enumerate([without_jax, lagging], start=1):
+        code, summary, published = night(tmp_path, 3, attempt, versions, raises("no"))
+        assert (code, published) == (1, True)
+        assert "openvino is missing: it ran on Keras 3.16.0, and the others on 3.17.0" in summary
+        assert ("jax is missing" in summary) == (attempt == 1)
+        assert "1 cell regressed since the run of Keras 3.16.0" in summary
+
+    # The others are compared with last night, and the one that is back with its own last night.
+    code, summary, _ = night(tmp_path, 4, 1, dict.fromkeys(BACKENDS, "3.17.0"))
+    assert code == 0 and "1 fixed in 1 cell" in summary and "0 added, 0 lost" in summary
+
+    assert night(tmp_path, 5, 1, {})[::2] == (2, True)
+    assert "These are of 2026-01-04" in (tmp_path / "job-5-1/site/index.html").read_text()
