@@ -14,7 +14,7 @@ env:
   # PyPI's torch brings several gigabytes of CUDA.
   PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
   # On an older one, "latest" stops at the last release of JAX that supports it.
-  PYTHON: "3.13"
+  PYTHON_VERSION: "3.13"
 
 jobs:
   shard:
@@ -34,7 +34,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ env.PYTHON }}
+          python-version: ${{ env.PYTHON_VERSION }}
       - run: pip install tox
       # A shard does not decide the colour. One that left no whole run is missed by `night`.
       - run: tox -e "$ENVIRONMENT" -- --tier full --shard "$SHARD/3" --out shard
@@ -64,7 +64,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ env.PYTHON }}
+          python-version: ${{ env.PYTHON_VERSION }}
       - run: pip install '.[all]'
       - run: keras-conformance explore --minutes 30 --keras nightly --out explored
       - uses: actions/upload-artifact@v5
@@ -92,7 +92,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ env.PYTHON }}
+          python-version: ${{ env.PYTHON_VERSION }}
       # Judging needs no backend. One that cannot be installed costs only its repros.
       - run: |
           pip install '.[all]' && exit

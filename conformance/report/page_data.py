@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from ..cases.ids import grid_name
 from ..judge.causes import Cause, group
 from ..paths import all_paths
 from ..records.observation import CellName
@@ -98,6 +99,7 @@ def _run(overview: RunOverview, heading: str, failure: str) -> dict[str, Any]:
         for name in ("tier", "device")
     )
     first, comparison = headers[0], overview.comparison
+    lost = {result.backend for result in comparison.diff.lost} if comparison else set()
     facts = [first.started[:10], f"Keras {keras_name(first)}", f"{tiers} tier", devices]
     return {
         "heading": heading,
@@ -108,6 +110,7 @@ def _run(overview: RunOverview, heading: str, failure: str) -> dict[str, Any]:
         "totals": comparison and comparison.totals,
         "tally": overview.trend[-1].words,
         "missing": [failure.removesuffix(".")] * bool(failure) + overview.missing,
+        "absent": sorted(lost - {result.backend for result in overview.results}),
         "versions": overview.runs.versions,
         "updates": comparison.diff.versions if comparison else {},
     }
@@ -129,7 +132,10 @@ def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
         }
     return {
         "id": link_name(result, finding),
-        "title": entry.title if entry else f"{finding.verdict}: {finding.detail[:160]}",
+        "title": entry.title
+        if entry
+        else f"{grid_name(result.case)} on {result.runner}: {finding.verdict}",
+        "detail": finding.detail[:160],
         "known": bool(finding.known),
         "listed": bool(entry),
         "status": entry and entry.status,

@@ -41,7 +41,7 @@ def site(tmp_path_factory):
     """Beside it are `later`, with tonight as the night before, and `listed`, with a ledger."""
     home = tmp_path_factory.mktemp("report")
     cells = {(c, f"torch/{p}"): right for c in (CONV, LONG, ODD) for p in ("eager", "onnx", "pt2")}
-    cells |= {(f"rows/row{number:02}", "torch/eager"): right for number in range(50)}
+    cells |= {(f"rows/row{number:02}", "torch/eager"): right for number in range(90)}
     cells |= {(f"rows/row{number:02}", "torch/eager"): wrong for number in range(6)}
     lost = {(CONV, "jax/eager"): right}
     write_run(home / "old", cells | lost | {(CONV, "torch/pt2"): last_column_is_wrong})
@@ -101,6 +101,7 @@ def test_the_top_says_what_regressed_and_what_is_lost(page):
         ]
     )
     expect(page.locator(".scores tr", has_text="onnx")).to_contain_text("✗ 33%")
+    expect(page.locator(".scores td", has_text="missing")).to_have_count(1)
     trend = page.get_by_role("img", name="over 2 runs")
     assert (trend.locator("circle").count(), trend.locator("line.series").count()) == (6, 0)
 
@@ -149,7 +150,8 @@ def test_back_returns_to_where_the_reader_was(page):
 
 @pytest.mark.slow
 def test_the_heading_never_hides_the_focused_row(page):
-    page.get_by_role("link", name="Row49", exact=True).focus()
+    page.get_by_role("link", name="Row70", exact=True).focus()
+    page.get_by_role("link", name="Row89", exact=True).focus()  # It is drawn as it comes near.
     for _ in range(40):
         page.keyboard.press("ArrowUp")
     heading, row = (page.locator(each).bounding_box() for each in (".matrix thead", "a:focus"))
@@ -207,13 +209,13 @@ def test_ids_and_errors_stay_text(page):
     page.get_by_role("link", name=ODD, exact=True).last.click()
     arrive(page, f"{ODD} on torch/pt2")
     expect(page.locator("section pre").first).to_contain_text(NASTY[:-2])
-    assert page.locator("main").inner_text().count("onerror") == 2  # In its cause, and once here.
+    assert page.locator("main").inner_text().count("onerror") == 1
     assert page.locator("img").count() == 0
 
 
 def test_junit_and_markdown_hold_the_same_text_as_text(site):
     root = ElementTree.parse(site / "junit.xml").getroot()
-    assert (root.get("tests"), root.get("failures")) == ("59", "9")
+    assert (root.get("tests"), root.get("failures")) == ("99", "9")
     assert any(NASTY[:-2] in failure.get("message") for failure in root.iter("failure"))
     summary = (site / "summary.md").read_text()
     assert "## Regressions (2 causes)" in summary

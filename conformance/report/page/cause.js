@@ -1,8 +1,7 @@
 // A cause, as a line in a list and as a view.
 
 function causeItem(cause) {
-  const [id, runner] = cause.example;
-  const about = cause.listed ? [cause.status, cause.place] : [`such as ${runner} ${id}`];
+  const about = cause.listed ? [cause.status, cause.place] : [cause.detail];
   return [element("span", { title: KINDS[cause.kind][1] }, mark(cause.kind, "")), " ", causeLink(cause), " ", faint([count(cause.cells, "cell"), ...about].filter(Boolean).join(", "))];
 }
 
@@ -24,7 +23,7 @@ function causeView(query) {
   const facts = [
     ["Now", cells.length ? [mark(cause.kind), regressed > 0 && ` A regression in ${count(regressed, "cell")}`] : mark("pass", "fixed since the run before")],
     ...cause.facts.map(([name, value]) => [name, shown(name, value)]),
-    ["Example", [cellLink(...cause.example), ` on ${cause.example[1]}`]],
+    ["Example", [cellLink(...cause.example), ` on ${cause.example[1]}`], faint(cause.detail)],
   ];
   const fixed = read("lists").fixed[fix] ?? [];
   return [

@@ -1,5 +1,7 @@
 // A grid of rows by runners. It is one stop for the Tab key, and the arrow keys move within it.
 
+const ROWS_AT_ONCE = 80;
+
 function matrix(rows, shown, label) {
   const groups = grouped(shown, (runner) => runner.split("/")[0]);
   const firsts = new Set([...groups.values()].map((runners) => runners[0]));
@@ -12,14 +14,22 @@ function matrix(rows, shown, label) {
     element("tr", {}, shown.map((runner) =>
       element("th", { scope: "col", class: edge(runner) }, element("span", {}, runner.split("/")[1])))),
   );
-  const body = rows.map((row) => {
+  const drawRow = (row) => {
     const byRunner = grouped(row.cells, (cell) => cell.column);
     const name = element("th", { scope: "row" }, element("a", { href: row.href, tabindex: -1 }, wrapped(row.name)));
     return element("tr", {}, name, shown.map((runner) => square(row, runner, byRunner.get(runner), edge(runner))));
-  });
-  const made = element("table", { class: "matrix", onkeydown: moveFocus }, head, element("tbody", {}, body));
-  made.querySelector("tbody a")?.setAttribute("tabindex", 0);
-  return rows.length ? element("div", { class: "scrolls" }, made) : element("p", {}, "Nothing matches.");
+  };
+  if (!rows.length) return element("p", {}, "Nothing matches.");
+  const body = element("tbody", {}, rows.slice(0, ROWS_AT_ONCE).map(drawRow));
+  const box = element("div", { class: "scrolls" }, element("table", { class: "matrix", onkeydown: moveFocus }, head, body));
+  body.querySelector("a").tabIndex = 0;
+  // Laying out a whole tier takes a second, so later rows are drawn as the reader nears them.
+  const extend = () => {
+    if (box.scrollTop + 2 * box.clientHeight < box.scrollHeight) return;
+    body.append(...rows.slice(body.rows.length, body.rows.length + ROWS_AT_ONCE).map(drawRow));
+  };
+  box.addEventListener("scroll", extend);
+  return box;
 }
 
 function square(row, runner, cells, edge) {

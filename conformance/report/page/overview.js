@@ -23,9 +23,10 @@ function scores() {
   const byRunner = grouped(allCells, (cell) => cell.column);
   const present = new Set(columns.map((runner) => runner.split("/")[1]));
   const paths = [...new Set([...data.paths.map(([name]) => name), ...present])].filter((path) => present.has(path));
-  const head = element("tr", {}, element("td", {}), backends.map((name) => element("th", { scope: "col" }, name)));
+  const head = element("tr", {}, element("td", {}), [...backends, ...data.run.absent].map((name) => element("th", { scope: "col" }, name)));
   const rows = paths.map((path) => element("tr", {}, element("th", { scope: "row" }, path),
     backends.map((backend) => score(`${backend}/${path}`, byRunner.get(`${backend}/${path}`)))));
+  rows[0]?.append(...data.run.absent.map(() => element("td", { rowspan: rows.length, class: "raises absent" }, "missing")));
   const help = "The share of cells that pass, of all that were judged or refused. ✗: some are silently wrong. A frame: a regression, or a failure that is not in the ledger. Blank: no cell.";
   const made = element("table", { class: "scores" }, element("thead", {}, head), element("tbody", {}, rows));
   return element("div", { class: "scoreboard" }, made, element("p", { class: "faint" }, help));
@@ -48,7 +49,7 @@ function score(runner, cells) {
 function cards() {
   const known = data.causes.filter((cause) => cause.known);
   const changes = [...grouped(data.changes, (change) => change.section)].map(([section, found]) => {
-    const item = ({ label, cells, detail }) => [link(address("change", { section, label }), label), " ", faint([count(cells, "cell"), detail].filter(Boolean).join(", "))];
+    const item = ({ label, cells, detail }) => [link(address("change", { section, label }), section.startsWith("Lost") ? `was ${label}` : label), " ", faint([count(cells, "cell"), detail].filter(Boolean).join(", "))];
     const total = found.reduce((sum, change) => sum + change.cells, 0);
     return card(`${section}: ${count(total, "cell")}`, found.map(item), /^(Lost|No longer)/.test(section));
   });
