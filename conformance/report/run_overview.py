@@ -10,6 +10,7 @@ from ..judge.diff import Runs, compare
 from ..judge.ledger import Entry, Ledger
 from ..judge.stored_runs import fixed_entries
 from ..records.observation import CellName
+from ..records.provenance import difference
 from ..records.run_folder import Header, Store
 from ..records.verdicts import Result
 from . import outcomes
@@ -121,7 +122,9 @@ def keras_name(header: Header) -> str:
 
 def _check_one_night(first: Store, second: Store) -> None:
     one, other = (f"Keras {keras_name(s.header)}, seed {s.header.seed}" for s in (first, second))
-    if one != other:
+    # Two machines may have one checkout in different folders.
+    is_twin = first.header.code and difference(first.header, second.header, ["keras"]) is None
+    if one != other and not is_twin:
         raise UsageError(
             f"{first.folder} and {second.folder} have no cell in common, so they cannot be"
             f" compared, and they do not belong together: one is of {one}, and the other of"
