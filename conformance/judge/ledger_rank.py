@@ -57,3 +57,7 @@ def score(entry: Entry) -> int:
 def ranked(entries: Iterable[Entry]) -> list[Entry]:
     """Bugs come first."""
     return sorted(entries, key=lambda entry: (entry.status != "bug", -score(entry), entry.id))
+
+
+def ranks(entries: Iterable[Entry]) -> dict[str, int]:
+    return {entry.id: rank for rank, entry in enumerate(ranked(entries), 1)}

@@ -68,7 +68,7 @@ class Finding:
     """One check that did not pass, at one choice of sizes.
 
     `detail`, `against` and `note` are for people. `sentences.py` makes them from the other fields,
-    and no code reads them back but a ledger's `error` pattern.
+    and only a ledger's `error` pattern and the page's wording of an ONNX audit read them back.
     """
 
     verdict: Verdict

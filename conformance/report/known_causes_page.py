@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from ..judge.ledger import Entry, Ledger, Refusal, Status
-from ..judge.ledger_rank import is_silent, ranked, worst
+from ..judge.ledger_rank import is_silent, ranked, ranks, worst
 from .markdown_escape import code, text
 
 _FIRST = 20
@@ -24,7 +24,7 @@ _HEADINGS: dict[Status, str] = {
 
 def known_causes_page(ledger: Ledger, only: Callable[[Entry], bool] | None = None) -> str:
     """With `only`, an entry keeps the rank that it has in the whole ledger."""
-    ranks = {entry.id: rank for rank, entry in enumerate(ranked(ledger.entries), 1)}
+    rank = ranks(ledger.entries)
     entries = ranked(filter(only, ledger.entries))
     bugs = [entry for entry in entries if entry.status == "bug"]
     statuses = Counter(entry.status for entry in entries)
@@ -37,7 +37,7 @@ def known_causes_page(ledger: Ledger, only: Callable[[Entry], bool] | None = Non
         sections[heading] = [e for e in entries[len(bugs[:_FIRST]) :] if e.status == status]
     lines = ["# Known causes", "", counts, "", _INTRODUCTION]
     for heading, members in ((h, m) for h, m in sections.items() if m):
-        lines += [f"## {heading}", "", *(described(entry, ranks[entry.id]) for entry in members)]
+        lines += [f"## {heading}", "", *(described(entry, rank[entry.id]) for entry in members)]
     if ledger.refusals and not only:
         lines += ["## Documented refusals", "", *map(_refusal, ledger.refusals)]
     return "\n".join(lines).rstrip() + "\n"

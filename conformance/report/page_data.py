@@ -124,6 +124,7 @@ def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
         facts["Ledger"] = f"{finding.was_known} explained it, until it changed"
     if entry:
         facts |= {
+            "Rank": str(overview.ranks[entry.id]),
             "Status": _STATUSES[entry.status],
             "Fault of": _FAULTS.get(entry.fault, f"the {entry.fault}"),
             "Place": entry.place and f"`{entry.place}`",

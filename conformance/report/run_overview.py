@@ -8,6 +8,7 @@ from ..errors import UsageError
 from ..judge.causes import Cause, group
 from ..judge.diff import Runs, compare
 from ..judge.ledger import Entry, Ledger
+from ..judge.ledger_rank import ranks
 from ..judge.stored_runs import fixed_entries
 from ..records.observation import CellName
 from ..records.provenance import difference
@@ -22,6 +23,7 @@ from .trend import Tally, tally
 class RunOverview:
     runs: Runs  # Those of the latest night.
     entries: dict[str, Entry]  # By id, and by each former id.
+    ranks: dict[str, int]  # By id.
     comparison: Comparison | None  # With the night before, if there is one.
     new: list[Cause]  # Not in the ledger, and no regression.
     known: list[Cause]  # In the ledger, and no regression.
@@ -94,6 +96,7 @@ def overview_of_night(
         runs=now,
         entries={name: e for e in ledger.entries for name in e.formerly}
         | {entry.id: entry for entry in ledger.entries},
+        ranks=ranks(ledger.entries),
         comparison=comparison,
         new=[cause for cause in others if not cause.example[1].known],
         known=[cause for cause in others if cause.example[1].known],
