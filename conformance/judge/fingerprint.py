@@ -167,7 +167,8 @@ def _compressed(output: Output, case: CaseInfo) -> Iterator[tuple[np.ndarray, np
     allowed = tolerance.allowed(output) if is_float else np.where(tolerance.ties(output), np.inf, 0)
     parts = [output.values.real, *[output.values.imag] * (output.values.dtype.kind == "c")]
     for part in parts:
-        finite = np.nan_to_num(part.astype("float64"), nan=0, posinf=0, neginf=0)
+        with np.errstate(invalid="ignore"):  # Widening a signalling NaN warns.
+            finite = np.nan_to_num(part.astype("float64"), nan=0, posinf=0, neginf=0)
         yield np.arcsinh(finite), np.minimum(allowed / np.hypot(1, finite), 1.0)
 
 

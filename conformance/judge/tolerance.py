@@ -93,7 +93,8 @@ def _ties(sizes: np.ndarray, spreads: np.ndarray, rule: Precision, scale: float)
 def _magnitudes(output: Output) -> np.ndarray:
     if output.values.dtype.kind in "US":
         return np.ones(output.values.shape)
-    sizes = np.abs(output.values.astype(np.result_type(output.values, "float64")))
+    with np.errstate(invalid="ignore"):  # Widening a signalling NaN warns.
+        sizes = np.abs(output.values.astype(np.result_type(output.values, "float64")))
     return np.where(np.isfinite(sizes), sizes, 0.0)
 
 
