@@ -91,16 +91,26 @@ def known(out: Path) -> None:
     faults = tomllib.loads((HERE / "planted_known.toml").read_text())["fault"]
     red = by_record = 0
     for fault in faults:
-        backend, path = fault["runner"].split("/")
-        with tempfile.TemporaryDirectory() as copy:
-            plant(fault, Path(copy))
-            flags = [fault["case"], f"--keras={copy}", f"--backend={backend}", f"--path={path}"]
-            (cell,) = results(run(out / "known" / fault["id"], *flags))
-        hidden = all(finding.known or finding.change for finding in cell.failures)
-        red, by_record = red + cell.is_new, by_record + (cell.is_new and hidden)
-        how = {finding.change or finding.verdict for finding in cell.failures if not finding.known}
-        print(f"  {'red' if cell.is_new else 'GREEN'}  {fault['id']}:", *how or [cell.verdict])
+        new = _changed_cells(fault, out / "known")
+        hidden = all(finding.known or finding.change for cell in new for finding in cell.failures)
+        red, by_record = red + bool(new), by_record + (bool(new) and hidden)
+        how = {f.change or f.verdict for cell in new for f in cell.failures if not f.known}
+        cells = [cell.case for cell in new[:1] if cell.case != fault["case"]]
+        print(f"  {'red' if new else 'GREEN'}  {fault['id']}:", *sorted(how), *cells, flush=True)
     print(f"known: {red} of {len(faults)} red, of which {by_record} only by the record")
+
+
+def _changed_cells(fault: dict[str, str], out: Path) -> list[Result]:
+    """The record holds the standard tier, which may pick other cases of the fault's grid."""
+    backend, path = fault["runner"].split("/")
+    with tempfile.TemporaryDirectory() as copy:
+        plant(fault, Path(copy))
+        flags = [f"--keras={copy}", f"--backend={backend}", f"--path={path}"]
+        (cell,) = found = results(run(out / fault["id"], fault["case"], *flags))
+        if cell.loose == "unrecorded" and not cell.is_new:
+            grid = grid_name(cell.case)
+            found = results(run(out / f"{fault['id']}-grid", grid, f"{grid}[*", *flags))
+    return [result for result in found if result.is_new]
 
 
 def fixed_since(version: str, out: Path) -> tuple[list[Result], Store]:

@@ -54,7 +54,7 @@ class Fingerprinter:
         outputs = self._outputs(finding, call)
         name = finding.references if finding.check in ("law", "pair", "property") else ()
         shapes = [(output.place, output.values.shape) for output in outputs]
-        if not draws_alike(self._case):
+        if not _are_the_same_everywhere(self._case, outputs):
             return msgspec.structs.replace(mark, digest=digest(name, shapes))
         exact = digest(name, shapes, [_not_numbers(output.values) for output in outputs])
         return msgspec.structs.replace(mark, digest=exact, sums=self._project(outputs, call))
@@ -100,8 +100,15 @@ class Fingerprinter:
 
 
 def draws_alike(case: CaseInfo) -> bool:
-    """Whether the case gives the same values each time. An op is `random` if it need not."""
-    return not case.random or (case.seeded and case.kind is not Kind.OP)
+    """Whether the case fails alike each time. An op is `random` if several answers are right."""
+    return not case.random or case.seeded or case.kind is Kind.OP
+
+
+def _are_the_same_everywhere(case: CaseInfo, outputs: list[Output]) -> bool:
+    """Of several right answers, such as the signs of eigenvectors, the CPU may choose one."""
+    if case.random and case.kind is Kind.OP:
+        return all(output.values.dtype.kind in "iu" for output in outputs)
+    return draws_alike(case)
 
 
 def departure(now: Mark, before: Sequence[Mark], *, by_vote: bool, lax: bool) -> Change | None:

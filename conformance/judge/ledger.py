@@ -66,7 +66,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     project: str = "keras"  # Whose tracker it belongs in.
     versions: dict[str, str] = {}
     upstream: str | None = None
-    repeats: bool = True  # False if its cells go wrong in another way each time.
+    repeats: bool = True  # False if its cells have other wrong values each time.
     status: Status = "bug"
     place: str | None = None  # As `file:function`, with the file's path below `keras/src`.
     mechanism: str | None = None
@@ -142,6 +142,10 @@ class Ledger:
             cover.verdict == "timeout" and cover.selects(case, runner, None)
             for _, cover in self._covers(runner, case.grid)
         )
+
+    def lists_as_unsteady(self, case: CaseInfo, runner: str) -> bool:
+        covers = (cover for entry, cover in self._covers(runner, case.grid) if not entry.repeats)
+        return any(cover.selects(case, runner, sizes) for cover in covers for sizes in case.sizes)
 
     def refusal(self, case: CaseInfo, runner: str, error: str) -> Refusal | None:
         found = (each for each in self.refusals if each.selects(case, runner))

@@ -72,6 +72,8 @@ def hold(
         return replace(result, loose="unrecorded" if result.known else "")
     if result.verdict == "inconclusive":
         doubted = any(mark.verdict == "inconclusive" for mark in found.marks)
+        # Garbage may hold anything, and then its cell cannot be judged.
+        doubted |= ledger.lists_as_unsteady(case, result.runner)
         return replace(result, recorded=doubted and found.line.fit == fit(case))
     lax = other_packages(found.origin.versions, run.versions)
     findings: list[Finding] = []
@@ -127,7 +129,7 @@ def _exemption(
     unknown_to_it = found.record.is_built_in and entry.id in ledger.own
     if unknown_to_it or not entry.applies_to(run.versions | found.origin.versions):
         return "unrecorded"
-    if not entry.repeats or (finding.verdict == "wrong_value" and not draws_alike(case)):
+    if finding.verdict == "wrong_value" and not (entry.repeats and draws_alike(case)):
         return "unsteady"
     return "seed" if run.seed != found.origin.seed and finding.verdict in WRONG_OUTPUTS else ""
 

@@ -8,14 +8,17 @@ import numpy as np
 import pytest
 from fake_observations import SIZES, entry, info, raises, right, seen, stored, wrong
 
+from conformance.cases.grid import Kind
 from conformance.errors import UsageError
 from conformance.judge import record_update
 from conformance.judge.diff import compare_runs
+from conformance.judge.fingerprint import Fingerprinter, departure
 from conformance.judge.ledger import Ledger, Refusal
 from conformance.judge.record import Record
 from conformance.judge.record_match import belongs
 from conformance.judge.stored_runs import Attempt
 from conformance.records.observation import Spec
+from conformance.records.verdicts import Finding
 
 EAGER = seen("torch/eager", formula=right)
 WIDE = [
@@ -150,6 +153,23 @@ def test_a_looser_match_says_why(after_recording):
     unsteady = [msgspec.structs.replace(WIDE[0], repeats=False)]
     judge = after_recording(EAGER, export(wrong), entries=unsteady)
     assert judge(EAGER, export(with_one(5)))[1].loose == "unsteady"
+
+
+def test_an_unsteady_entry_still_holds_its_errors_to_the_record(after_recording):
+    unsteady = [msgspec.structs.replace(WIDE[2], repeats=False)]
+    judge = after_recording(EAGER, export(lambda _: raises("bad axis")), entries=unsteady)
+    assert judge(EAGER, export(lambda _: raises("bad rank")))[1].is_new
+
+
+@pytest.mark.parametrize(("dtype", "noticed"), [("int32", True), ("float32", False)])
+def test_an_op_with_several_right_answers_is_held_to_its_indices(dtype, noticed):
+    case, false = (
+        info(random=True, kind=Kind.OP),
+        Finding("wrong_value", "", SIZES[0], check="property"),
+    )
+    observed = (seen("torch/eager", lambda _, n=n: np.full((2, 5), n, dtype)) for n in (0, 1))
+    then, now = (Fingerprinter(case, each, None).mark(false) for each in observed)
+    assert bool(departure(now, [then], by_vote=False, lax=False)) is noticed
 
 
 def test_at_another_seed_the_records_seed_decides(after_recording):
