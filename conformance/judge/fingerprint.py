@@ -60,13 +60,16 @@ class Fingerprinter:
         return msgspec.structs.replace(mark, digest=exact, sums=self._project(outputs, call))
 
     def _claim(self, finding: Finding, call: Call) -> object:
+        # No other check need notice a new real dtype, where the declared one was already false.
+        own = self._reference.call_at(call.sizes) if self._reference else None
+        dtypes = [output.dtype for output in call.outputs or (own and own.outputs) or []]
         match finding.check:
             case "dtype":
-                return [output.dtype for output in call.outputs or []]
+                return dtypes
             case "inference" | "declaration":
-                return [(s.place, s.shape, s.dtype) for s in self._seen.declared or []]
+                return [(s.place, s.shape, s.dtype) for s in self._seen.declared or []], dtypes
             case "static_inference":
-                return [(s.place, s.shape, s.dtype) for s in call.inferred or []]
+                return [(s.place, s.shape, s.dtype) for s in call.inferred or []], dtypes
             case "weights" if call.extras:
                 return len(call.extras.lost_weights)
         return _gist(finding.detail)

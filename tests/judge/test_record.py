@@ -155,6 +155,14 @@ def test_a_looser_match_says_why(after_recording):
     assert judge(EAGER, export(with_one(5)))[1].loose == "unsteady"
 
 
+def test_a_false_declaration_is_held_to_the_real_dtype_too():
+    false = Finding("wrong_inference", "", SIZES[0], check="inference")
+    declaring = seen("torch/shapes", lambda _: raises("no outputs"), declared=[Spec((), "int32")])
+    real = (seen("torch/eager", lambda _, t=t: np.ones(2, t)) for t in ("int64", "float32"))
+    then, now = (Fingerprinter(info(), declaring, each).mark(false) for each in real)
+    assert departure(now, [then], by_vote=False, lax=False) == "form"
+
+
 def test_an_unsteady_entry_still_holds_its_errors_to_the_record(after_recording):
     unsteady = [msgspec.structs.replace(WIDE[2], repeats=False)]
     judge = after_recording(EAGER, export(lambda _: raises("bad axis")), entries=unsteady)
