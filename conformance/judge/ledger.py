@@ -66,7 +66,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     project: str = "keras"  # Whose tracker it belongs in.
     versions: dict[str, str] = {}
     upstream: str | None = None
-    repeats: bool = True  # False if its cells have other wrong values each time.
+    repeats: bool = True  # False if its cells have other wrong outputs each time.
     status: Status = "bug"
     place: str | None = None  # As `file:function`, with the file's path below `keras/src`.
     mechanism: str | None = None
@@ -143,9 +143,16 @@ class Ledger:
             for _, cover in self._covers(runner, case.grid)
         )
 
-    def lists_as_unsteady(self, case: CaseInfo, runner: str) -> bool:
+    def lists_as_unsteady(self, case: CaseInfo, runner: str, finding: Finding) -> bool:
+        """Whether the outputs may be garbage there, whichever entry explains the finding."""
         covers = (cover for entry, cover in self._covers(runner, case.grid) if not entry.repeats)
-        return any(cover.selects(case, runner, sizes) for cover in covers for sizes in case.sizes)
+        rows = case.sizes if finding.sizes is None else [finding.sizes]
+        return any(
+            cover.verdict in ("wrong_value", "wrong_shape")
+            and finding.verdict in (cover.verdict, "inconclusive")
+            and any(cover.selects(case, runner, sizes) for sizes in rows)
+            for cover in covers
+        )
 
     def refusal(self, case: CaseInfo, runner: str, error: str) -> Refusal | None:
         found = (each for each in self.refusals if each.selects(case, runner))

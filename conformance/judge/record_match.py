@@ -72,15 +72,14 @@ def hold(
         return replace(result, loose="unrecorded" if result.known else "")
     if result.verdict == "inconclusive":
         doubted = any(mark.verdict == "inconclusive" for mark in found.marks)
-        # Garbage may hold anything, and then its cell cannot be judged.
-        doubted |= ledger.lists_as_unsteady(case, result.runner)
+        doubted |= all(ledger.lists_as_unsteady(case, result.runner, f) for f in result.findings)
         return replace(result, recorded=doubted and found.line.fit == fit(case))
     lax = other_packages(found.origin.versions, run.versions)
     findings: list[Finding] = []
     loose: Looseness = ""
     for finding in result.findings:
         if finding.known or finding.verdict == "unsupported":
-            exempt = _exemption(finding, case, found, ledger, run)
+            exempt = _exemption(finding, case, result.runner, found, ledger, run)
             loose = loose or exempt or ("packages" if lax and finding.error else "")
             if found.line.fit != fit(case):
                 finding = departed(finding, "stale")
@@ -118,7 +117,7 @@ def _change(
 
 
 def _exemption(
-    finding: Finding, case: CaseInfo, found: Recorded, ledger: Ledger, run: Header
+    finding: Finding, case: CaseInfo, runner: str, found: Recorded, ledger: Ledger, run: Header
 ) -> Looseness:
     """Why the record says nothing about this finding, if it does not."""
     if run.device != "cpu":
@@ -129,7 +128,8 @@ def _exemption(
     unknown_to_it = found.record.is_built_in and entry.id in ledger.own
     if unknown_to_it or not entry.applies_to(run.versions | found.origin.versions):
         return "unrecorded"
-    if finding.verdict == "wrong_value" and not (entry.repeats and draws_alike(case)):
+    is_drawn = finding.verdict == "wrong_value" and not draws_alike(case)
+    if is_drawn or ledger.lists_as_unsteady(case, runner, finding):
         return "unsteady"
     return "seed" if run.seed != found.origin.seed and finding.verdict in WRONG_OUTPUTS else ""
 
