@@ -287,4 +287,4 @@ def _submit_across(pool: Pool, job: Job, task: Observe, origin: str) -> None:
 def broken_by(trivial: Sequence[Observation]) -> Failure | None:
     """The failure of a runner that raises on every trivial model."""
     failures = [seen.failure or seen.calls[0].failure for seen in trivial]
-    return failures[0] if all(failures) else None
+    return failures[0] if all(each and each.kind != "blocked" for each in failures) else None

@@ -121,7 +121,7 @@ def _regressions(old: Store, new: Store, pairs: Sequence[Pair]) -> dict[CellName
 
 
 def regression(old: Store, new: Store, case: CaseInfo, then: Result, now: Result) -> Result | None:
-    """The cell's new result, if it is worse than the old one. Its findings say what changed."""
+    """The new result, if it is worse than the old one, with only the findings that are new."""
     if then.verdict == "pass" or not now.failed:
         return now if then.verdict == "pass" != now.verdict else None
     if then.verdict == "unavailable" or then.flaky or "unsteady" in (then.loose, now.loose):
@@ -133,9 +133,9 @@ def regression(old: Store, new: Store, case: CaseInfo, then: Result, now: Result
     for finding, mark in zip(now.findings, marks, strict=True):
         steady = draws_alike(case) or finding.verdict != "wrong_value" or not then.failed
         change = departure(mark, before, by_vote=is_by_vote(finding, now), lax=lax)
-        departs = steady and finding.verdict in FAILURES
-        findings.append(replace(finding, change=change if departs else None))
-    return replace(now, findings=findings) if any(finding.change for finding in findings) else None
+        if change and steady and finding.verdict in FAILURES:
+            findings.append(replace(finding, change=change))
+    return replace(now, verdict=findings[0].verdict, findings=findings) if findings else None
 
 
 def _changed(old: Result, new: Result) -> bool:

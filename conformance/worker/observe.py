@@ -16,6 +16,7 @@ from .. import trees
 from ..cases import ids
 from ..cases.case import Case
 from ..cases.weights_and_inputs import case_seed
+from ..errors import UsageError
 from ..paths import Cost, Loaded, Path, Role, Runner, Scene, Subject, path_named
 from ..records.observation import Call, Failure, Observation, Output
 from ..records.spread import MOVES, nudged, with_spread
@@ -38,7 +39,15 @@ def observe(task: Observe, context: WorkerContext, then: FollowUp | None = None)
     case = ids.parse(task.case, grids).edited(task.edit)
     started = time.process_time()
     with functions_run() if task.traces else contextlib.nullcontext(set[str]()) as functions:
-        seen = _observe(case, case_seed(case, task.seed), task, context, then)
+        try:
+            seen = _observe(case, case_seed(case, task.seed), task, context, then)
+        except UsageError as error:
+            if task.case not in trivial_models.GRIDS:
+                raise
+            # A third party's runner need not expect a model that nobody asked for.
+            seen = Observation(
+                case.id, str(task.runner), Failure("load", "", str(error), kind="blocked")
+            )
     seen = replace(seen, functions=tuple(functions))
     return replace(seen, seconds=round(time.process_time() - started, 3))
 

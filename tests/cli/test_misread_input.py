@@ -11,7 +11,7 @@ from conformance import Tensor
 from conformance.cases import ids
 from conformance.cases.grid import make_grid
 from conformance.cli import check
-from conformance.cli.main import make_parser
+from conformance.cli.parser import make_parser
 from conformance.errors import UsageError
 
 NUMPY = ("--backend=numpy", "--path=eager", "--jobs=1")

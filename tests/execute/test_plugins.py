@@ -7,7 +7,7 @@ pytestmark = pytest.mark.slow
 
 PLUGIN = """
 import os
-from conformance import Cost, Loaded, Path, Script
+from conformance import Cost, Loaded, Path, Script, trees
 
 def script(scene):
     return Script([], "model(x)")
@@ -21,7 +21,7 @@ def load(subject):
 def load_badly_once(subject):
     first = not os.path.exists(os.environ["MARK"])
     open(os.environ["MARK"], "w").close()
-    return Loaded(lambda x: subject.model(x) + first)
+    return Loaded(lambda x: trees.map_leaves(lambda y: y + first, subject.model(x)))
 
 COSTS = {"numpy": Cost.CHEAP}
 BROKEN = Path("broken", COSTS, load, script, refuse)

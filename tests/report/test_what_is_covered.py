@@ -8,7 +8,7 @@ import coverage
 import pytest
 
 from conformance.cli import options
-from conformance.cli.main import make_parser
+from conformance.cli.parser import make_parser
 from conformance.execute import plan
 from conformance.execute.measure_lines import run_measured
 from conformance.report.api_coverage import Reasons, measure
