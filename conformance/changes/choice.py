@@ -19,6 +19,8 @@ from .reach import BackendMaps, Reach, reach
 _INDIRECT = 4  # Its path runs the edited code only because the model does.
 _DEEP = 20  # It is a whole model.
 _GUESSED = 3  # The map does not say that it runs the edited code.
+# So many edits, as between two releases, reach nearly every cell, and take minutes to follow.
+_MOST_EDITS = 300
 _WORDS = re.compile(r"\w+")
 
 
@@ -87,6 +89,10 @@ class Choice:
         self._traced = {backend: _Traced(each) for backend, each in self.maps.items()}
         self._targets: dict[str, list[_Target]] = defaultdict(list)
         for backend, each in self.maps.items():
+            if len(edits) > _MOST_EDITS:
+                hits = _Hits((), each, self._traced[backend])
+                self._targets[backend].append(_Target(frozenset(), Reach(everything=True), hits))
+                continue
             for edit in edits:
                 if (found := reach(edit.unit, source, each)) != Reach():
                     hits = _Hits(found.functions, each, self._traced[backend])

@@ -119,6 +119,13 @@ def test_an_edit_reaches_the_cells_that_depend_on_it(choose, old, new, reached):
     assert set(choose(old, new)[0]) == reached
 
 
+def test_hundreds_of_edits_choose_every_cell(choose):
+    added = "".join(f"        def new_{number}(): pass\n" for number in range(301))
+    assert set(choose("        LIMIT = 6", f"{added}        LIMIT = 6")[0]) == both(
+        *POOLS, "a/clip"
+    )
+
+
 def test_a_backend_without_a_map_goes_by_its_callers_twin(choose):
     assert set(choose("x + 3", "x + 4", "jax")[0]) == both(*POOLS)
 
