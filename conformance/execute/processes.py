@@ -21,6 +21,7 @@ from ..scratch import Scratch
 from ..tasks import worker_command
 
 _KILLED = (-signal.SIGKILL, -signal.SIGTERM)
+_DYING_SECONDS = 10
 
 
 def start_method(device: str) -> str:
@@ -126,8 +127,15 @@ class Worker:
             self.nursery.channel.send(self._process.pid)
             code: int = self.nursery.channel.recv()
         except (EOFError, ConnectionError):
+            self._wait_for_orphan()
             return None
         return code
+
+    def _wait_for_orphan(self) -> None:
+        """A large process takes a moment to die, and holds its memory until then."""
+        deadline = time.monotonic() + _DYING_SECONDS
+        while self.is_alive() and time.monotonic() < deadline:
+            time.sleep(0.01)
 
 
 def describe_exit(code: int | None) -> str:

@@ -1,5 +1,6 @@
 """What happens around a worker must not become a cell's verdict."""
 
+import contextlib
 import os
 import signal
 from pathlib import Path
@@ -74,8 +75,10 @@ def test_a_killed_idle_worker_and_a_killed_nursery_are_replaced(pool):
     assert (second != worker, same_nursery) == (True, nursery)
     os.kill(nursery, signal.SIGKILL)
     assert ask(pool, "os.getppid()", lane="other") not in (nursery, 1)
+    orphan = psutil.Process(second)
     assert ask(pool, "os.abort()").kind == "crash"  # The orphan's end is still a verdict.
-    assert not psutil.pid_exists(second) or psutil.Process(second).status() == "zombie"
+    with contextlib.suppress(psutil.NoSuchProcess):  # It may be reaped at any moment.
+        assert orphan.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
 
 
 def fake_keras(folder, source=""):
