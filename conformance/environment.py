@@ -46,6 +46,7 @@ _WANTED_VERSION, _WANTED_FOLDER = "CONFORMANCE_KERAS_VERSION", "CONFORMANCE_KERA
 _CACHE_FIX = "Set KERAS_CONFORMANCE_CACHE to a folder that you can write to."
 
 GPU_BACKENDS = ("jax", "tensorflow", "torch")
+INFERENCE_BACKENDS = ("openvino",)  # Keras documents that they offer no training.
 _ON_CPU = {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu", "KERAS_TORCH_DEVICE": "cpu"}
 _ON_GPU = {
     "JAX_PLATFORMS": "cuda,cpu",

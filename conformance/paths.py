@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from . import trees
+from .cases.grid import Kind
 from .cases.ranks import Rank
 from .cases.tensors import Tensor
 from .errors import UsageError, suggest
@@ -155,6 +156,7 @@ class Path:
     alternatives: Sequence[str] = ()  # Other paths to the same format, for `check` to try instead.
     role: Role = Role.COPY
     runtime: str = ""  # What a user must do as `load` does, for `check`'s verdict to hold.
+    kinds: Sequence[Kind] = (Kind.MODEL, Kind.OP)  # Of the cases that it takes.
 
     def __post_init__(self) -> None:
         if self.learns:

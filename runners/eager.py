@@ -3,6 +3,7 @@
 import functools
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
+from conformance.cases.grid import Kind
 from conformance.paths import Role
 
 
@@ -18,7 +19,15 @@ def script(scene: Scene) -> Script:
 # OpenVINO compiles a graph for every call.
 COSTS = {"*": Cost.REFERENCE, "openvino": Cost.EXPORT}
 EAGER = Path(
-    "eager", COSTS, load, script, shipped=True, is_keras=True, can_train=True, role=Role.REFERENCE
+    "eager",
+    COSTS,
+    load,
+    script,
+    shipped=True,
+    is_keras=True,
+    can_train=True,
+    role=Role.REFERENCE,
+    kinds=tuple(Kind),
 )
 # For `shapes` a worker only builds the model. The judge takes real outputs from the eager cell.
 SHAPES = Path("shapes", COSTS, load, script, is_keras=True, can_train=True, role=Role.INFERENCE)

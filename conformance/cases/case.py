@@ -82,6 +82,8 @@ class Case:
         return all(map(self._changes_something, self.variant))
 
     def _changes_something(self, name: str) -> bool:
+        if self.grid.kind is Kind.ROUTINE:
+            return False
         tensors = self.declared_tensors
         # Ops have only this variant and `in_layer`, and no model has either.
         if name == "first_int32":

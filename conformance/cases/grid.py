@@ -18,6 +18,8 @@ class Kind(enum.StrEnum):
 
     MODEL = "model"  # One layer, or several.
     OP = "op"  # A function of `keras.ops`.
+    # Steps that no model can hold, such as those of an optimizer. The function gets real inputs.
+    ROUTINE = "routine"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Grid:
     illegal: Hook | None = None
     kind: Kind = Kind.MODEL
     file: str = ""  # The case file, once it is loaded.
+    about: Sequence[str] | Hook = ()  # What a routine tests, as in `losses.Huber`.
     expects: Expectations = field(default_factory=Expectations)
     abilities: Abilities = field(default_factory=Abilities)
     behaviour: Behaviour = field(default_factory=Behaviour)
@@ -53,7 +56,7 @@ class Grid:
     @property
     def origin(self) -> str:
         code = self.function.__code__
-        return self.file if self.kind is Kind.OP else f"{code.co_filename}:{code.co_firstlineno}"
+        return f"{code.co_filename}:{code.co_firstlineno}" if self.kind is Kind.MODEL else self.file
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,14 @@ def make_grid(function: Hook, name: str, inputs: Mapping[str, Any], **options: A
         given = [each.name for each in dataclasses.fields(group) if each.name in options]
         options[field_name] = group(**{option: options.pop(option) for option in given})
     return Grid(function, name, inputs, **options)
+
+
+def routine(function: Hook, name: str, inputs: Mapping[str, Any], **options: Any) -> Grid:
+    """Declares a grid whose function gets NumPy inputs and computes its outputs at once."""
+    options = {"differentiable": False, "mixes_rows": True, **options}
+    grid = make_grid(function, name, inputs, kind=Kind.ROUTINE, **options)
+    _validate(grid)
+    return grid
 
 
 def case(**given: Any) -> Callable[[Hook], Grid]:

@@ -68,7 +68,7 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
         alone = next((found for found in candidates if found.legal), None)
         add([alone], Rank.VALUES if central else Rank.VARIANTS)
     for rank, axes in _CROSSINGS.items():
-        if up_to >= rank and grid.kind is not Kind.OP:
+        if up_to >= rank and grid.kind is Kind.MODEL:
             add(_cross(grid, axes, picked), rank)
     if up_to >= Rank.CROSSED:
         add(_corners(grid, together, [c for c in picked if picked[c] <= Rank.PAIRS]), Rank.CROSSED)

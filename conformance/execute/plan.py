@@ -55,6 +55,10 @@ def cost(runner: Runner) -> Cost:
 def applies(case: CaseInfo, runner: Runner) -> bool:
     """Whether the cell exists at all: `predict` needs a batch, and exports are for inference."""
     path = path_named(runner.path)
+    if case.kind not in path.kinds:
+        return False
+    if case.kind is Kind.ROUTINE and runner.backend in environment.INFERENCE_BACKENDS:
+        return False
     if case.random:
         # A reload starts again from the seed, but another backend draws other numbers from it.
         repeats = case.seeded and case.training and not runner.options
@@ -86,10 +90,9 @@ def cells(
 
 
 def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
-    if (
-        case.kind is Kind.OP and case.rank > Rank.SMOKE
-    ):  # An op that was asked for by id gets every path.
-        yield from [runner] * _takes_op(case, runner, tier)
+    # An op that was asked for by id gets every path.
+    if case.kind is not Kind.MODEL and case.rank > Rank.SMOKE:
+        yield from [runner] * _takes_op_or_routine(case, runner, tier)
         return
     limit = reach(tier, cost(runner))
     # A random case spends its one variant on `training`, so its reload needs the crossed cases.
@@ -111,7 +114,7 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
             yield each
 
 
-def _takes_op(case: CaseInfo, runner: Runner, tier: str) -> bool:
+def _takes_op_or_routine(case: CaseInfo, runner: Runner, tier: str) -> bool:
     if runner.role in _ON_THE_MODEL:
         return tier != "smoke" and case.rank <= reach("standard", cost(runner))
     exported = tier == "full" and runner.backend in path_named(runner.path).ops_on

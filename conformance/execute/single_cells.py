@@ -48,7 +48,8 @@ def resolve(setup: Setup, case_id: str, runner: Runner) -> CaseInfo:
     if not plan.applies(found, runner):
         raise UsageError(
             f"{found.id} has no cell on {runner}: exports are for inference,"
-            " predict needs a batch, and a random case is reloaded only if it has a seed."
+            " predict needs a batch, a random case is reloaded only if it has a seed, and a routine"
+            " has no model to export."
         )
     return found
 

@@ -15,6 +15,9 @@ _TAKEN = {"x", "model", "rng", "actual", "expected", "example", "keras", "layers
 
 def building(parts: ReproParts, program: Program, *, named: bool = False) -> list[str]:
     """Ends with `model`. With `named`, even a lone input gets its name."""
+    if parts.is_routine:
+        seeding = f"keras.utils.set_random_seed({parts.seed})"
+        return [seeding, "def model(x, training=False):", f"    return {program.outputs}"]
     scene = parts.scene
     names = ["inputs"] if len(scene.names) == 1 else [_identifier(n) for n in scene.names]
     statements, outputs = program.lines(names)

@@ -47,7 +47,8 @@ def ending(failing: FailingCell, parts: ReproParts, script: Script) -> Ending:
         verdict = [f"holds = {parts.check}", f'print("expected: {finding.against} holds")']
         return _asserting([run, *verdict, 'print("actual:  ", holds)'], "holds", "wrong values")
     if finding.check == "side_effect":
-        state = "[a.tolist() for a in keras.tree.flatten(x) + model.get_weights()]"
+        weights = "" if parts.is_routine else " + model.get_weights()"
+        state = f"[a.tolist() for a in keras.tree.flatten(x){weights}]"
         lines = [
             f"before = {state}",
             run,

@@ -23,6 +23,7 @@ class ReproParts:
     twin: "ReproParts | None" = None  # The second model, for a law that needs one.
     masked: tuple[bool, ...] = ()  # For each input, whether the variant masks it.
     channel_axes: tuple[int | None, ...] = ()  # By rank: where the variant puts the channels.
+    is_routine: bool = False  # The program's outputs are then a function, which stands for a model.
 
 
 @dataclass(frozen=True)

@@ -30,8 +30,8 @@ def attempt(stage: Stage, action: Callable[..., T], *args: Any) -> T | Failure:
     except (UsageError, ToolFault):
         raise
     except Exception as error:
-        kind = _kind(error, stage)
         owner, place = origin(error, stage)
+        kind = _kind(error, stage, owner)
         is_mistake = kind == "error" or (kind == "missing_api" and calls_untested_code(error))
         if is_mistake and owner is not Owner.TESTED:
             mistake = f"{place}: {type(error).__name__}: {error}"
@@ -41,12 +41,13 @@ def attempt(stage: Stage, action: Callable[..., T], *args: Any) -> T | Failure:
         return Failure(stage, type(error).__name__, _message(error), _trace(error), kind)
 
 
-def _kind(error: Exception, stage: Stage) -> FailureKind:
+def _kind(error: Exception, stage: Stage, owner: Owner) -> FailureKind:
     if isinstance(error, ImportError) and (needed := _NEEDS_PACKAGE.search(str(error))):
         module = (needed[1] or needed[2]).lower()
         if module in _OPTIONAL and importlib.util.find_spec(module) is None:
             return "not_installed"
-    if stage in ("build", "export") and _MISSING_API.search(str(error)):
+    # A routine first reaches for Keras's names when it runs.
+    if (stage in ("build", "export") or owner is Owner.CASE) and _MISSING_API.search(str(error)):
         return "missing_api"
     return "error"
 

@@ -11,8 +11,9 @@ import numpy as np
 from .. import trees
 from ..cases import variants
 from ..cases.case import Case
-from ..cases.grid import Lazy
+from ..cases.grid import Kind, Lazy
 from .error_origin import SHRUNK_MODULE
+from .routine import Routine
 
 
 @contextlib.contextmanager
@@ -41,6 +42,8 @@ def input_names(case: Case) -> list[str]:
 
 def make_model(case: Case, **changed: Any) -> Any:
     """Builds the model, inside `settings`. A law may pass `changed` to replace some arguments."""
+    if case.grid.kind is Kind.ROUTINE:
+        return Routine(case, lambda: arguments(case, **changed))
     placeholders = [
         keras.Input(batch_shape=tensor.symbolic_shape, dtype=tensor.dtype, name=name)
         for tensor, name in zip(case.tensors, input_names(case), strict=True)
@@ -115,15 +118,19 @@ def trains_by_default(model: Any) -> bool:
 
 
 def all_layers(model: Any) -> list[Any]:
-    return list(model._flatten_layers(include_self=False))
+    return [] if isinstance(model, Routine) else list(model._flatten_layers(include_self=False))
 
 
 def custom_classes(model: Any) -> dict[str, type]:
+    if isinstance(model, Routine):
+        return {}
     classes = map(type, [model, *all_layers(model), *getattr(model, "operations", ())])
     return {cls.__name__: cls for cls in classes if not cls.__module__.startswith("keras.")}
 
 
 def class_names(model: Any) -> tuple[str, ...]:
+    if isinstance(model, Routine):
+        return model.about
     return tuple(sorted({type(layer).__name__ for layer in all_layers(model)} - {"InputLayer"}))
 
 

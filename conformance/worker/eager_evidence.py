@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import trees
 from ..cases.case_info import CaseInfo, describe
+from ..cases.grid import Kind
 from ..records.observation import Call, Expectation, Failure, Observation, Output
 from ..records.spread import MOVES, nudged, with_spread
 from . import formulas, laws
@@ -29,8 +30,8 @@ def complete(seeded: SeededModel, seen: Observation) -> Observation:
     )
     if not (info.random or seeded.case.grid.numerics.exact):
         calls = _measure_spreads(seeded, calls, inputs, info.compute_dtype)
-    symbolic = seeded.symbolic_outputs
-    declared = None if isinstance(symbolic, Failure) else to_specs(symbolic)
+    symbolic = None if info.kind is Kind.ROUTINE else seeded.symbolic_outputs
+    declared = None if isinstance(symbolic, Failure | None) else to_specs(symbolic)
     return replace(seen, calls=calls, listens=listens, declared=declared)
 
 
@@ -64,10 +65,16 @@ def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Cal
 
 
 def _depends_on_input(seeded: SeededModel, call: Call, draw: int) -> bool:
-    other = attempt("run", lambda: seeded.run(seeded.data.inputs(call.sizes, draw)))
-    return isinstance(other, Failure) or not all(
-        np.array_equal(a.values, b.values) for a, b in zip(call.outputs or [], other, strict=False)
-    )
+    inputs = seeded.data.inputs(call.sizes, draw)
+    own, other = call.outputs or [], list[Output]()
+    # A routine may train a model. To pass it must match its formula, which is quicker to ask.
+    if seeded.case.grid.kind is Kind.ROUTINE and call.formula:
+        own, other = call.formula.outputs, formulas.formula(seeded.case, inputs, []) or []
+    elif isinstance(found := attempt("run", seeded.run, inputs), Failure):
+        return True
+    else:
+        other = found
+    return not all(np.array_equal(a.values, b.values) for a, b in zip(own, other, strict=False))
 
 
 def _measure_spreads(
@@ -78,7 +85,7 @@ def _measure_spreads(
     start = seeded.weight_values()
     # A float32 model that matches its formula borrows the formula's spread, which is much cheaper
     # to measure. In 16 bits the model rounds between its operations too, so it is measured itself.
-    borrows = [dtype == "float32" and _near_formula(call) for call in calls]
+    borrows = [dtype == "float32" and _near_formula(call, seeded.case.grid.kind) for call in calls]
     for move, direction in MOVES:
         rng = np.random.default_rng([seeded.data.seed, move])
         attempt("run", seeded.reset)  # If this raises, the calls have already recorded that error.
@@ -98,12 +105,13 @@ def _measure_spreads(
     return list(map(_with_spreads, calls, moved, moved_formula, borrows))
 
 
-def _near_formula(call: Call) -> bool:
+def _near_formula(call: Call, kind: Kind) -> bool:
     if call.outputs is None or call.formula is None:
         return False
     stated = call.formula.outputs
     return len(stated) == len(call.outputs) and all(
-        own.dtype == "float32"
+        # Beside tensors, a routine returns Python's numbers and truths.
+        (own.dtype == "float32" or (kind is Kind.ROUTINE and own.values.dtype.kind in "fiub"))
         and own.values.shape == other.values.shape
         and np.allclose(own.values, other.values, rtol=1e-4, atol=1e-6)
         for own, other in zip(call.outputs, stated, strict=True)

@@ -15,6 +15,7 @@ from ..cases.weights_and_inputs import Data
 from ..records.observation import Output
 from . import build
 from .attempt import attempt
+from .routine import Routine
 from .to_numpy import to_outputs
 
 
@@ -52,9 +53,13 @@ class SeededModel:
         """The inferred outputs, or a `Failure`: a subclassed model may run and not infer."""
         return attempt("build", lambda: build.symbolic_outputs(self.case, self.model))
 
-    @functools.cached_property
+    @property
     def structure(self) -> Any:
-        """The structure of the outputs, with `0` at each leaf."""
+        """The structure of the outputs, with `0` at each leaf. A routine must have run first."""
+        return self.model.structure if isinstance(self.model, Routine) else self._model_structure
+
+    @functools.cached_property
+    def _model_structure(self) -> Any:
         if build.is_functional(self.model):
             like = self.symbolic_outputs
         else:

@@ -6,14 +6,16 @@ from typing import Any
 
 from ... import trees
 from ...cases.case import Case
+from ...cases.grid import Kind
 from ...cases.tensors import Tensor
 from ...cases.weights_and_inputs import Data, Sample, case_seed
 from ...records import law_names
 from ...tasks import WorkerContext
 from ...worker import build, laws
-from ...worker.build_recorder import record
+from ...worker.build_recorder import Recording, record
 from ...worker.case_loader import find_case
 from ...worker.observe import scene
+from ..program import Program
 from ..repro_parts import CollectReproParts, ReproParts
 from ..value_source import NoSource, SourceWriter, array_source
 from .first_values import first_values, note_first_values
@@ -44,14 +46,20 @@ def _twin(task: CollectReproParts, case: Case) -> ReproParts | None:
 
 
 def _collect(task: CollectReproParts, case: Case, changed: dict[str, Any]) -> ReproParts:
-    recording, writer = record(case, **changed), SourceWriter(first_values)
+    is_routine, writer = case.grid.kind is Kind.ROUTINE, SourceWriter(first_values)
+    recording = Recording() if is_routine else record(case, **changed)
     model, seed = recording.model, case_seed(case, task.seed)
     variables = [] if model is None else model.weights
     data = Data(case, seed, variables)
     check = _property_call(case, task.failed_property, writer) if task.failed_property else ""
     bare = trees.map_leaves(Tensor.without_values, case.structure)
+    program = None
+    if is_routine:
+        program = _routine_program(case, changed, writer)
+    elif not case.edit.program:
+        program = to_program(recording, len(case.tensors), writer)
     return ReproParts(
-        program=None if case.edit.program else to_program(recording, len(case.tensors), writer),
+        program=program,
         scene=replace(scene(case, model, task.runner), inputs=bare),
         seed=seed,
         weights=[]
@@ -67,7 +75,18 @@ def _collect(task: CollectReproParts, case: Case, changed: dict[str, Any]) -> Re
         returns_model=recording.returns_model,
         masked=tuple(map(case.masks, case.tensors)),
         channel_axes=tuple(map(case.channel_axis, range(_RANKS))),
+        is_routine=is_routine,
     )
+
+
+def _routine_program(case: Case, changed: dict[str, Any], writer: SourceWriter) -> Program:
+    """One call of the case's function, whose source the script then holds."""
+    several = len(case.inputs) > 1
+    given = [f"{name}=x{f'[{index}]' * several}" for index, name in enumerate(case.inputs)]
+    arguments = build.arguments(case, **changed)
+    given += [f"{name}={writer.spell(value)}" for name, value in arguments.items()]
+    call = f"{writer.spell(case.grid.function)}({', '.join(given)})"
+    return Program(0, (), call, tuple(writer.imports), tuple(writer.definitions.values()))
 
 
 def _property_call(case: Case, failed: str, writer: SourceWriter) -> str:

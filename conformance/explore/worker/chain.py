@@ -39,7 +39,7 @@ class Node:
 
 def can_link(grid: Grid) -> bool:
     whole = grid.sampling.deep or grid.expects.raises or grid.name.startswith("models/")
-    return not (grid.kind is Kind.OP or whole or grid.seeding.own_weights)
+    return grid.kind is Kind.MODEL and not (whole or grid.seeding.own_weights)
 
 
 def draw_case(grid: Grid, rng: random.Random, masked: bool) -> Case | None:
