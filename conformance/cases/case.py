@@ -84,28 +84,29 @@ class Case:
     def _changes_something(self, name: str) -> bool:
         if self.grid.kind is Kind.ROUTINE:
             return False
-        tensors = self.declared_tensors
         # Ops have only this variant and `in_layer`, and no model has either.
         if name == "first_int32":
-            takes_both = self.grid.kind is Kind.OP and "int32" in self.grid.vary.get("input", ())
-            floats = [tensor.dtype == "float32" for tensor in tensors]
-            return takes_both and floats[0] and any(floats[1:])
+            if self.grid.kind is not Kind.OP or "int32" not in self.grid.vary.get("input", ()):
+                return False
+            floats = [tensor.dtype == "float32" for tensor in self.declared_tensors]
+            return floats[0] and any(floats[1:])
         if self.grid.kind is Kind.OP or name == "in_layer":
             return self.grid.kind is Kind.OP and name == "in_layer"
         if name == "int32":
             return bool(self.ask(self.grid.abilities.only_moves))
         if name == "first_static":
+            tensors = self.declared_tensors
             first, dims = set(merge_dims(tensors[:1])), set(merge_dims(tensors))
             return bool(first - {BATCH}) and first != dims
         if name in variants.AXES["dims"]:
-            dims = set(merge_dims(tensors))
+            dims = set(merge_dims(self.declared_tensors))
             return bool(dims) if name == "static" else BATCH in dims and len(dims) > 1
         if name in variants.AXES["layout"]:
             return bool(self.ask(self.grid.abilities.spatial))
         if name in variants.AXES["mask"]:
-            return self.grid.abilities.masking and any(map(is_sequence, tensors))
+            return self.grid.abilities.masking and any(map(is_sequence, self.declared_tensors))
         if name in variants.SCALES:
-            return any(map(is_scalable, tensors))
+            return any(map(is_scalable, self.declared_tensors))
         return self.grid.abilities.training if name == "training" else True
 
     @functools.cached_property

@@ -22,7 +22,10 @@ def combinations(widths: Sequence[int], groups: Iterable[Sequence[int]]) -> set[
 
 
 def holds(row: Sequence[int | None], combination: Combination) -> bool:
-    return all(row[column] == value for column, value in combination)
+    for column, value in combination:  # noqa: SIM110  (`all` takes three times as long)
+        if row[column] != value:
+            return False
+    return True
 
 
 def cover(

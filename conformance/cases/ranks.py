@@ -61,7 +61,9 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
     add(each_value, Rank.VALUES)
     together = [[list(grid.vary).index(name) for name in group] for group in grid.sampling.together]
     add(_cover(grid, [*itertools.combinations(columns, 2), *together], picked), Rank.PAIRS)
-    for name in (name for name in variants.NAMES if name not in variants.CORNERS):
+    # Ops have only variants of `CORNERS`, and routines have none.
+    plain_names = [n for n in variants.NAMES if n not in variants.CORNERS]
+    for name in plain_names if grid.kind is Kind.MODEL else []:
         # A smoke grid ranks all its variants low, so that the exports meet each variant somewhere.
         central = name in _GRAPH_VARIANTS or grid.sampling.smoke
         candidates = (_case(grid, found.choice, [name]) for found in list(picked))

@@ -1,6 +1,7 @@
 """The sizes at which a case runs. They depend on its inputs alone: not on the seed or the tier."""
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Iterable, Set
 
 from .tensors import BATCH, Dim, Tensor, merge_dims
 
@@ -16,8 +17,13 @@ def choose_sizes(tensors: list[Tensor]) -> list[dict[str, int]]:
     row and from the static axes, so that swapped axes show. A dimension's sizes also leave
     different remainders by 3, so that a fault of strides shows.
     """
-    dims = merge_dims(tensors)
-    static = {axis for tensor in tensors for axis in tensor.axes if isinstance(axis, int)}
+    static = frozenset(axis for t in tensors for axis in t.axes if isinstance(axis, int))
+    return list(map(dict, _rows(tuple(merge_dims(tensors).values()), static)))
+
+
+@functools.cache  # Thousands of cases have the same axes.
+def _rows(named: tuple[Dim, ...], static: frozenset[int]) -> list[dict[str, int]]:
+    dims = {dim.name: dim for dim in named}
     rows: list[dict[str, int]] = [{} for _ in _BATCHES]
     # The batch chooses first, so that it stays small.
     order = sorted(dims.values(), key=lambda dim: dim.name != BATCH)
@@ -42,7 +48,7 @@ def distinct(rows: Iterable[dict[str, int]]) -> list[dict[str, int]]:
     return list({tuple(sorted(row.items())): row for row in rows}.values())
 
 
-def _best(dim: Dim, start: int, parity: int | None, taken: set[int], used: list[int]) -> int:
+def _best(dim: Dim, start: int, parity: int | None, taken: Set[int], used: list[int]) -> int:
     near = range(dim.smallest, start + 12 * dim.multiple, dim.multiple)
 
     def flaws(size: int) -> tuple[bool | int, ...]:

@@ -79,7 +79,8 @@ def merge_dims(tensors: list[Tensor]) -> dict[str, Dim]:
     """Returns one `Dim` for each name, which keeps the limits of every use of that name."""
     merged: dict[str, Dim] = {}
     for dim in (dim for tensor in tensors for dim in tensor.dims):
-        seen = merged.setdefault(dim.name, dim)
+        if (seen := merged.setdefault(dim.name, dim)) == dim:
+            continue
         maxima = [limit for limit in (seen.max, dim.max) if limit is not None]
         merged[dim.name] = dataclasses.replace(
             dim,

@@ -1,5 +1,6 @@
 """Variants: changes that apply to many layers, such as a mask. An id names them after `@`."""
 
+import functools
 from collections.abc import Iterable
 
 Variant = frozenset[str]
@@ -35,6 +36,7 @@ def compute_dtype(variant: Iterable[str]) -> str:
     return (on_axis(variant, "policy") or "float32").removeprefix("mixed_")
 
 
+@functools.cache
 def is_coherent(variant: Variant) -> bool:
     # Keras's masks assume that time comes before the channels.
     clash = on_axis(variant, "layout") and on_axis(variant, "mask")

@@ -1,6 +1,5 @@
 """Weights and inputs. They come from NumPy, so they are bit-identical on every backend."""
 
-import copy
 import math
 import zlib
 from collections.abc import Sequence
@@ -83,10 +82,15 @@ class Data:
             as_dtype(draw(self._rng, tuple(variable.shape)), variable.dtype) if draw else None
             for draw, variable in zip(self.draws, variables, strict=True)
         ]
+        self._after_weights = self._rng.bit_generator.state
 
     def samples(self, sizes: Sizes, other: int = 0) -> list[Sample]:
         """A non-zero `other` gives other values, which show whether the output depends on them."""
-        rng = np.random.default_rng([self.seed, other]) if other else copy.deepcopy(self._rng)
+        if other:
+            rng = np.random.default_rng([self.seed, other])
+        else:
+            rng = self._rng
+            rng.bit_generator.state = self._after_weights
         return [
             self._sample(tensor, position, tensor.shape(sizes), rng, other)
             for position, tensor in enumerate(self.case.tensors)

@@ -8,7 +8,7 @@ import sys
 import traceback
 import types
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..cases import ids
@@ -18,7 +18,12 @@ from ..cases.grid import Grid, Table
 from ..errors import UsageError
 
 
-def load(sources: Sequence[CaseSource]) -> dict[str, Grid]:
+def load(sources: Sequence[CaseSource]) -> Mapping[str, Grid]:
+    return _load(tuple(sources))
+
+
+@functools.cache
+def _load(sources: tuple[CaseSource, ...]) -> Mapping[str, Grid]:
     grids: dict[str, Grid] = {}
     for grid in (grid for source in sources for grid in _grids_of(source)):
         if (other := grids.setdefault(grid.name, grid)) is not grid:

@@ -90,6 +90,8 @@ def _observe(
 def _folder(task: Observe, context: WorkerContext) -> Iterator[str]:
     if task.folder:
         yield task.folder
+    elif task.runner.role is Role.REFERENCE:  # It writes nothing.
+        yield context.scratch
     else:
         with tempfile.TemporaryDirectory(prefix="conformance-cell-", dir=context.scratch) as folder:
             yield folder

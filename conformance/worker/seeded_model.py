@@ -23,7 +23,9 @@ def seed_frameworks(seed: int) -> None:
     """Avoids Keras's `set_random_seed`, which would also empty TensorFlow's kernel cache."""
     np.random.seed(seed)
     if keras.config.backend() == "torch":
-        importlib.import_module("torch").manual_seed(seed)
+        torch = importlib.import_module("torch")
+        # For each kind of device that is absent, `torch.manual_seed` formats the whole stack.
+        (torch if torch.cuda.is_available() else torch.default_generator).manual_seed(seed)
 
 
 def _is_rounded(variable: Any, values: np.ndarray) -> bool:
