@@ -10,7 +10,7 @@ from ..cases.ids import grid_name
 from ..cases.ranks import Rank
 from ..execute import plan
 from ..execute.shards import Cell
-from ..paths import Role, Runner, reference_of
+from ..paths import Role, Runner, reference_of, runner_for
 from .function_map import FunctionMap, MapCell
 from .keras_source import Edit, KerasSource
 from .reach import BackendMaps, Reach, reach
@@ -21,6 +21,7 @@ _DEEP = 20  # It is a whole model.
 _GUESSED = 3  # The map does not say that it runs the edited code.
 # So many edits, as between two releases, reach nearly every cell, and take minutes to follow.
 _MOST_EDITS = 300
+_ON_THE_MODEL = (Role.REFERENCE, Role.INFERENCE)
 _WORDS = re.compile(r"\w+")
 
 
@@ -62,9 +63,8 @@ class _Traced:
         self.cells: set[MapCell] = {cell for found in maps.maps.values() for cell in found.cells}
         self.grid_paths = {(grid_name(case), path) for case, path in self.cells}
         self.grids = {grid for grid, _ in self.grid_paths}
-        # The paths that were traced for every grid, so that no grid has to be guessed.
-        counts = Counter(path for _, path in self.grid_paths)
-        self.everywhere = {path for path, count in counts.items() if count == len(self.grids)}
+        # The paths on which every cell was traced, so that no grid has to be guessed.
+        self.everywhere = {runner_for(role, maps.backend).path for role in _ON_THE_MODEL}
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ class Choice:
 
     def _factor(self, target: _Target | None, case: CaseInfo, runner: Runner) -> int:
         """Zero for a cell that is not picked."""
-        on_the_model = runner.role in (Role.REFERENCE, Role.INFERENCE)
+        on_the_model = runner.role in _ON_THE_MODEL
         if target is None:
             return _GUESSED * (runner.role is Role.REFERENCE and case.rank <= Rank.FIRST)
         if target.hits.of_path(case, runner.path):

@@ -44,6 +44,15 @@ class MapMaker:
     def add(self, cell: MapCell, functions: Iterable[str]) -> None:
         self._ran[cell] = np.array([self._numbers[name] for name in functions], "int32")
 
+    def keep(self, earlier: FunctionMap) -> None:
+        """Takes over the cells of an earlier map that have not been added."""
+        ran: dict[MapCell, list[str]] = {c: [] for c in earlier.cells if c not in self._ran}
+        for function in earlier.functions:
+            for cell in filter(ran.__contains__, earlier.cells_in(earlier.bits(function))):
+                ran[cell].append(function)
+        for cell, functions in ran.items():
+            self.add(cell, functions)
+
     def finish(
         self, keras: str, defined: Iterable[str], at_import: Iterable[str], *, whole: bool
     ) -> FunctionMap:

@@ -25,8 +25,8 @@ def register(commands: options.Commands) -> None:
         "map",
         summary="measure which cells execute each of Keras's functions",
         description="Runs the built-in cases with a profiler, and replaces the built-in map of each"
-        " backend. `run --changed` chooses its cells by that map. Make it again when cases have"
-        " been added, or Keras has moved its code.",
+        " backend. `run --changed` chooses its cells by that map. Make it again when Keras has"
+        " moved its code. With a selection, such as a new grid, it updates those cells alone.",
         example="map --backend torch",
     )
     options.add_selection(parser)
@@ -39,17 +39,25 @@ def handle(args: argparse.Namespace) -> int:
     runners = plan.choose_runners(args.backend, args.path)
     runners = [runner for runner in runners if not plan.missing_modules(runner)]
     whole = not (args.patterns or args.layer or args.path or args.tier == "smoke")
-    for backend in dict.fromkeys(runner.backend for runner in runners):
-        if not whole and (earlier := function_map.built_in().get(backend)) and earlier.whole:
-            raise UsageError(f"A part of a tier cannot replace the whole map of {backend}.")
     with options.workers(args) as setup:
+        version = setup.pool.keras.version
+        kept = {} if whole else function_map.built_in()
+        for backend in (each.backend for each in runners if each.backend in kept):
+            if kept[backend].keras != version:
+                raise UsageError(
+                    f"The map of {backend} is of Keras {kept[backend].keras}, so cells of"
+                    f" {version} cannot be added to it. Select the whole tier."
+                )
         planned = plan.cells(options.select(setup, args), runners, args.tier, named=bool(args.path))
         source = KerasSource(setup.pool.keras)
         defined = [u.name for file in source.files for u in source.units(file) if u.function]
         for backend in dict.fromkeys(runner.backend for runner in runners):
             cells = [cell for cell in planned if cell[1].backend == backend and _is_traced(cell)]
             maker, at_import = _trace(setup, cells), setup.pool.ask(backend, TraceImport())
-            found = maker.finish(setup.pool.keras.version, defined, at_import, whole=whole)
+            if earlier := kept.get(backend):
+                maker.keep(earlier)
+            is_whole = earlier.whole if earlier else whole
+            found = maker.finish(version, defined, at_import, whole=is_whole)
             file, ran = function_map.write(backend, found), sum(map(bool, found.functions.values()))
             print(f"{len(found.cells)} cells run {ran} functions. Wrote {file}")
     return 0

@@ -162,3 +162,15 @@ def test_a_cell_that_runs_unmapped_code_after_all_brings_in_its_like(path, furth
     unmapped.note(Observation(POOLS[0], f"torch/{path}", functions=("new.py:helper",)))
     assert {(case.id, runner.path) for case, runner in unmapped.further(planned)} == further
     assert not unmapped.unexecuted
+
+
+def test_a_part_of_a_tier_replaces_its_own_cells_in_a_map_and_keeps_the_rest():
+    first, second = MapMaker(), MapMaker()
+    first.add(("a/old", "eager"), ["f", "g"])
+    first.add(("a/changed", "eager"), ["f"])
+    second.add(("a/changed", "eager"), ["g"])
+    second.add(("a/new", "eager"), ["h"])
+    second.keep(first.finish("3.16.0", "fgh", [], whole=True))
+    found = second.finish("3.16.0", "fgh", [], whole=True)
+    cases = {name: {case for case, _ in found.cells_in(found.bits(name))} for name in "fgh"}
+    assert cases == {"f": {"a/old"}, "g": {"a/old", "a/changed"}, "h": {"a/new"}}
