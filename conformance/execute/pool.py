@@ -103,6 +103,13 @@ class Pool:
             self._nurseries[backend] = Nursery(backend, self.keras, self.device)
         return self._nurseries[backend]
 
+    def start_afresh(self) -> None:
+        """Drops all jobs and ends all workers, so that later jobs meet nothing that these left."""
+        self._lanes.clear()
+        for slots in (self._busy, self._idle):
+            while slots:
+                slots.pop().worker.end()
+
     def submit(self, job: Job) -> None:
         self.warm(job.backend)
         lane = self._lanes.setdefault((job.backend, job.lane), _Lane())
@@ -131,9 +138,7 @@ class Pool:
         """Runs until nothing is left, including what the jobs' callbacks submit."""
         while self._lanes or self._busy:
             if time.monotonic() > self.deadline:
-                self._lanes.clear()
-                while self._busy:
-                    self._busy.pop().worker.end()
+                self.start_afresh()
                 raise OutOfTime
             self._fill()
             starting = [nursery for nursery in self._nurseries.values() if not nursery.ready]
