@@ -102,6 +102,13 @@ class ListOps:
 
 
 @dataclass(frozen=True)
+class ListTrainingApi:
+    """Returns each public loss, metric, optimizer and the like once, with its arguments."""
+
+    entry: ClassVar[str] = "conformance.worker.api_census:list_training_api"
+
+
+@dataclass(frozen=True)
 class ListUses:
     """Returns each case's layers or op and, as `Layer.argument`, the arguments that it sets."""
 

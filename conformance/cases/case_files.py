@@ -7,6 +7,12 @@ import importlib.util
 from dataclasses import dataclass
 from pathlib import Path
 
+# The modules of Keras whose classes and functions are tested by routines.
+ROUTINE_MODULES = (
+    *("losses", "metrics", "optimizers", "optimizers.schedules", "random"),
+    *("initializers", "regularizers", "constraints"),
+)
+
 
 @dataclass(frozen=True)
 class CaseSource:
@@ -41,8 +47,8 @@ def case_files(folder: Path) -> list[Path]:
 
 def grid_of_layer(name: str) -> str | None:
     """Each layer's case file is named after it: `convolution/conv2d` for `Conv2D`."""
-    if name.startswith("ops."):
-        return f"ops/{name.rpartition('.')[2]}"
+    if (family := name.partition(".")[0]) in ("ops", *ROUTINE_MODULES):
+        return f"{family}/{name.rpartition('.')[2]}"
     return _grids_by_stem().get(name.rpartition(".")[2].replace("_", "").lower())
 
 

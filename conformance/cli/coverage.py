@@ -7,6 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from .. import environment
+from ..cases.case_files import ROUTINE_MODULES
 from ..cases.grid import Kind
 from ..cases.ranks import Rank
 from ..errors import UsageError
@@ -14,7 +15,7 @@ from ..paths import all_paths
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.api_coverage import measure, read_reasons
-from ..tasks import ListLayers, ListOps, ListUses, Select
+from ..tasks import ListLayers, ListOps, ListTrainingApi, ListUses, Select
 from . import coverage_lines, options
 
 
@@ -24,7 +25,8 @@ def register(commands: options.Commands) -> None:
         "coverage",
         summary="list the layers, arguments and ops with no case",
         description="Compares the cases with the public API of the Keras under test, and lists"
-        " each layer, argument and op that no case uses, with the written reason if there is one."
+        " each layer, op, loss, metric, optimizer and argument that no case uses, with the written"
+        " reason if there is one."
         " With --lines it runs cells instead, and says how much of Keras's code they execute.",
         example="coverage --only 'pooling/*'",
     )
@@ -73,18 +75,22 @@ def _compare_with_api(args: argparse.Namespace) -> int:
         if args.runs:
             ran = {result.case for result in judged}
             cases = [case for case in cases if case.id in ran]
-        # An op's cases down to `VALUES` pass it every value that its grid has.
-        names = {c.id for c in cases if c.kind is not Kind.OP or c.rank <= Rank.VALUES or args.runs}
+        # The cases of an op or a routine down to `VALUES` have every value of its grid.
+        sampled = {
+            c.id for c in cases if c.kind is Kind.MODEL or c.rank <= Rank.VALUES or args.runs
+        }
         ops = setup.pool.ask("numpy", ListOps())
+        training = setup.pool.ask("numpy", ListTrainingApi())
         offered = setup.pool.ask("numpy", ListLayers())
-        shares = [tuple(sorted(names)[start :: args.jobs]) for start in range(args.jobs)]
+        shares = [tuple(sorted(sampled)[start :: args.jobs]) for start in range(args.jobs)]
         answers = setup.pool.ask_all("numpy", [ListUses(setup.sources, share) for share in shares])
         used = {use for answer in answers for uses in answer.values() for use in uses}
     if args.only != "*":
         offered = {layer: arguments for layer, arguments in offered.items() if layer in used}
     if args.only != "*" or args.cases:
         ops = {name: arguments for name, arguments in ops.items() if name in used}
-    found, version = measure(offered, ops, used, reasons), setup.pool.keras.version
+        training = {name: arguments for name, arguments in training.items() if name in used}
+    found, version = measure(offered, ops, training, used, reasons), setup.pool.keras.version
     print(f"Keras {version}")
     print(f"layers     {found.tally(found.layers)}")
     print(
@@ -92,6 +98,11 @@ def _compare_with_api(args: argparse.Namespace) -> int:
     )
     print(f"ops        {found.tally(found.ops)}")
     print(f"op args    {found.tally(found.op_arguments)} of those of the ops that have a case")
+    for module in ROUTINE_MODULES:
+        if names := [name for name in found.training if name.rpartition(".")[0] == module]:
+            own = [each for each in found.training_arguments if each.rpartition(".")[0] in names]
+            label = module.rpartition(".")[2]
+            print(f"{label:<13} {found.tally(names)}, with {found.tally(own)} arguments")
     newer = Version(Version(version).base_version) > Version(environment.PINNED_KERAS)
     for name, reason in found.gaps.items():
         default = f"NEW since Keras {environment.PINNED_KERAS}" if newer else "NO REASON GIVEN"

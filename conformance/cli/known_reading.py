@@ -29,7 +29,7 @@ def register(actions: options.Commands) -> None:
         example="known list --layer LSTM --backend torch --status bug",
     )
     for flag, metavar, what in (
-        ("--layer", "NAME", "in this layer, or in ops.NAME"),
+        ("--layer", "NAME", "in this layer, or in ops.NAME, losses.NAME and so on"),
         ("--backend", "B", "that show on this backend"),
         ("--path", "P", "that show on this path"),
         ("--project", "NAME", "that belong in this project's tracker"),

@@ -71,7 +71,7 @@ def add_layer_and_tier(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="only cases that contain this layer or ops.NAME",
+        help="only cases that contain this layer, or ops.NAME, losses.NAME, metrics.NAME and so on",
     )
     parser.add_argument(
         "--tier",

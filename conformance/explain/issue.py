@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from ..cases.grid import Kind
 from ..judge.ledger import Entry
 from ..paths import path_named
 from ..records.verdicts import Result
@@ -50,6 +51,7 @@ def write(
 ) -> str:
     result, finding = failing.cell.result, failing.finding
     built = re.findall(r"\b(?:layers|ops)\.([\w.]+)\(", script.partition("keras.Model(")[0])
+    built = [] if failing.cell.case.kind is Kind.ROUTINE else built
     layers = ", ".join(list(dict.fromkeys(built))[:3] or result.layers[:3])
     title = text(f"{layers or 'A model'} {_SYMPTOMS[finding.verdict]} on {result.runner}")
     project = entry.project if entry else _project(failing)

@@ -38,7 +38,12 @@ def runners(entry: Entry) -> set[tuple[str, str]]:
 def covers_grid(entry: Entry, grid: str) -> bool:
     """A pattern that names no family, such as `*`, says nothing about any one layer."""
     patterns = [entry.example, *(pattern for cover in entry.covers for pattern in cover.cases)]
-    return any(matches(grid_name(pattern), grid) for pattern in patterns if "/" in pattern)
+    return any(matches(_letters(grid_name(p)), _letters(grid)) for p in patterns if "/" in p)
+
+
+def _letters(name: str) -> str:
+    """The grid `losses/log_cosh` is that of the class `LogCosh`."""
+    return name.replace("_", "").lower()
 
 
 def score(entry: Entry) -> int:

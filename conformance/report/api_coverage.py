@@ -23,6 +23,8 @@ class Coverage:
     arguments: list[str]  # Those that can change an output or a shape.
     ops: list[str]
     op_arguments: list[str]  # Of the ops that have a case.
+    training: list[str]  # Losses, metrics, optimizers and the like.
+    training_arguments: list[str]
     gaps: dict[str, str | None]  # Each of those that is not used, with its reason.
 
     @property
@@ -53,6 +55,7 @@ def read_reasons(folders: Iterable[str]) -> Reasons:
 def measure(
     offered: Mapping[str, Sequence[str]],
     ops: Mapping[str, Sequence[str]],
+    training: Mapping[str, Sequence[str]],
     used: set[str],
     reasons: Reasons,
 ) -> Coverage:
@@ -65,9 +68,12 @@ def measure(
 
     arguments = telling(offered)
     op_arguments = telling({op: names for op, names in ops.items() if op in used})
+    training_arguments = telling({each: names for each, names in training.items() if each in used})
     gaps = {
         name: reason(name, reasons.missing)
-        for name in [*offered, *arguments, *ops, *op_arguments]
+        for name in [*offered, *arguments, *ops, *op_arguments, *training, *training_arguments]
         if name not in used
     }
-    return Coverage(list(offered), arguments, list(ops), op_arguments, gaps)
+    return Coverage(
+        list(offered), arguments, list(ops), op_arguments, list(training), training_arguments, gaps
+    )

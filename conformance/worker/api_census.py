@@ -7,10 +7,12 @@ from typing import Any
 from ..cases import ids
 from ..cases.case import Case
 from ..cases.grid import Kind
-from ..tasks import ListLayers, ListOps, ListUses, WorkerContext
-from .build_recorder import given_arguments, record
+from ..tasks import ListLayers, ListOps, ListTrainingApi, ListUses, WorkerContext
+from . import build
+from .build_recorder import given_arguments, is_default, record
 from .case_loader import load
 from .layer_index import name_of, public_layers, public_ops
+from .training_api import main_names, public_objects
 
 _ABSTRACT = ("Layer", "Wrapper")
 
@@ -28,12 +30,20 @@ def list_ops(task: ListOps, context: WorkerContext) -> dict[str, list[str]]:
     return dict(sorted((name_of(op), _named(op)) for op in public_ops().values()))
 
 
+def list_training_api(task: ListTrainingApi, context: WorkerContext) -> dict[str, list[str]]:
+    objects = {main_names()[alias]: member for alias, member in public_objects().items()}
+    return {name: list(_parameters(objects[name])) for name in sorted(objects)}
+
+
 def list_uses(task: ListUses, context: WorkerContext) -> dict[str, set[str]]:
     grids = load(task.sources)
     return {name: set(_uses(ids.parse(name, grids))) for name in task.cases}
 
 
 def _uses(case: Case) -> Iterator[str]:
+    if case.grid.kind is Kind.ROUTINE:
+        yield from _routine_uses(case)
+        return
     for call in record(case).calls:
         # Only the case's own op counts, since other ops may just prepare its input.
         if case.grid.kind is Kind.OP:
@@ -54,6 +64,26 @@ def _uses(case: Case) -> Iterator[str]:
         else:
             continue
         yield from (f"{name}.{argument}" for argument in given)
+
+
+def _routine_uses(case: Case) -> Iterator[str]:
+    """A routine is not run for this. It passes its inputs and arguments on under their names."""
+    given = build.arguments(case)
+    for alias in case.ask(case.grid.about):
+        if (member := public_objects().get(alias) or public_layers().get(alias)) is None:
+            continue
+        yield (name := main_names().get(alias, alias))
+        for argument, default in _parameters(member).items():
+            is_required = default is inspect.Parameter.empty
+            if is_required or not is_default(given.get(argument, default), default):
+                yield f"{name}.{argument}"
+
+
+def _parameters(member: Any) -> dict[str, Any]:
+    """With their defaults. Some classes choose a backend's own subclass in `__new__`."""
+    function = member.__init__ if inspect.isclass(member) else member
+    parameters = inspect.signature(function).parameters
+    return {name: parameters[name].default for name in _named(function) if name != "self"}
 
 
 def _own_op(case: Case) -> Any:

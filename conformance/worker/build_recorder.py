@@ -160,11 +160,11 @@ def given_arguments(call: RecordedCall) -> dict[str, Any]:
             given |= value
         elif parameter and parameter.kind is parameter.VAR_POSITIONAL:
             given |= {"*": value} if value else {}
-        elif not parameter or not _is_default(value, parameter.default):
+        elif not parameter or not is_default(value, parameter.default):
             given[name] = value
     return given
 
 
-def _is_default(value: Any, default: Any) -> bool:
+def is_default(value: Any, default: Any) -> bool:
     plain = isinstance(default, str | int | float | tuple) and type(value) is type(default)
     return value is default or (plain and repr(value) == repr(default))

@@ -1,4 +1,4 @@
-"""`--layer`: which cases contain a layer or an op."""
+"""`--layer`: which cases contain a layer or an op, or are about a loss or the like."""
 
 import contextlib
 import functools
@@ -19,6 +19,7 @@ from ..records.observation import Failure
 from . import build
 from .attempt import attempt
 from .build_recorder import record
+from .training_api import main_names
 
 
 def public_layers() -> dict[str, Any]:
@@ -48,13 +49,16 @@ def name_of(target: Any) -> str:
 
 def containing(cases: Mapping[Case, Rank], names: Sequence[str], notes: Path | None) -> list[Case]:
     """The cases that contain one of `names`. Each must be built, so `notes` caches the answers."""
-    # Only Keras defines ops, so a wrong name for one is refused before anything is built.
-    for name in (name for name in names if "ops." in name):
-        _target(name, _public_names())
+    # Only Keras defines dotted names, so a wrong one is refused before anything is built.
+    dotted = [_target(name, _public_names()) for name in names if "." in _short(name)]
+    if len(dotted) == len(names) and set(dotted) <= set(main_names().values()):
+        cases = {found: rank for found, rank in cases.items() if found.grid.kind is Kind.ROUTINE}
     ops, noted = any("ops." in name for name in names), _read(notes)
     count = len(noted)
 
     def used_by(case: Case) -> set[str]:
+        if case.grid.kind is Kind.ROUTINE:
+            return {main_names().get(name, name) for name in case.ask(case.grid.about)}
         if (key := f"{'calls' if ops else 'layers'} {case.id}") not in noted:
             noted[key] = sorted(map(name_of, _used_by(case, ops)))
         return set(noted[key])
@@ -88,15 +92,20 @@ def _targets(names: Sequence[str], used: set[str]) -> set[str]:
 
 
 def _target(name: str, known: Mapping[str, str]) -> str:
-    if (target := known.get(name.removeprefix("keras.").removeprefix("layers."))) is None:
+    if (target := known.get(_short(name))) is None:
         raise UsageError(f"No layer or op is called '{name}'.{suggest(name, known)}")
     return target
+
+
+def _short(name: str) -> str:
+    return name.removeprefix("keras.").removeprefix("layers.")
 
 
 def _public_names() -> dict[str, str]:
     """`ops.image.resize` is also `ops.resize`, since its case is `ops/resize`."""
     names = {alias: name_of(each) for alias, each in (public_layers() | public_ops()).items()}
-    return {f"ops.{alias.rpartition('.')[2]}": names[alias] for alias in public_ops()} | names
+    short = {f"ops.{alias.rpartition('.')[2]}": names[alias] for alias in public_ops()}
+    return short | names | main_names()
 
 
 def _used_by(case: Case, ops: bool) -> set[Any]:

@@ -42,7 +42,7 @@ class Layer:
 def test_an_argument_that_an_op_has_gained_is_a_gap_with_no_reason():
     ops = {"ops.sum": ["x", "axis", "where"], "ops.idle": ["x"]}
     used = {"ops.sum", "ops.sum.x", "ops.sum.axis"}
-    found = measure({}, ops, used, Reasons(missing={"ops.idle": "No model can hold it."}))
+    found = measure({}, ops, {}, used, Reasons(missing={"ops.idle": "No model can hold it."}))
     assert found.unexplained == ["ops.sum.where"]
     assert found.tally(found.op_arguments) == "2 of 3 (66.7%)"
 
