@@ -120,11 +120,19 @@ def small_draw(number: Any, function: str, shape: Any, floatx: str) -> Any:
     return {"form": form(draws, shape, "int32" if function == "randint" else floatx)}
 
 
+# JAX takes seconds to compile one of these for each shape and dtype, so they meet fewer.
+_SLOW = ("gamma", "beta", "binomial")
+_FEW_FLOATS = [None, "float16", "float64"]
+
+
+def _is_spare(function: str, shape: Any, floatx: str) -> bool:
+    return (floatx == "float16") != (shape == MANY) or (function in _SLOW and shape == ())
+
+
 def _about(function: str) -> list[str]:
     return [f"random.{function}"]
 
 
-_SLOW = ("gamma", "beta", "binomial")
 _BELL = {"mean": [None, -1.5], "stddev": [None, 3]}
 
 CASES = Table(
@@ -140,8 +148,8 @@ CASES = Table(
         ),
         # Samplers change their method where alpha passes 1, and where few successes are expected.
         _row("gamma", alpha=[2.5, 3, 0.4]),
-        _row("beta", alpha=[2.5, 0.2], beta=[4, 0.15]),
-        _row("binomial", counts=[12.0, 1, 90], probabilities=[0.3, 0.85]),
+        _row("beta", _FEW_FLOATS, alpha=[2.5, 0.2], beta=[4.0, 0.15]),
+        _row("binomial", _FEW_FLOATS, counts=[12.0, 1, 90], probabilities=[0.3, 0.85]),
         _broadcast("beta", alpha=[[0.6, 2.0, 5.0, 1.0]], beta=[[0.7, 4.0, 2.0, 1.0]]),
         _broadcast("binomial", counts=[[3, 12, 90, 5]], probabilities=[[0.2, 1.0, 0.7, 0.0]]),
         routine(
@@ -175,7 +183,7 @@ CASES = Table(
                 "shape": [FEW, (), (0, 3), list(FEW), MANY],
                 "floatx": ["float32", "float16"],
             },
-            illegal=lambda shape, floatx: (floatx == "float16") != (shape == MANY),
+            illegal=_is_spare,
             random=True,
             vacuous=True,
             properties=[has_the_shape, has_the_dtype],
