@@ -24,16 +24,19 @@ _INPUTS: dict[str, Any] = {
 }
 
 
-def side_by_side(x: KerasTensor, tokens: KerasTensor, **how: Any) -> Any:
-    outputs = [
-        layers.Dense(3, use_bias=False)(x),
-        layers.EinsumDense("abc,cd->abd", (None, 3))(x),
-        layers.Embedding(5, 3)(tokens),
+def side_by_side(x: KerasTensor, tokens: KerasTensor, **how: Any) -> list[KerasTensor]:
+    dense = layers.Dense(3, use_bias=False)
+    calls = [
+        (dense, x),
+        (layers.EinsumDense("abc,cd->abd", (None, 3)), x),
+        (layers.Embedding(5, 3), tokens),
     ]
-    model = keras.Model([x, tokens], outputs)
-    model.set_weights([np.array(KERNEL, "float32")] * 3)
-    model.quantize(verbose=False, **how)
-    return model
+    for layer, given in calls:
+        layer.build(given.shape)
+        layer.set_weights([np.array(KERNEL, "float32")])
+        if layer is dense or how.get("mode") != "ternary":
+            layer.quantize(**how)
+    return [layer(given) for layer, given in calls]
 
 
 def _formula(x: np.ndarray, tokens: np.ndarray, scheme: str = "int8") -> list[np.ndarray]:
@@ -51,7 +54,7 @@ def _formula(x: np.ndarray, tokens: np.ndarray, scheme: str = "int8") -> list[np
     own_weights=True,
     differentiable=False,
 )
-def int8_model(x: KerasTensor, tokens: KerasTensor) -> Any:
+def int8_model(x: KerasTensor, tokens: KerasTensor) -> list[KerasTensor]:
     return side_by_side(x, tokens, mode="int8")
 
 
@@ -62,7 +65,7 @@ def int8_model(x: KerasTensor, tokens: KerasTensor) -> Any:
     own_weights=True,
     differentiable=False,
 )
-def packed_model(x: KerasTensor, tokens: KerasTensor, scheme: str) -> Any:
+def packed_model(x: KerasTensor, tokens: KerasTensor, scheme: str) -> list[KerasTensor]:
     """Several codes share a byte."""
     if scheme == "ternary":
         return side_by_side(x, tokens, mode="ternary")
