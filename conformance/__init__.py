@@ -13,7 +13,8 @@ if TYPE_CHECKING:
     from .cases.tensors import Dim, Tensor
     from .paths import Cost, Loaded, Path, Scene, Script, Subject
     from .records.observation import Extras, Spec
-    from .user_model.api import assert_conforms, check
+    from .user_model.api import assert_conforms, check, export
+    from .user_model.exporting.report import ExportReport
     from .user_model.report import CheckReport
     from .worker.to_numpy import to_outputs
 
@@ -25,7 +26,8 @@ _HOMES = {
     "cases.values": ("values",),
     "cases.grid": ("Lazy", "case"),
     "cases.tensors": ("Dim", "Tensor"),
-    "user_model.api": ("assert_conforms", "check"),
+    "user_model.api": ("assert_conforms", "check", "export"),
+    "user_model.exporting.report": ("ExportReport",),
     "records.observation": ("Extras", "Spec"),
     "paths": ("Cost", "Loaded", "Path", "Scene", "Script", "Subject"),
 }
@@ -34,6 +36,7 @@ __all__ = [
     "CheckReport",
     "Cost",
     "Dim",
+    "ExportReport",
     "Extras",
     "Lazy",
     "Loaded",
@@ -46,6 +49,7 @@ __all__ = [
     "assert_conforms",
     "case",
     "check",
+    "export",
     "to_outputs",
     "trees",
     "values",

@@ -2,10 +2,7 @@
 
 import enum
 import functools
-import importlib
-import importlib.metadata
 import pathlib
-import pkgutil
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,7 +13,10 @@ from .cases.grid import Kind
 from .cases.ranks import Rank
 from .cases.tensors import Tensor
 from .errors import UsageError, suggest
+from .plugins import members
 from .records.observation import Extras, Spec
+from .remedy import OPTION as REMEDY
+from .remedy import remedies_in
 
 BARE = ("keras", "absent")  # The option that loads an artifact in a process without Keras.
 
@@ -197,6 +197,10 @@ class Runner:
     def is_bare(self) -> bool:
         return BARE in self.options
 
+    def with_option(self, name: str, value: str) -> "Runner":
+        options = dict(self.options) | {name: value}
+        return Runner(self.backend, self.path, tuple(sorted(options.items())))
+
     @staticmethod
     @functools.cache
     def parse(text: str) -> "Runner":
@@ -209,14 +213,7 @@ class Runner:
 
 @functools.cache
 def all_paths() -> dict[str, Path]:
-    """Every `Path` in the modules and packages that `conformance.runners` entry points name."""
-    points = importlib.metadata.entry_points(group="conformance.runners")
-    modules = [importlib.import_module(name) for name in sorted({p.module for p in points})]
-    for package in list(modules):
-        found = pkgutil.iter_modules(getattr(package, "__path__", []))
-        names = [f"{package.__name__}.{info.name}" for info in found if info.name[0] != "_"]
-        modules += map(importlib.import_module, names)
-    paths = [item for module in modules for item in vars(module).values() if isinstance(item, Path)]
+    paths = members("conformance.runners", Path)
     if not paths:
         raise UsageError("No path is registered. Install the package: `pip install -e .`")
     paths.sort(key=lambda p: (not p.is_keras, min(c.seconds for c in p.costs.values()), p.name))
@@ -249,6 +246,8 @@ def check_runner(runner: Runner) -> None:
         raise UsageError(f"{runner.backend} has no path '{path.name}'. It exists on: {offered}.")
     for name, value in runner.options:
         if (name, value) == BARE and path.standalone:
+            continue
+        if name == REMEDY and not path.is_keras and remedies_in({name: value}):
             continue
         if name not in path.options:
             raise UsageError(f"{path.name} has no option '{name}'.{suggest(name, path.options)}")

@@ -12,13 +12,12 @@ from ._source import source_of
 def _options(scene: Scene) -> dict[str, Any]:
     """JAX must be told which dimensions are the same, and how small they can be."""
     dims = {dim for tensor in scene.tensors for dim in tensor.dims}
-    if scene.backend != "jax" or all(dim == Dim("batch") for dim in dims):
-        return {}
-
-    given = {"polymorphic_shapes": [trees.map_leaves(_jax.shape, scene.inputs)]}
-    if bounds := _jax.constraints(scene):
-        given["polymorphic_constraints"] = bounds
-    return {"jax2tf_kwargs": given}
+    given: dict[str, Any] = {"with_gradient": False} if "gradient" in scene.options else {}
+    if any(dim != Dim("batch") for dim in dims):
+        given["polymorphic_shapes"] = [trees.map_leaves(_jax.shape, scene.inputs)]
+        if bounds := _jax.constraints(scene):
+            given["polymorphic_constraints"] = bounds
+    return {"jax2tf_kwargs": given} if given and scene.backend == "jax" else {}
 
 
 def export(subject: Subject) -> None:
@@ -79,6 +78,7 @@ PATH = Path(
     script,
     export,
     {"*": ["tensorflow"]},
+    options={"gradient": ["off"]},
     ops_on=["tensorflow"],
     standalone=True,
     shipped=True,

@@ -39,7 +39,10 @@ def script(scene: c.Scene):
     return c.Script(["kernel, bias = model.get_weights()"], "x @ kernel + bias", [])
 
 
-MATMUL = c.Path("matmul", {"numpy": c.Cost.CHEAP}, load, script, export, {"*": ["numpy"]})
+MATMUL = c.Path(
+    "matmul", {"numpy": c.Cost.CHEAP}, load, script, export, {"*": ["numpy"]},
+    file="weights.npz", shipped=True,
+)
 
 
 @c.case(
@@ -66,6 +69,9 @@ if __name__ == "__main__":
     report = c.check(model("tanh"), **options)
     assert isinstance(report, c.CheckReport)
     print(report.ok, report.safe, report.verdicts, report.blame)
+    written = c.export(model(None), "model.npz", "matmul", backends=["numpy"])
+    assert isinstance(written, c.ExportReport)
+    print(written.ok, written.file, written.runner, written.remedies, list(np.load(written.file)))
 """
 
 
@@ -126,4 +132,7 @@ def test_its_case_runs_on_its_path_which_forgets_the_activation(tmp_path, instal
 def test_it_checks_its_models_on_that_path(tmp_path, installed):
     command = [sys.executable, "mine/program.py"]
     done = subprocess.run(command, cwd=tmp_path, env=installed, capture_output=True, text=True)
-    assert done.stdout == "False [] {'numpy/matmul': 'wrong_value'} {}\n", done.stderr
+    assert done.stdout.splitlines() == [
+        "False [] {'numpy/matmul': 'wrong_value'} {}",
+        "True model.npz numpy/matmul [] ['arr_0', 'arr_1']",
+    ], done.stderr

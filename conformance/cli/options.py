@@ -15,9 +15,9 @@ from ..cases.case_files import CaseSource, case_files, installed_sources
 from ..cases.case_info import CaseInfo
 from ..cases.ranks import Rank
 from ..errors import UsageError
-from ..execute import devices, plan
-from ..execute.pool import Limits, Pool, default_jobs
-from ..execute.suite import Setup
+from ..execute import plan
+from ..execute.pool import Limits, default_jobs
+from ..execute.suite import Setup, open_setup
 from ..judge import ledger_files
 from ..judge.ledger import Ledger, misspelt_name
 from ..paths import Runner, check_runner
@@ -112,11 +112,15 @@ def add_runners(parser: argparse.ArgumentParser, default_paths: str = "all") -> 
     )
 
 
+def add_seed(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--seed", type=number(int, 0), default=0, metavar="N", help=_SEED)
+
+
 def add_run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_runners(parser)
     add("--out", type=Path, metavar="DIR", help=f"the run folder (default: a new one in {RUNS}/)")
-    add("--seed", type=number(int, 0), default=0, metavar="N", help=_SEED)
+    add_seed(parser)
     add_known(parser)
     add("--no-known", action="store_true", help="treat every failure as new")
     add("--strict", action="store_true", help="fail on a ledger entry that is fixed")
@@ -200,12 +204,9 @@ def case_sources(args: argparse.Namespace) -> tuple[CaseSource, ...]:
 def workers(args: argparse.Namespace, keras: str | None = None) -> Iterator[Setup]:
     sources = case_sources(args)
     ledger = read_ledger(args)
-    found = environment.find_keras(keras or args.keras)
-    if args.device == "cuda":
-        devices.check_driver()
-    with Pool(found, Limits(args.jobs, args.timeout, args.memory), args.device) as pool:
-        ledger = ledger.for_versions(environment.versions(found))
-        yield Setup(pool, sources, ledger, getattr(args, "seed", 0) or 0)
+    limits, seed = Limits(args.jobs, args.timeout, args.memory), getattr(args, "seed", 0) or 0
+    with open_setup(keras or args.keras, limits, args.device, sources, ledger, seed) as setup:
+        yield setup
 
 
 def select(

@@ -13,6 +13,7 @@ from . import (
     diff,
     doctor,
     explore,
+    export,
     known,
     listing,
     make_map,
@@ -27,6 +28,7 @@ from . import (
 _COMMANDS = (
     run,
     check,
+    export,
     explore,
     repro,
     diff,

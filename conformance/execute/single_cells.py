@@ -15,6 +15,7 @@ from ..paths import Role, Runner, path_named, reference_of
 from ..records.observation import Observation
 from ..records.run_folder import Store, new_header
 from ..records.verdicts import Finding, Result
+from ..remedy import remedies_in
 from ..scratch import Scratch
 from ..tasks import Resolve
 from . import plan
@@ -42,6 +43,8 @@ class CellRun:
 
 
 def resolve(setup: Setup, case_id: str, runner: Runner) -> CaseInfo:
+    if remedies_in(dict(runner.options)):
+        raise UsageError(f"{runner} is our code as well as Keras's. Leave out the remedy.")
     found = setup.pool.ask(runner.backend, Resolve(setup.sources, case_id, setup.edit))
     if not isinstance(found, CaseInfo):
         raise UsageError(found)

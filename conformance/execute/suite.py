@@ -1,11 +1,13 @@
 """Drives a run: plans the cells, has them observed, judges them, and confirms new failures."""
 
+import contextlib
 import shutil
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from .. import environment
 from ..cases.case_files import CaseSource
 from ..cases.case_info import CaseInfo
 from ..cases.edits import Edit
@@ -18,8 +20,8 @@ from ..records.observation import CellName, Failure, Observation
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..tasks import TRIVIAL_CASES, Observe, Task
-from . import earlier_cells, plan
-from .pool import Job, Pool
+from . import devices, earlier_cells, plan
+from .pool import Job, Limits, Pool
 
 _CONFIRMATIONS = 3  # For each signature.
 _REPLAY_MARGIN = 10  # Earlier cells get this many times the CPU time that they first took.
@@ -39,6 +41,23 @@ class Setup:
     )
     witnessed: bool = True
     exports: bool = True  # Otherwise the artifact is given, and no exporter need be installed.
+
+
+@contextlib.contextmanager
+def open_setup(
+    keras: str | None,
+    limits: Limits,
+    device: str,
+    sources: tuple[CaseSource, ...],
+    ledger: Ledger,
+    seed: int,
+) -> Iterator[Setup]:
+    """`keras` is as `--keras` takes it. The workers end with the block."""
+    found = environment.find_keras(keras)
+    if device == "cuda":
+        devices.check_driver()
+    with Pool(found, limits, device) as pool:
+        yield Setup(pool, sources, ledger.for_versions(environment.versions(found)), seed)
 
 
 class Suite:

@@ -1,28 +1,33 @@
-"""`conformance.check` and `conformance.assert_conforms`, for a model in the caller's process."""
+"""`conformance.check`, `assert_conforms` and `export`, for a model in the caller's process."""
 
 import contextlib
+import inspect
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from .. import environment
 from ..errors import UsageError, storage_errors
-from ..execute import devices
-from ..execute.pool import Limits, Pool, default_jobs
-from ..execute.suite import Setup
+from ..execute.pool import Limits, default_jobs
+from ..execute.suite import Setup, open_setup
 from ..judge import ledger_files
 from ..scratch import Scratch
-from . import input_files, live_model, prepare, run_check
+from . import export_attempts, input_files, live_model, prepare, run_check
 from .example import Example, from_arrays, read_example
-from .report import CheckReport
+from .exporting import search
+from .exporting.destination import Destination
+from .exporting.report import ExportReport
+from .profile import ModelProfile, Source
+from .report import CheckReport, RunnerResult, failure_in_words
 from .request import Request
 
 # pytest and unittest leave these frames out of a failure's traceback.
 __tracebackhide__ = __unittest = True
+_ONLY_FOR_CHECK = {"paths", "artifact", "known", "blame", "out", "require", "keep", "verbose"}
 
 
 def check(
@@ -58,58 +63,121 @@ def check(
 
     Bad input raises `ValueError`.
     """
-    jobs = default_jobs() if jobs is None else jobs
-    for name, number in {"memory": memory, "timeout": timeout, "jobs": jobs}.items():
-        if not (isinstance(number, int | float) and number > 0):
-            raise UsageError(f"{name} must be a number above 0, not {number!r}.")
-    if device not in ("cpu", "cuda"):
-        raise UsageError(f"device must be 'cpu' or 'cuda', not {device!r}.")
+    given = SimpleNamespace(**locals())
     if keep and not out:
         raise UsageError("keep=True needs `out`, the folder in which to keep the artifacts.")
-    limits, ledgers = Limits(jobs, timeout, memory), list(map(Path, _listed(known)))
     with storage_errors(), contextlib.ExitStack() as stack:
-        scratch = stack.enter_context(Scratch()).path
-        (staging := scratch / "model").mkdir()
-        is_file = isinstance(model, str | os.PathLike)
-        objects = dict(custom_objects or {})
-        if is_file:
-            source = input_files.find_source(os.fspath(model), _listed(imports), unsafe, memory)
-            source = live_model.with_objects(source, objects, staging) if objects else source
-        else:
-            objects = live_model.own_objects(model, objects)
-            modules = input_files.find_imports(_listed(imports))
-            source = replace(live_model.carry(model, objects, staging), imports=modules)
-        request = Request(
-            source,
-            os.fspath(model) if is_file else model.name,
-            _listed(backends),
-            _listed(paths),
-            {name: _sizes(name, sizes) for name, sizes in (dims or {}).items()},
-            _example(example, memory, scratch).judged_by(labels, _listed(expected), min_agreement),
-            opset,
-            tolerance,
-            Path(artifact) if artifact else None,
-            blame,
-            keep,
-            verbose,
-            known=ledgers,
-            require=require,
-        )
-        request.runners()  # Raises for names that are wrong.
-        run_check.output_folder(request, folder := Path(out or scratch / "run"))
-        found = environment.find_keras(os.fspath(keras) if keras else None)
-        if device == "cuda":
-            devices.check_driver()
-        ledger = ledger_files.load([*ledgers, *ledger_files.BUILT_IN])
-        pool = stack.enter_context(Pool(found, limits, device))
-        setup = Setup(pool, (), ledger.for_versions(environment.versions(found)), seed)
-        profile = prepare.prepare(request, setup, staging)
-        if not is_file and (
-            lost := live_model.lost_in_saving(model, objects, profile, staging, seed)
-        ):
-            return CheckReport(request.name, profile, [lost], [lost.result], None)
-        report = run_check.check(request, profile, setup, staging, folder)
+        call = _Call(given, stack)
+        call.request.runners()  # Raises for names that are wrong.
+        run_check.output_folder(call.request, folder := Path(out or call.scratch / "run"))
+        setup, profile, lost = call.prepare()
+        if lost:
+            return CheckReport(call.request.name, profile, [lost], [lost.result], None)
+        report = run_check.check(call.request, profile, setup, call.staging, folder)
     return report if out else replace(report, folder=None)
+
+
+def export(
+    model: Any,
+    file: str | os.PathLike[str],
+    format: str = "onnx",
+    *,
+    fix: Mapping[str, int] | None = None,
+    minutes: float = search.MINUTES,
+    **options: Any,
+) -> ExportReport:
+    """Writes a file that has passed `check`, as the `export` command does. See docs/export.md.
+
+    It takes those options of `check` that say what to try the model on. The report is false if
+    nothing passed, and no file is written then. Bad input raises `ValueError`.
+    """
+    for name in sorted(options.keys() & _ONLY_FOR_CHECK):
+        raise UsageError(f"`{name}` is an option of check, and not of export. Leave it out.")
+    given = inspect.signature(check).bind(model, **options)
+    given.apply_defaults()
+    _check_positive(minutes=minutes, **(fix or {}))
+    with storage_errors(), contextlib.ExitStack() as stack:
+        call = _Call(SimpleNamespace(**given.arguments), stack)
+        request = call.request = export_attempts.narrowed(replace(call.request, format=format))
+        destination = Destination(Path(file), format, [Path(request.source.file)])
+        setup, profile, lost = call.prepare()
+        if lost:
+            raise UsageError(
+                f"Saving changes {request.name}, so no copy of it can be exported:"
+                f" {failure_in_words(lost.result)}. Export file.py:function, which is not saved."
+            )
+        return search.export(request, profile, setup, call.staging, destination, fix or {}, minutes)
+
+
+class _Call:
+    """The arguments of `check` as a request. What it opens is closed with the `stack`."""
+
+    def __init__(self, given: SimpleNamespace, stack: contextlib.ExitStack) -> None:
+        self._given, self._stack = given, stack
+        jobs = default_jobs() if given.jobs is None else given.jobs
+        _check_positive(memory=given.memory, timeout=given.timeout, jobs=jobs)
+        if given.device not in ("cpu", "cuda"):
+            raise UsageError(f"device must be 'cpu' or 'cuda', not {given.device!r}.")
+        self._limits = Limits(jobs, given.timeout, given.memory)
+        self.scratch = stack.enter_context(Scratch()).path
+        self.staging = self.scratch / "model"
+        self.staging.mkdir()
+        self._is_file = isinstance(given.model, str | os.PathLike)
+        self._objects = dict(given.custom_objects or {})
+        source, example = self._source(), _example(given.example, given.memory, self.scratch)
+        self.request = Request(
+            source,
+            os.fspath(given.model) if self._is_file else given.model.name,
+            _listed(given.backends),
+            _listed(given.paths),
+            {name: _sizes(name, sizes) for name, sizes in (given.dims or {}).items()},
+            example.judged_by(given.labels, _listed(given.expected), given.min_agreement),
+            given.opset,
+            given.tolerance,
+            Path(given.artifact) if given.artifact else None,
+            given.blame,
+            given.keep,
+            given.verbose,
+            known=list(map(Path, _listed(given.known))),
+            require=given.require,
+        )
+
+    def _source(self) -> Source:
+        given, imports = self._given, _listed(self._given.imports)
+        if self._is_file:
+            found = input_files.find_source(
+                os.fspath(given.model), imports, given.unsafe, given.memory
+            )
+            return (
+                live_model.with_objects(found, self._objects, self.staging)
+                if self._objects
+                else found
+            )
+        self._objects = live_model.own_objects(given.model, self._objects)
+        modules = input_files.find_imports(imports)
+        return replace(live_model.carry(given.model, self._objects, self.staging), imports=modules)
+
+    def prepare(self) -> tuple[Setup, ModelProfile, RunnerResult | None]:
+        """The last is the failure of a live model that differs from its saved copy."""
+        given = self._given
+        ledger = ledger_files.load([*self.request.known, *ledger_files.BUILT_IN])
+        keras = os.fspath(given.keras) if given.keras else None
+        setup = self._stack.enter_context(
+            open_setup(keras, self._limits, given.device, (), ledger, given.seed)
+        )
+        profile = prepare.prepare(self.request, setup, self.staging)
+        if self._is_file:
+            return setup, profile, None
+        lost = live_model.lost_in_saving(
+            given.model, self._objects, profile, self.staging, given.seed
+        )
+        return setup, profile, lost
+
+
+def _check_positive(**numbers: Any) -> None:
+    for name, number in numbers.items():
+        if not (isinstance(number, int | float) and number > 0):
+            raise UsageError(f"{name} must be a number above 0, not {number!r}.")
 
 
 def assert_conforms(model: Any, **options: Any) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..cases.sizes import distinct
 from ..errors import UsageError, storage_errors
 from ..execute import devices, plan
 from ..execute.pool import Job
@@ -82,15 +81,7 @@ def _as_declared(
         for axis, size in zip(each.axes, (spec and spec.shape) or (), strict=False)
         if isinstance(axis, str) and size is not None and axis not in request.dims
     }
-    return replace(
-        found,
-        inputs=[replace(i, axes=tuple(fixed.get(str(a), a) for a in i.axes)) for i in found.inputs],
-        dims=[dim for dim in found.dims if dim.name not in fixed],
-        sizes=distinct(
-            {n: size for n, size in row.items() if n not in fixed} for row in found.sizes
-        ),
-        fixed=fixed,
-    )
+    return found.with_fixed(fixed)
 
 
 def _as_compressed(found: ModelProfile, compression: str) -> ModelProfile:

@@ -1,13 +1,14 @@
 """What is known about a user's model. In the run folder, it stands for a case file."""
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from .. import trees
+from ..cases.sizes import distinct
 from ..cases.tensors import Dim
 from ..errors import UsageError
 
@@ -107,6 +108,23 @@ class ModelProfile:
     def cases(self) -> dict[str, str]:
         """The id of the case for each kind of weights."""
         return dict(zip(self.weights, (WHOLE, SEEDED), strict=False))
+
+    @property
+    def telling(self) -> list[str]:
+        """The cases whose weights are not vacuous."""
+        return [case for weights, case in self.cases.items() if weights not in self.vacuous]
+
+    def with_fixed(self, fixed: dict[str, int]) -> "ModelProfile":
+        """The profile of an artifact that takes only these sizes of some dimensions."""
+        return replace(
+            self,
+            inputs=[
+                replace(i, axes=tuple(fixed.get(str(a), a) for a in i.axes)) for i in self.inputs
+            ],
+            dims=[dim for dim in self.dims if dim.name not in fixed],
+            sizes=distinct({n: s for n, s in row.items() if n not in fixed} for row in self.sizes),
+            fixed=fixed,
+        )
 
 
 def write_profile(folder: Path, profile: ModelProfile) -> None:

@@ -3,7 +3,7 @@
 import html
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..paths import Runner, path_named
@@ -150,17 +150,17 @@ class CheckReport:
             f"  (accepted as {result.known})" if result.known else ""
         )
         if not result.findings:
-            yield _line("why", f"it agrees with {result.copies}, which is wrong")
+            yield labelled("why", f"it agrees with {result.copies}, which is wrong")
             return
         finding = result.findings[0]
         where = f"stage {finding.stage}" if finding.sizes is None else sizes_text(finding.sizes)
         where = "the example" if finding.check == "rows" else where
         if row.state == "broken":
-            yield _line("why", f"it fails for every model, not only for yours: {finding.detail}")
+            yield labelled("why", f"it fails for every model, not only for yours: {finding.detail}")
         elif result.failed:
-            yield _line("fails at", f"{where}    {finding.detail[:_LONGEST]}")
+            yield labelled("fails at", f"{where}    {finding.detail[:_LONGEST]}")
         else:
-            yield _line("why", finding.detail[:_LONGEST])
+            yield labelled("why", finding.detail[:_LONGEST])
         extra = {
             "passes at": sizes_text(result.passes[0]) if result.passes and finding.sizes else "",
             "range": row.right_sizes or "",
@@ -169,25 +169,23 @@ class CheckReport:
             "follows": finding.follows or "",
             "fault of": finding.note,
         }
-        yield from (_line(name, text) for name, text in extra.items() if text)
+        yield from (labelled(name, text) for name, text in extra.items() if text)
         for each in row.blamed:
-            more = len(each.layers) - _MOST_NAMED
-            names = (" + " if each.together else ", ").join(each.layers[:_MOST_NAMED])
-            names += f" and {more} more" if more > 0 else ""
-            yield _line(
+            names = some(each.layers, " + " if each.together else ", ")
+            yield labelled(
                 "blame" if each.explains else "also",
                 f"{names} ({each.kind}{', only together' * each.together})",
             )
             if len(row.blamed) > 1 and each.detail:
-                yield _line("", each.detail[:_LONGEST])
+                yield labelled("", each.detail[:_LONGEST])
             if each.cause:
-                yield _line("cause", each.cause)
+                yield labelled("cause", each.cause)
         if row.cause:
-            yield _line("cause", row.cause)
-        yield from (_line("instead", text) for text in row.workarounds)
+            yield labelled("cause", row.cause)
+        yield from (labelled("instead", text) for text in row.workarounds)
         if self.folder and result.failed and not result.inherited and finding.check != "rows":
             command = ["keras-conformance", "repro", result.case, "--runner", result.runner]
-            yield _line("next", shlex.join([*command, "--run", self.folder, "--out", "repro"]))
+            yield labelled("next", shlex.join([*command, "--run", self.folder, "--out", "repro"]))
 
     def _advice(self) -> Iterator[str]:
         exports = [row for row in self.rows if row.is_export]
@@ -230,11 +228,7 @@ class CheckReport:
         """What "safe" holds for: the call that made the file, and the way it was run."""
         lines = [*row.export_call, *filter(None, [path_named(row.result.path).runtime])]
         if (plain := row.plain_call) and plain.verdict != "pass":
-            finding = plain.findings[0]
-            where = f"at {sizes_text(finding.sizes)}" if finding.sizes else f"in {finding.stage}"
-            lines.append(
-                f"Without these arguments: {plain.verdict} {where}. {finding.detail[:_LONGEST]}"
-            )
+            lines.append(f"Without these arguments: {failure_in_words(plain)}")
         if self.profile.inputs and self.profile.inputs[0].kind == "example" and not row.rows:
             lines.append("Only the example's first rows were compared, cut to those sizes.")
         if lines:
@@ -260,8 +254,24 @@ class CheckReport:
         return line + " --require asks for a safe one." * self.require
 
 
-def _line(name: str, text: str) -> str:
+def labelled(name: str, text: str) -> str:
     return f"    {name:<10} {text}"
+
+
+def some(names: Sequence[str], joint: str = ", ") -> str:
+    more = len(names) - _MOST_NAMED
+    return joint.join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+
+
+def failure_in_words(result: Result) -> str:
+    if not result.findings:
+        copies = f"it agrees with {result.copies}, which is wrong"
+        return copies if result.copies else "its weights are vacuous, so a pass proves nothing"
+    finding = result.findings[0]
+    where = f"at {sizes_text(finding.sizes)}" if finding.sizes else f"in {finding.stage}"
+    where = "on the example" if finding.check == "rows" else where
+    placed = f" {where}" if finding.sizes or finding.stage or finding.check == "rows" else ""
+    return f"{result.verdict}{placed}. {finding.detail[:_LONGEST]}"
 
 
 def rows_in_words(rows: Rows) -> str:
@@ -280,26 +290,26 @@ def inferred(name: str, profile: ModelProfile) -> list[str]:
     for each in profile.inputs:
         axes = ", ".join(map(str, each.axes))
         lines.append(
-            _line("input", f"{each.name} ({axes}) {each.dtype}: {input_values.in_words(each)}")
+            labelled("input", f"{each.name} ({axes}) {each.dtype}: {input_values.in_words(each)}")
         )
     for dim in profile.dims:
         users = [each.name for each in profile.inputs if dim.name in each.axes]
         tied = f"; tied across {', '.join(users)}" if len(users) > 1 else ""
         sizes = [row[dim.name] for row in profile.sizes]
         words = (limits_in_words(dim), f"tried from {min(sizes)} to {max(sizes)}")
-        lines.append(_line(dim.name, "; ".join(filter(None, words)) + tied))
-    lines.append(_line("sizes", "; ".join(map(sizes_text, profile.sizes))))
+        lines.append(labelled(dim.name, "; ".join(filter(None, words)) + tied))
+    lines.append(labelled("sizes", "; ".join(map(sizes_text, profile.sizes))))
     if profile.source.is_from_keras_2:
-        lines.append(_line("written by", f"Keras {profile.source.written_by}. {_FROM_KERAS_2}"))
+        lines.append(labelled("written by", f"Keras {profile.source.written_by}. {_FROM_KERAS_2}"))
     if profile.compression:
-        lines.append(_line("artifact", _COMPRESSIONS[profile.compression]))
+        lines.append(labelled("artifact", _COMPRESSIONS[profile.compression]))
     elif profile.precision != "float32":
         lines.append(
-            _line("precision", f"{profile.precision} in some layers, which sets the tolerance")
+            labelled("precision", f"{profile.precision} in some layers, which sets the tolerance")
         )
     if profile.weights == ("seeded",):
-        lines.append(_line("weights", "seeded, since the model was never built; none is kept"))
+        lines.append(labelled("weights", "seeded, since the model was never built; none is kept"))
     for weights, reason in profile.vacuous.items():
         then = "; checking with seeded weights too" if weights != profile.weights[-1] else ""
-        lines.append(_line("weights", f"vacuous: with its {weights} weights {reason}{then}"))
+        lines.append(labelled("weights", f"vacuous: with its {weights} weights {reason}{then}"))
     return list(map(printable, lines))

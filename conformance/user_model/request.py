@@ -1,7 +1,7 @@
 """What a user asks of `check`, and the runners that follow from it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import environment
@@ -30,6 +30,12 @@ class Request:
     known: Sequence[Path] = ()  # The user's own ledgers, which alone can accept a failure.
     accepts: bool = True
     require: bool = False  # At least one export must be safe.
+    format: str = ""  # Of the file that `export` is to write.
+
+    @property
+    def probes_runners(self) -> bool:
+        """Whether to tell a runner that fails for every model from one that fails for this."""
+        return not (self.artifact or self.format)
 
     def runners(self) -> list[Runner]:
         if self.artifact:
@@ -40,12 +46,11 @@ class Request:
             return runners
         if not any("opset" in path_named(runner.path).options for runner in runners):
             raise UsageError("--opset is for the ONNX paths, and none of them is chosen.")
-        return list(map(self._with_opset, runners))
+        return list(map(self.with_opset, runners))
 
-    def _with_opset(self, runner: Runner) -> Runner:
-        if "opset" in path_named(runner.path).options:
-            options = dict(runner.options) | {"opset": str(self.opset)}
-            check_runner(runner := replace(runner, options=tuple(sorted(options.items()))))
+    def with_opset(self, runner: Runner) -> Runner:
+        if self.opset and "opset" in path_named(runner.path).options:
+            check_runner(runner := runner.with_option("opset", str(self.opset)))
         return runner
 
     def _artifact_runner(self, name: str) -> Runner:

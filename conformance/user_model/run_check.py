@@ -1,20 +1,22 @@
 """Drives a `check`: runs the model's cells, and gives each runner its answer."""
 
 import contextlib
+import functools
 import math
 import shutil
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..cases.case_info import CaseInfo
 from ..errors import UsageError
 from ..execute import plan
 from ..execute.suite import Setup, Suite
 from ..judge import ledger_files
 from ..judge.ledger import Ledger
 from ..judge.stored_runs import judge_cells
-from ..paths import Role, path_named, role_of
+from ..paths import Role, Runner, path_named, role_of
 from ..records import output_kinds
 from ..records.observation import Observation
 from ..records.output_folder import OutputFolder
@@ -63,7 +65,7 @@ def check(
         contextlib.closing(Store.create(aside, header)) as store,
     ):
         profile = prepare.move(profile, staging, aside / FOLDER)
-        report = _CheckRun(request, profile, setup, store, out, say).conclude()
+        report = CheckRun(request, profile, setup, store, out, say).conclude()
         write_page(aside / PAGE, report, store)
         profile = prepare.relocated(profile, aside / FOLDER, out.resolve() / FOLDER)
         write_profile(aside / FOLDER, profile)
@@ -73,7 +75,7 @@ def check(
     return report
 
 
-class _CheckRun:
+class CheckRun:
     def __init__(
         self,
         request: Request,
@@ -89,23 +91,20 @@ class _CheckRun:
         # The built-in ledger names causes. Only the user's own can accept one.
         self._causes = setup.ledger
         own = ledger_files.load(request.known).for_versions(store.header.versions).entries
-        self._setup = replace(
+        self.setup = replace(
             setup,
             sources=(whole_model(self._folder / FOLDER),),
             ledger=Ledger(own if request.accepts else [], setup.ledger.refusals),
-            trivial_models_from=math.inf if request.artifact else 0,
+            trivial_models_from=0 if request.probes_runners else math.inf,
             exports=not request.artifact,
         )
 
     def conclude(self) -> CheckReport:
-        request, results = self._request, self._run()
-        by_runner = defaultdict(list)
-        for result in results:
-            by_runner[result.runner].append(result)
-        rows = {runner: self._row(each) for runner, each in by_runner.items()}
+        request, results = self._request, self._run(self._request.runners())
+        rows = self._rows(results)
         if request.blames and not request.artifact:
             rows |= self._followed_up(rows)
-            rows |= plain_calls(self._setup, self._profile, rows)
+            rows |= plain_calls(self.setup, self._profile, rows)
         for index, result in enumerate(results):
             if result.verdict != "pass":
                 worst = rows[result.runner].result
@@ -117,9 +116,22 @@ class _CheckRun:
             request.name, self._profile, [*rows.values()], results, folder, unfit, request.require
         )
 
-    def _run(self) -> list[Result]:
-        cases = follow_up.resolve(self._setup, self._profile, list(self._profile.cases.values()))
-        runners = self._request.runners()
+    def judge(self, runner: Runner) -> RunnerResult:
+        """One more runner's answer. The references that earlier ones needed are not run again."""
+        return self._rows(self._run([runner], confirms=False))[str(runner)]
+
+    def _rows(self, results: list[Result]) -> dict[str, RunnerResult]:
+        by_runner = defaultdict(list)
+        for result in results:
+            by_runner[result.runner].append(result)
+        return {runner: self._row(each) for runner, each in by_runner.items()}
+
+    @functools.cached_property
+    def _cases(self) -> dict[str, CaseInfo]:
+        return follow_up.resolve(self.setup, self._profile, list(self._profile.cases.values()))
+
+    def _run(self, runners: Sequence[Runner], confirms: bool = True) -> list[Result]:
+        cases = self._cases
         cells = [(case, r) for case in cases.values() for r in runners if plan.applies(case, r)]
 
         def named(cell: Result | Observation) -> str:
@@ -132,15 +144,15 @@ class _CheckRun:
             if role_of(seen.runner) is Role.REFERENCE:
                 self._say(f"{named(seen)} has run")
 
-        suite = Suite(replace(self._setup, adapt=self._adapt), self._store, note, note_reference)
+        suite = Suite(replace(self.setup, adapt=self._adapt), self._store, note, note_reference)
         suite.run(cells)
-        suite.confirm(only=lambda result: not result.findings[0].error)
+        suite.confirm(only=lambda result: confirms and not result.findings[0].error)
         results = [suite.results[case.id, str(runner)] for case, runner in cells]
         # A pass that copies a wrong reference is no pass, so the reference's failure is shown.
         copied = {(r.case, r.copies) for r in results if r.copies} - set(suite.results)
         for name, runner in sorted(copied):
             self._store.plan([cases[name]], [(name, runner)])
-            results += judge_cells(self._store, cases[name], [runner], self._setup.ledger)
+            results += judge_cells(self._store, cases[name], [runner], self.setup.ledger)
         return results
 
     def _adapt(self, task: Observe) -> Observe:
@@ -165,10 +177,7 @@ class _CheckRun:
         return self._folder / _artifact_folder(runner)
 
     def _row(self, results: list[Result]) -> RunnerResult:
-        weights = {case: name for name, case in self._profile.cases.items()}
-        telling = [
-            result for result in results if weights[result.case] not in self._profile.vacuous
-        ]
+        telling = [result for result in results if result.case in self._profile.telling]
         # Where the outputs hardly depend on the inputs, a pass proves nothing but a failure counts.
         heard = [*telling, *(result for result in results if result.failed)] or results
         worst = min(heard, key=lambda r: (not r.is_new, WORST_FIRST.index(r.verdict)))
@@ -208,9 +217,9 @@ class _CheckRun:
         if not own:
             return {}
         self._say(f"Looking for the layers behind {', '.join(result.runner for result in own)}")
-        layers = follow_up.find_layers(self._setup, self._profile, own, self._causes)
+        layers = follow_up.find_layers(self.setup, self._profile, own, self._causes)
         self._say("Trying workarounds")
-        workarounds = find_workarounds(self._setup, self._profile, own, rows)
+        workarounds = find_workarounds(self.setup, self._request, self._profile, own, rows)
         changed = {}
         for result in troubled:
             blamed = layers.get(result.findings[0].follows or result.runner, [])
@@ -222,6 +231,6 @@ class _CheckRun:
                 result=replace(result, blame=names, part=blamed[0].case if blamed else None),
                 blamed=blamed,
                 workarounds=workarounds.get(result.runner, []),
-                right_sizes=find_range(self._setup, self._profile, result) if is_export else None,
+                right_sizes=find_range(self.setup, self._profile, result) if is_export else None,
             )
         return changed

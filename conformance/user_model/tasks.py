@@ -64,3 +64,12 @@ class FindReloadDifference:
     folder: str
     case: str
     seed: int
+
+
+@dataclass(frozen=True)
+class FindFittingLayers:
+    """Returns, for each remedy that is about layers, the names of the layers that fit it."""
+
+    entry: ClassVar[str] = "conformance.user_model.worker.fitting_layers:find_fitting_layers"
+
+    folder: str

@@ -21,7 +21,7 @@ from ..paths import Cost, Loaded, Path, Role, Runner, Scene, Subject, path_named
 from ..records.observation import Call, Failure, Observation, Output
 from ..records.spread import MOVES, nudged, with_spread
 from ..tasks import Observe, WorkerContext
-from . import build, eager_evidence, trivial_models, without_keras
+from . import build, eager_evidence, remedied, trivial_models, without_keras
 from .attempt import attempt
 from .case_loader import load
 from .seeded_model import SeededModel
@@ -130,14 +130,14 @@ def scene(case: Case, model: Any | None, runner: Runner) -> Scene:
 def _export(
     seeded: SeededModel, path: Path, subject: Subject, context: WorkerContext
 ) -> Failure | None:
-    if (export := path.export) is None:
+    if path.export is None:
         return None
     context.announce("export")
     if not path.is_keras:
         # Exporters want a model that has run. If it cannot, the eager cell says so.
         attempt("run", lambda: seeded.run(subject.example))
         attempt("run", seeded.reset)
-    return attempt("export", lambda: export(subject))
+    return attempt("export", remedied.export, path, subject)
 
 
 def _sizes(case: Case, path: Path, subject: Subject) -> list[dict[str, int]]:

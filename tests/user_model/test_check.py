@@ -21,6 +21,8 @@ def test_blame_names_exactly_the_two_strided_layers_and_the_repro_has_no_weights
     assert cell["blame"] == ["strided_7", "strided_31"]
     assert "[traced-same-padding]" in done.stdout
     assert "instead    export with an input_signature" in done.stdout
+    assert "instead    use torch/onnx_legacy with convolutions" in done.stdout
+    assert "keras-conformance export fifty.keras --format onnx --out model.onnx\n" in done.stdout
     where = ("--run", tmp_path / "run", "--out", tmp_path)
     assert cli("repro", cell["case"], "--runner", cell["runner"], *where).returncode == 0
     script = (tmp_path / "repro.py").read_text()

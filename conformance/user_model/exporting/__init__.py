@@ -1,0 +1,1 @@
+"""`export`: from a model to a file that has passed `check`."""
