@@ -39,11 +39,17 @@ def check_rows(
         if batch.failure:
             yield _raised(batch)
         elif not reasons:
-            rows = [batch.expected, *own.rows]
-            found = Reference("", rows, own.dtype, tolerance, resolution).compare(0, batch.actual)
+            found = compare_batch(batch, own, tolerance, resolution)
             if found.verdict == "wrong_shape" or (found.differs and not is_quantized(seen)):
                 finding = make_finding("rows", found, references=against)
                 yield replace(finding, detail=f"{_named(batch)}: {finding.detail}")
+
+
+def compare_batch(
+    batch: Batch, own: Reference, tolerance: float | None, resolution: float
+) -> Comparison:
+    rows = [batch.expected, *own.rows]
+    return Reference("", rows, own.dtype, tolerance, resolution).compare(0, batch.actual)
 
 
 def _shortfalls(rows: Rows, quantized: bool, tolerance: float | None) -> Iterator[str]:

@@ -17,7 +17,6 @@ from ..records.verdicts import Change, Check, Finding, Verdict
 from .compare import Reference
 
 BEFORE_ANY_CALL = -1
-WRONG_OUTPUTS: tuple[Verdict, ...] = ("wrong_value", "wrong_shape")
 _OF_VALUES: tuple[Check, ...] = ("outputs", "law", "pair", "property", "stated_shape")
 # Projections of independent errors, each within its tolerance, stay well inside this many times
 # the root of the sum of the squared tolerances.

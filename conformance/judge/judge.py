@@ -12,7 +12,15 @@ from ..paths import Role, Runner, reference_of
 from ..records.error_text import headline
 from ..records.observation import Failure, Observation
 from ..records.sentences import inconclusive, make_finding
-from ..records.verdicts import FAILURES, WORST_FIRST, Comparison, Finding, Result, Verdict
+from ..records.verdicts import (
+    FAILURES,
+    WORST_FIRST,
+    WRONG_OUTPUTS,
+    Comparison,
+    Finding,
+    Result,
+    Verdict,
+)
 from .checks import CellAtSizes, check_copy, check_gradients, check_inference, check_reference
 from .example_rows import check_rows
 from .ledger import Ledger
@@ -124,7 +132,7 @@ class Judge:
 
     def _reference_is_wrong(self, backend: str) -> bool:
         verdicts = {finding.verdict for finding in self.reference_result(backend).findings}
-        return not verdicts.isdisjoint(("wrong_value", "wrong_shape"))
+        return not verdicts.isdisjoint(WRONG_OUTPUTS)
 
     def _copies(self, runner: Runner, passed: list[CheckResult]) -> str | None:
         own = self.vote.backends.get(runner.backend)

@@ -14,7 +14,7 @@ from ..cases.ids import grid_name, matches, may_match_grid
 from ..errors import UsageError, suggest
 from ..paths import reference_of
 from ..records.observation import Stage
-from ..records.verdicts import FailureVerdict, Finding, Verdict
+from ..records.verdicts import WRONG_OUTPUTS, FailureVerdict, Finding, Verdict
 from . import ledger_when
 from .record import Record
 
@@ -110,7 +110,7 @@ class Ledger:
         return replace(self, entries=[each for each in self.entries if each.applies_to(versions)])
 
     def entry(self, name: str) -> Entry:
-        return next(entry for entry in self.entries if name in (entry.id, *entry.formerly))
+        return next(entry for entry in self.entries if entry.id == name)
 
     def verdicts_at(self, case: CaseInfo, runner: str, sizes: dict[str, int]) -> set[Verdict]:
         """The verdicts that some entry would explain there."""
@@ -148,7 +148,7 @@ class Ledger:
         covers = (cover for entry, cover in self._covers(runner, case.grid) if not entry.repeats)
         rows = case.sizes if finding.sizes is None else [finding.sizes]
         return any(
-            cover.verdict in ("wrong_value", "wrong_shape")
+            cover.verdict in WRONG_OUTPUTS
             and finding.verdict in (cover.verdict, "inconclusive")
             and any(cover.selects(case, runner, sizes) for sizes in rows)
             for cover in covers

@@ -9,8 +9,16 @@ from ..cases.case_info import CaseInfo
 from ..environment import BACKENDS
 from ..paths import Runner, path_named
 from ..records.run_folder import Header
-from ..records.verdicts import FAILURES, WORST_FIRST, Change, Finding, Looseness, Result
-from .fingerprint import WRONG_OUTPUTS, Fingerprinter, Mark, departure, draws_alike
+from ..records.verdicts import (
+    FAILURES,
+    WORST_FIRST,
+    WRONG_OUTPUTS,
+    Change,
+    Finding,
+    Looseness,
+    Result,
+)
+from .fingerprint import Fingerprinter, Mark, departure, draws_alike
 from .ledger import Ledger
 from .record import CaseRecord, Origin, Record, fit, path_of
 

@@ -19,6 +19,7 @@ FailureVerdict = Literal[
 Verdict = Literal[FailureVerdict, "inconclusive", "unsupported", "unavailable", "pass"]
 
 WORST_FIRST: tuple[Verdict, ...] = get_args(Verdict)
+WRONG_OUTPUTS: tuple[Verdict, ...] = ("wrong_value", "wrong_shape")
 FAILURES: tuple[Verdict, ...] = get_args(FailureVerdict)
 SILENT = FAILURES[:4]  # Nothing raised: the user gets a wrong answer.
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import UsageError, storage_errors, suggest
+from ..errors import NO_SPACE, UsageError, storage_errors, storage_problem, suggest
 from ..records.error_text import headline
 from . import input_files
 
@@ -69,6 +69,8 @@ def read_example(file: Path, gigabytes: float, folder: Path) -> Example:
         found = Example(_unpack(file, folder) if is_archive else {"arr_0": str(file.resolve())})
         arrays = found.inputs
     except Exception as error:  # noqa: BLE001  (zipfile, zlib and NumPy's parser raise many kinds)
+        if isinstance(error, OSError) and error.errno in NO_SPACE:
+            raise storage_problem(error, folder) or error from None
         raise UsageError(
             f"--example {file} cannot be read ({headline(str(error))}): {_FIX}."
         ) from None

@@ -65,9 +65,11 @@ def _when_traced_large(setup: Setup, profile: ModelProfile, failed: Result) -> s
         for step in (1, 2, 7)
     ]
     beyond = [row for row in beyond if all(dim.allows(row[dim.name]) for dim in free)]
+    if not beyond:
+        return None
     traced = large[-1] | {name: n for name, n in profile.sizes[0].items() if name == BATCH}
     result = _at(setup, profile, failed, [traced, *large, *beyond])
-    if not (beyond and result and result.verdict == "pass"):
+    if not (result and result.verdict == "pass"):
         return None
     ends = (sizes_text({d.name: row[d.name] for d in free}) for row in (large[0], beyond[-1]))
     return f"right from {' to '.join(ends)}, traced at a size in that range"

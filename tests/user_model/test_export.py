@@ -83,7 +83,11 @@ def test_bad_input_is_refused_before_any_work(folder, flags, message):
 
 @pytest.mark.parametrize(
     ("name", "format", "theirs"),
-    [("m.onnx", "onnx", "m.onnx.json"), ("m", "saved_model", "m/notes")],
+    [
+        ("m.onnx", "onnx", "m.onnx.json"),
+        ("m", "saved_model", "m/notes"),
+        ("m.xml", "openvino", "m.bin"),
+    ],
 )
 def test_a_file_of_the_users_is_never_replaced(tmp_path, name, format, theirs):
     (tmp_path / theirs).parent.mkdir(exist_ok=True)

@@ -40,6 +40,10 @@ class Destination:
             raise UsageError(f"--out {file} is a {kind}, and this format is not. Change the name.")
         if target.is_dir() and (others := sorted(set(os.listdir(target)) - _SAVED_MODEL)):
             raise UsageError(f"--out {file} holds {others[0]}, which would be lost. Move it.")
+        if target.suffix == ".xml" and target.with_suffix(".bin").exists() and not target.exists():
+            raise UsageError(
+                f"{file.with_suffix('.bin')} belongs to no model, and would be lost. Move it."
+            )
         if self._record.exists() and not _is_ours(self._record):
             raise UsageError(
                 f"{file}.json is not a record of `export`, and would be lost. Move it."

@@ -10,6 +10,7 @@ import numpy as np
 from ...cases.weights_and_inputs import as_dtype
 from ...errors import UsageError
 from ...judge.compare import Reference, compare_shapes
+from ...judge.example_rows import compare_batch
 from ...records.observation import Batch, Failure, Observation, Output
 from ...records.rows import PERCENTILES, Rows
 from ...records.spread import distance
@@ -46,8 +47,11 @@ class Batches:
         array = self.example.array(key)
         return array[None] if array.ndim < self._ranks.get(key, 1) else array
 
+    def _cut(self, array: np.ndarray, first: int) -> np.ndarray:
+        return np.array(array[(first + np.arange(self.size)) % self.count])
+
     def rows(self, key: str, first: int) -> np.ndarray:
-        return np.array(self._array(key)[(first + np.arange(self.size)) % self.count])
+        return self._cut(self._array(key), first)
 
     def inputs(self, first: int) -> Any:
         pairs = zip(self._profile.example_keys, self._profile.inputs, strict=True)
@@ -86,7 +90,7 @@ class Batches:
                 f"{flag} {key}: it holds {array.dtype} in the shape {array.shape}. Save numbers"
                 f" in the shape {wanted[0]}, one row for each row of the inputs."
             )
-        return np.array(array[(first + np.arange(self.size)) % self.count])
+        return self._cut(array, first)
 
 
 def check_answers(batches: Batches, own: list[Output]) -> None:
@@ -135,9 +139,8 @@ def compare_rows(
 
 
 def _share(batch: Batch, anchor: list[list[Output] | None], profile: ModelProfile) -> float:
-    rows = [batch.expected, *anchor]
-    reference = Reference("", rows, profile.precision, profile.tolerance, profile.resolution)
-    return reference.compare(0, batch.actual).share
+    own = Reference("", anchor, profile.precision)
+    return compare_batch(batch, own, profile.tolerance, profile.resolution).share
 
 
 def _has_scores(outputs: list[Output], rows: int) -> bool:
