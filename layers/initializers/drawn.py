@@ -49,7 +49,7 @@ def fan(shape: Any, mode: str, input_axes: Any, output_axes: Any) -> float:
 
 def has_the_scaled_variance(output: Any, make: str, shape: Any, **args: Any) -> bool:
     preset = PRESETS[make.removeprefix("initializers.")]
-    args = dict(zip(("scale", "mode", "distribution"), preset, strict=True)) | given(args)
+    args = {**dict(zip(("scale", "mode", "distribution"), preset, strict=True)), **given(args)}
     units = fan(shape, args["mode"], args.get("input_axes"), args.get("output_axes"))
     stddev = np.sqrt(args["scale"] / units)
     if args["distribution"] == "uniform":

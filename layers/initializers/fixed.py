@@ -33,10 +33,10 @@ def _row(name: str, cls: str, formula: Any, illegal: Any = None, **vary: Any) ->
 
 def _fourier_kernel(args: dict[str, Any]) -> np.ndarray:
     """Row t is the transform of a frame that is 1 at step t, after the window."""
-    args = {"side": "real", "window": "hann", "scaling": "density", "periodic": False} | args
+    args = {"side": "real", "window": "hann", "scaling": "density", "periodic": False, **args}
     (steps, _, bins), window = args["shape"], args["window"]
     if window is None:
-        weights, scale = np.ones(steps), 1
+        weights, scale = np.ones(steps), np.float64(1)
     else:
         if window == "array":
             weights = np.array(_WINDOW)
@@ -45,7 +45,7 @@ def _fourier_kernel(args: dict[str, Any]) -> np.ndarray:
         else:
             weights = np.array(window)
         order = {"density": 2, "spectrum": 1, None: None}[args["scaling"]]
-        scale = np.linalg.norm(weights, order) if order else 1
+        scale = np.float64(np.linalg.norm(weights, order) if order else 1)
     kernel = np.fft.rfft(np.diag(weights / scale), 2 * (bins - 1))
     return np.asarray(getattr(kernel, args["side"])[:, None, :])
 

@@ -133,7 +133,7 @@ def _about(function: str) -> list[str]:
     return [f"random.{function}"]
 
 
-_BELL = {"mean": [None, -1.5], "stddev": [None, 3]}
+_BELL: dict[str, Any] = {"mean": [None, -1.5], "stddev": [None, 3]}
 
 CASES = Table(
     [
