@@ -12,7 +12,7 @@ Axes = tuple[int, ...]
 Rounding = Callable[[np.ndarray, Axes], np.ndarray]
 
 # The float8 mode rounds a bias to bfloat16, which is not documented. These values survive that.
-BIASES = values.one_of(np.arange(-15, 16, 2) / 16)
+BIASES = values.one_of([odd / 16 for odd in range(-15, 16, 2)])
 
 
 def off_ties(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
