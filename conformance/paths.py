@@ -14,11 +14,12 @@ from .cases.ranks import Rank
 from .cases.tensors import Tensor
 from .errors import UsageError, suggest
 from .plugins import members
-from .records.observation import Extras, Spec
+from .records.observation import Extras, Output, Spec
 from .remedy import OPTION as REMEDY
 from .remedy import remedies_in
 
 BARE = ("keras", "absent")  # The option that loads an artifact in a process without Keras.
+Formula = Callable[[Any], list[Output] | None]  # A case's right outputs for these inputs, if known.
 
 
 class Role(enum.Enum):
@@ -26,7 +27,7 @@ class Role(enum.Enum):
 
     REFERENCE = enum.auto()  # The model itself, which the other paths are compared with.
     INFERENCE = enum.auto()  # No outputs, only the shapes and dtypes that Keras infers.
-    GRADIENTS = enum.auto()  # They are compared with those of the same path on other backends.
+    GRADIENTS = enum.auto()  # They are compared with finite differences, and across backends.
     RELOAD = enum.auto()  # A saved and loaded model, which also draws the same random numbers.
     COPY = enum.auto()  # Any other way to get the reference's outputs, such as an export.
 
@@ -51,7 +52,9 @@ class Cost(enum.Enum):
     CHEAP = 0.11, Reach(Rank.SMOKE, Rank.VARIANTS, Rank.VARIANTS)
     QUICK_EXPORT = 0.12, Reach(Rank.SMOKE, Rank.PAIRS, Rank.PAIRS)
     QUICK_SIDE_EXPORT = 0.13, Reach(Rank.SMOKE, Rank.MAIN, Rank.PAIRS)
+    QUICK_GRADIENT = 0.14, Reach(None, Rank.VALUES, Rank.PAIRS)
     SIDE_EXPORT = 0.3, Reach(None, Rank.FIRST, Rank.VALUES)
+    COMPILED_GRADIENT = 0.31, Reach(None, Rank.FIRST, Rank.FIRST)
     EXPORT = 0.5, Reach(Rank.SMOKE, Rank.MAIN, Rank.VALUES)
     SLOW_EXPORT = 2.0, Reach(Rank.SMOKE, Rank.FIRST, Rank.FIRST)
     SLOW_SIDE_EXPORT = 2.1, Reach(None, Rank.SMOKE, Rank.FIRST)
@@ -113,6 +116,8 @@ class Loaded:
     examine: Callable[[Any], Extras] | None = None  # Gets the inputs, after each call.
     graph: Callable[[], str] | None = None  # For people to read.
     compression: str = ""  # `int8` or `float16`, for a user's own artifact that holds such numbers.
+    # For `Role.GRADIENTS`: what `call` should return for these inputs. It then replaces `examine`.
+    from_formula: Callable[[Formula, Any], list[Output] | None] | None = None
 
 
 @dataclass(frozen=True)

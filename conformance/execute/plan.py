@@ -70,6 +70,8 @@ def applies(case: CaseInfo, runner: Runner) -> bool:
 
 def _can_learn(case: CaseInfo) -> bool:
     plain = case.compute_dtype == "float32" and "string" not in case.dtypes
+    if case.kind is not Kind.MODEL and "float32" not in case.dtypes:  # Only a model has weights.
+        return False
     # A deep model takes half a minute to compile for training, so it does that once.
     return plain and case.differentiable and case.repeat == 1 and not (case.deep and "[" in case.id)
 
@@ -117,7 +119,10 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
 def _takes_op_or_routine(case: CaseInfo, runner: Runner, tier: str) -> bool:
     if runner.role in _ON_THE_MODEL:
         return tier != "smoke" and case.rank <= reach("standard", cost(runner))
-    exported = tier == "full" and runner.backend in path_named(runner.path).ops_on
+    path = path_named(runner.path)
+    if Kind.MODEL not in path.kinds:  # Its `Cost` is then that of ops and routines.
+        return tier != "smoke" and case.rank <= reach(tier, cost(runner))
+    exported = tier == "full" and runner.backend in path.ops_on
     return exported and case.rank <= Rank.MAIN
 
 

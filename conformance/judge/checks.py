@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ..paths import reference_of
 from ..records.observation import Call, Observation, Output, Pair
-from ..records.verdicts import Check, Comparison, Verdict
-from .compare import Reference, compare_declared, compare_dtypes, same_dtype
+from ..records.verdicts import FORMULA, Check, Comparison, Verdict
+from .compare import Reference, compare_declared, compare_dtypes, excess, same_dtype
 from .example_rows import for_other_sizes
 from .vote import CheckResult, Vote
+
+_MOST_ROUNDING = 1e-4  # Of the largest slope.
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,9 @@ def _with_culprit(cell: CellAtSizes, found: CheckResult) -> CheckResult:
 def check_gradients(cell: CellAtSizes) -> Iterator[CheckResult]:
     """The backends' vote is evidence enough, and so is the first pair: finite differences."""
     majority = cell.vote.decide(cell.row, cell.outputs, cell.backend)
+    if majority and majority.reference is cell.vote.formula:
+        yield _by_slopes_of_formula(cell, majority)
+        return
     pairs = list(map(_check_pair, cell.call.extras.pairs if cell.call.extras else []))
     found = [majority, *pairs] if majority else pairs
     on_gradients = found[: 1 + bool(majority)]
@@ -146,6 +153,26 @@ def check_gradients(cell: CellAtSizes) -> Iterator[CheckResult]:
     if not cell.outputs[-1].values.any() and not any(each.comparison.differs for each in found):
         found = [_no_evidence("every gradient is zero")]
     yield from found or [_NO_WITNESS]
+
+
+def _by_slopes_of_formula(cell: CellAtSizes, found: CheckResult) -> CheckResult:
+    """Any number of elements may lie on kinks, provided that another has a slope to compare."""
+    *others, slopes = cell.vote.formula.rows[cell.row] or []
+    gradients = cell.outputs[-1]
+    if gradients.spread is not None and slopes.spread is not None:
+        # A derivative can round worse than its formula, as that of `sinc` does near zero. A jump
+        # in the gradient is no rounding, and excuses nothing.
+        is_rounding = gradients.spread < _MOST_ROUNDING * np.abs(slopes.values).max(initial=0)
+        own = np.where(is_rounding, gradients.spread, 0)
+        slopes = replace(slopes, spread=np.maximum(slopes.spread, own))
+    reference = Reference(FORMULA, [[*others, slopes]], cell.vote.formula.dtype)
+    if (comparison := reference.compare(0, cell.outputs)).differs:
+        return replace(found, comparison=comparison)
+    tolerance = reference.tolerance_for(len(others), slopes)
+    if not np.any(~tolerance.ties(slopes) & (np.abs(slopes.values) > tolerance.allowed(slopes))):
+        return _no_evidence("every gradient is zero")
+    share = float(excess(gradients, slopes, tolerance).max())
+    return replace(found, comparison=Comparison("pass", share=share))
 
 
 def _check_pair(pair: Pair) -> CheckResult:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from packaging.version import Version
 
 from ..cases.case_info import CaseInfo
+from ..cases.grid import Kind
 from ..environment import PINNED_KERAS
 from ..paths import Role, Runner, reference_of
 from ..records.error_text import headline
@@ -86,6 +87,8 @@ class Judge:
             vote = self.vote_on(runner)
             checked = list(self._check(CellAtSizes(vote, runner.backend, seen, row, call), runner))
             found = [r.finding(call.sizes) for r in checked if r.comparison.verdict != "pass"]
+            if runner.role is Role.GRADIENTS and self.case.kind is not Kind.MODEL:
+                found = [self._after_reference(runner.backend, finding) for finding in found]
             findings += found
             voters.update(voter for each in checked for voter in each.voters)
             if not found:
@@ -133,6 +136,14 @@ class Judge:
     def _reference_is_wrong(self, backend: str) -> bool:
         verdicts = {finding.verdict for finding in self.reference_result(backend).findings}
         return not verdicts.isdisjoint(WRONG_OUTPUTS)
+
+    def _after_reference(self, backend: str, finding: Finding) -> Finding:
+        """Wrong outputs cannot have the right slopes. That is one fault, not two."""
+        for original in self.reference_result(backend).findings:
+            is_wrong = original.verdict in ("wrong_value", "wrong_shape")
+            if is_wrong and original.sizes == finding.sizes and finding.verdict in FAILURES:
+                return replace(finding, known=original.known, follows=str(reference_of(backend)))
+        return finding
 
     def _copies(self, runner: Runner, passed: list[CheckResult]) -> str | None:
         own = self.vote.backends.get(runner.backend)

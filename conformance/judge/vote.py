@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..cases.case_info import CaseInfo
+from ..cases.grid import Kind
+from ..paths import reference_of
 from ..records.observation import Observation, Output
 from ..records.sentences import make_finding
 from ..records.verdicts import FORMULA, Check, Comparison, Culprit, Finding
@@ -59,9 +61,14 @@ class Vote:
         return [
             backend
             for backend, reference in self.backends.items()
-            if reference.rows[row] is not None
-            and not self._ledger.lists_as_wrong(self.case, reference.name, self.case.sizes[row])
+            if reference.rows[row] is not None and not self._is_listed(backend, row)
         ]
+
+    def _is_listed(self, backend: str, row: int) -> bool:
+        runners = {self.backends[backend].name}
+        if self.case.kind is not Kind.MODEL:  # Wrong outputs of an op make its gradients wrong too.
+            runners.add(str(reference_of(backend)))
+        return any(self._ledger.lists_as_wrong(self.case, r, self.case.sizes[row]) for r in runners)
 
     def decide(self, row: int, outputs: list[Output], backend: str | None) -> CheckResult | None:
         """Whether `outputs` are right, or `None` if there is nothing to compare them with.

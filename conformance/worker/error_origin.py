@@ -14,6 +14,7 @@ from ..records.observation import Stage
 SHRUNK_MODULE = "_cases_shrunk"  # Holds a program that the shrinker has edited.
 _NEUTRAL = frozenset({"numpy", "scipy", *sys.stdlib_module_names})
 _CONVERTER = "conformance.worker.to_numpy"
+_HIDDEN_FRAMES = "JAX has removed its internal frames"
 
 
 class Owner(enum.Enum):
@@ -43,6 +44,7 @@ def origin(error: Exception, stage: Stage) -> tuple[Owner, str]:
         Owner.TESTED in owners
         or (stage == "load" and _is_failed_import(error, modules))
         or _is_native(error, owner)
+        or any(_HIDDEN_FRAMES in note for note in getattr(error, "__notes__", ()))
         # NumPy or SciPy cannot read what the path returned.
         or _CONVERTER in modules[last : len(modules) - 1]
     )

@@ -18,10 +18,11 @@ from ..cases.case import Case
 from ..cases.weights_and_inputs import case_seed
 from ..errors import UsageError
 from ..paths import Cost, Loaded, Path, Role, Runner, Scene, Subject, path_named
-from ..records.observation import Call, Failure, Observation, Output
-from ..records.spread import MOVES, nudged, with_spread
+from ..records.observation import Call, Expectation, Failure, Observation, Output
+from ..records.spread import MOVES, distance, nudged, with_spread
+from ..records.verdicts import FORMULA
 from ..tasks import Observe, WorkerContext
-from . import build, eager_evidence, remedied, trivial_models, without_keras
+from . import build, eager_evidence, formulas, remedied, trivial_models, without_keras
 from .attempt import attempt
 from .case_loader import load
 from .seeded_model import SeededModel
@@ -214,12 +215,27 @@ def _call(seeded: SeededModel, path: Path, loaded: Loaded, sizes: dict[str, int]
             continue
         if not np.array_equal(keras.ops.convert_to_numpy(variable), drawn, equal_nan=True):
             changed.add(f"the weight '{variable.name}'")
+    if loaded.from_formula:
+        weights = seeded.weight_values()
+        if stated := loaded.from_formula(
+            lambda x: formulas.formula(seeded.case, x, weights), inputs
+        ):
+            if _strays(outputs[-1], stated[-1]):  # Only then is it worth three more runs.
+                outputs = with_own_spread(seeded, loaded.call, inputs, outputs)
+            return Call(sizes, outputs, formula=Expectation(FORMULA, stated))
     if path.role is Role.GRADIENTS:
         outputs = with_own_spread(seeded, loaded.call, inputs, outputs)
     extras = attempt("run", loaded.examine, build.feed(inputs)) if loaded.examine else None
     if isinstance(extras, Failure):
         return Call(sizes, failure=extras)
     return Call(sizes, outputs, changed=sorted(changed), extras=extras)
+
+
+def _strays(gradients: Output, slopes: Output) -> bool:
+    gaps = distance(slopes.values, gradients.values) - (
+        0 if slopes.spread is None else slopes.spread
+    )
+    return bool((gaps > 2e-6 * np.abs(slopes.values).max(initial=0)).any())
 
 
 def with_own_spread(

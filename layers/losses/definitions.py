@@ -11,7 +11,7 @@ from conformance.cases.grid import Grid, Table, routine
 
 from .._routines import from_config, functions, public
 from ._formulas import circle, reduced
-from ._inputs import DOMAINS, EDGES, sizes
+from ._inputs import DOMAINS, sizes
 from ._table import LOSSES, Loss
 
 
@@ -41,9 +41,11 @@ def _is_illegal(way: str, reduction: str | None, guess: str, **args: Any) -> boo
     return way == "as_function" and reduction is not None
 
 
-def _has_slope(way: str, truth: str, guess: str, remove_diagonal: bool = True) -> bool:
+def _has_slope(way: str, guess: str, remove_diagonal: bool = True, **args: Any) -> bool:
     """The cosine of a unit vector with itself is at the end of its range."""
-    return way != "as_copy" and not {truth, guess} & EDGES.keys() and remove_diagonal
+    # A power of a chance of 0 or 1 has a slope only once it is clipped, and no doc says where.
+    at_end = guess in ("some_0_or_1", "some_certain") and bool(args.keys() & {"gamma", "q"})
+    return way != "as_copy" and remove_diagonal and not at_end
 
 
 def _grid(row: Loss) -> Grid:

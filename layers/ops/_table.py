@@ -15,6 +15,8 @@ from conformance.cases.sizes import choose_sizes
 Function = Callable[..., Any]
 # These choose the inputs, and are not passed to the op.
 _ABOUT_INPUTS = ("input", "rank", "other", "form", "dims")
+# The options of an op whose output moves in steps: it does no rounding, and has no slope.
+STEPS: dict[str, Any] = {"exact": True, "differentiable": False}
 
 
 class Inside(keras.layers.Layer):
@@ -53,6 +55,11 @@ def op(
     **options: Any,
 ) -> list[Grid]:
     return [_grid(name, x, vary or {}, twin, how, **options) for name in names.split()]
+
+
+def in_float32(dtype: str | None) -> bool:
+    """Whether a result of this dtype has a gradient with the precision of the inputs."""
+    return dtype in (None, "float32")
 
 
 def table(*rows: Iterable[Grid]) -> Table:

@@ -23,7 +23,7 @@ from ._inputs import (
     signed,
     truths,
 )
-from ._table import op, table
+from ._table import STEPS, op, table
 
 _SHAPES = {"same": CUBE, "row": (4,), "column": ("steps", 1), "wider": (3, 1, 1, 1), "int32": CUBE}
 TENSORS = {"other": ["same", "row", "column", "wider"]}
@@ -85,16 +85,18 @@ def _next_float(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 OPS = table(
     binary("add subtract multiply maximum minimum", pair(signed), NUMBERS | OTHERS),
     binary("divide true_divide", pair(nonzero), NUMBERS | OTHERS),
-    binary("floor_divide mod fmod", pair(nonzero, nonzero), NUMBERS | OTHERS, exact=True),
+    binary("floor_divide", pair(nonzero, nonzero), NUMBERS | OTHERS, **STEPS),
+    binary("mod fmod", pair(nonzero, nonzero), NUMBERS | OTHERS, exact=True),
     binary("power float_power", pair(positive, small), NUMBERS | OTHERS),
     binary("arctan2 hypot logaddexp logaddexp2 fmax fmin", pair(nonzero), NUMBERS | TENSORS),
-    binary("copysign heaviside", pair(halves), NUMBERS | TENSORS, exact=True),
+    binary("copysign", pair(halves), NUMBERS | TENSORS, exact=True),
+    binary("heaviside", pair(halves), NUMBERS | TENSORS, **STEPS),
     binary("divide_no_nan", pair(halves), FLOATS | TENSORS, lambda x, y: np.where(y, x / y, 0)),
     binary("gammainc", pair(positive), {"input": ["float32"]} | TENSORS, sp.gammainc),
     binary("gcd lcm", pair(signed), {"input": ["int32"]} | TENSORS),
-    binary("equal not_equal less less_equal", pair(halves), NUMBERS | OTHERS, exact=True),
-    binary("greater greater_equal", pair(halves), NUMBERS | OTHERS, exact=True),
-    binary("logical_and logical_or logical_xor", pair(truths), ANY_DTYPE | TENSORS, exact=True),
+    binary("equal not_equal less less_equal", pair(halves), NUMBERS | OTHERS, **STEPS),
+    binary("greater greater_equal", pair(halves), NUMBERS | OTHERS, **STEPS),
+    binary("logical_and logical_or logical_xor", pair(truths), ANY_DTYPE | TENSORS, **STEPS),
     binary("bitwise_and bitwise_or bitwise_xor", pair(signed), INTEGERS | TENSORS),
     binary("left_shift bitwise_left_shift", _shifts, INTEGERS | TENSORS, np.left_shift),
     binary("right_shift bitwise_right_shift", _shifts, INTEGERS | TENSORS, np.right_shift),
@@ -103,7 +105,7 @@ OPS = table(
         _compared,
         NUMBERS | TENSORS | {"rtol": [1e-5, 0.3], "atol": [1e-8, 0.625]} | NANS,
         together=[tuple(NANS)],
-        exact=True,
+        **STEPS,
     ),
     op(
         "allclose",
@@ -111,7 +113,7 @@ OPS = table(
         {"atol": [3.25, 1e-8], "rtol": [1e-5, 0.7]} | NANS,
         together=[tuple(NANS)],
         vacuous=True,  # The output is one boolean, which may be false.
-        exact=True,
+        **STEPS,
     ),
     op("ldexp", several(signed(), indices(4, least=-3, below=4)), FLOATS),
     op(
@@ -120,7 +122,7 @@ OPS = table(
         twin=_next_float,
         # The step is magnified, since by itself it is smaller than the tolerance.
         how=lambda f, x, y: (f(x, y) - x) * 2.0**23,
-        exact=True,
+        **STEPS,
     ),
     op("polar", several(positive(), signed()), twin=lambda size, angle: size * np.exp(1j * angle)),
 )

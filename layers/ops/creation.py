@@ -6,10 +6,11 @@ import numpy as np
 from keras import ops
 
 from ._inputs import NUMBERS, at_least, indices, positive, several, signed
-from ._table import Function, op, table
+from ._table import Function, in_float32, op, table
 
 DTYPES = {"dtype": [None, "int32", "float16"]}
 SPACING = {"num": [5, 1], "endpoint": [True, False], "axis": [0, -1]}
+_CONSTANT: dict[str, Any] = {"vacuous": True, "differentiable": False}
 ends = several(positive("steps"), positive("steps"))
 
 
@@ -18,7 +19,7 @@ def length(x: Any) -> Any:
 
 
 def sized(names: str, vary: dict[str, Any], how: Function) -> Any:
-    return op(names, signed("steps"), vary, None, how, inside=True, vacuous=True)
+    return op(names, signed("steps"), vary, None, how, inside=True, **_CONSTANT)
 
 
 def _range(f: Function, x: Any, form: str, dtype: str | None) -> Any:
@@ -41,7 +42,7 @@ OPS = table(
         signed(),
         NUMBERS | DTYPES,
         how=lambda f, x, dtype: f(x, dtype)[..., :0],
-        vacuous=True,
+        **_CONSTANT,
     ),
     sized("arange", DTYPES | {"form": ["stop", "start", "step", "down"]}, _range),
     sized(
@@ -52,16 +53,17 @@ OPS = table(
     sized("identity", DTYPES, lambda f, x, dtype: f(length(x), dtype=dtype)),
     sized("bartlett blackman hamming hanning", {}, lambda f, x: f(length(x))),
     sized("kaiser", {"beta": [5.0, 0.5]}, lambda f, x, beta: f(length(x), beta)),
-    op("zeros_like ones_like", signed(), NUMBERS | DTYPES, vacuous=True),
-    op("full_like", signed(), NUMBERS | {"fill_value": [3, -2]} | DTYPES, vacuous=True),
-    op("linspace", ends, SPACING | DTYPES | {"retstep": [False, True]}),
-    op("geomspace", ends, SPACING | DTYPES),
+    op("zeros_like ones_like", signed(), NUMBERS | DTYPES, **_CONSTANT),
+    op("full_like", signed(), NUMBERS | {"fill_value": [3, -2]} | DTYPES, **_CONSTANT),
+    op("linspace", ends, SPACING | DTYPES | {"retstep": [False, True]}, differentiable=in_float32),
+    op("geomspace", ends, SPACING | DTYPES, differentiable=in_float32),
     op(
         "logspace",
         ends,
         SPACING | {"base": [10, 2.0]} | DTYPES,
         # The exponents are rounded to `dtype` too, and the power magnifies that.
         precision=lambda dtype: "float16" if dtype == "float16" else "float32",
+        differentiable=in_float32,
     ),
     op("vander", signed(at_least(2)), NUMBERS | {"N": [3, None], "increasing": [False, True]}),
     op("size ndim", indices("batch", "steps", below=5), how=lambda f, x: x + f(x), inside=True),

@@ -1,5 +1,7 @@
 """Functions of one number."""
 
+from typing import Any
+
 import numpy as np
 from scipy import special as sp
 
@@ -20,10 +22,11 @@ from ._inputs import (
     special,
     unit,
 )
-from ._table import op, table
+from ._table import STEPS, in_float32, op, table
 
 COMPLEX = {"input": ["float32", "complex64", "int32"]}
 DTYPES = {"dtype": ["int32", "float16", "bool", "bfloat16", "float32"]}
+_CASTS: dict[str, Any] = {"exact": True, "differentiable": in_float32}
 _TO_ROUND = {0: halves, 1: signed, -1: Values(values.normal(0, 40), values.integers(-99, 100))}
 
 
@@ -49,13 +52,13 @@ OPS = table(
     op("erfc", signed(), NUMBERS, sp.erfc),
     op("erfinv", unit(), FLOATS, sp.erfinv),
     op("lgamma", positive(), NUMBERS, sp.gammaln),
-    op("ceil floor trunc sign signbit", halves(), NUMBERS, exact=True),
+    op("ceil floor trunc sign signbit", halves(), NUMBERS, **STEPS),
     op(
         "round",
         lambda input, decimals: _TO_ROUND[decimals].tensor(*CUBE, dtype=input),
         NUMBERS | {"decimals": [0, 1, -1]},
         illegal=lambda input, decimals: input == "float16" and decimals != 0,
-        exact=True,
+        **STEPS,
     ),
     op(
         "clip",
@@ -64,8 +67,8 @@ OPS = table(
         lambda x, x_min, x_max: np.clip(x, x_min, x_max),
         illegal=lambda input, x_min, x_max: input == "int32" and (x_min, x_max) != (-1, 2),
     ),
-    op("isfinite", special(), NUMBERS, vacuous=True, exact=True),
-    op("isinf isnan isneginf isposinf", special(), FLOATS, exact=True),
+    op("isfinite", special(), NUMBERS, vacuous=True, **STEPS),
+    op("isinf isnan isneginf isposinf", special(), FLOATS, **STEPS),
     op(
         "nan_to_num",
         special(),
@@ -73,27 +76,33 @@ OPS = table(
         exact=True,
     ),
     op("conj conjugate real", signed(), COMPLEX),
-    op("angle imag isreal", signed(), COMPLEX, vacuous=lambda input: input != "complex64"),
-    op("logical_not", halves(), ANY_DTYPE, exact=True),
+    op(
+        "angle imag isreal",
+        signed(),
+        COMPLEX,
+        vacuous=lambda input: input != "complex64",
+        differentiable=False,
+    ),
+    op("logical_not", halves(), ANY_DTYPE, **STEPS),
     op("bitwise_invert bitwise_not", signed(), INTEGERS, np.invert),
     op("copy", signed(), ANY_DTYPE),
-    op("stop_gradient", signed(), NUMBERS, np.copy),
-    op("cast", halves(), ANY_DTYPE | DTYPES, _cast, exact=True),
-    op("array", halves(), NUMBERS | {"dtype": [None, "int32", "float16"]}, _cast, exact=True),
-    op("convert_to_tensor", halves(), {"dtype": [None, "int32", "float16"]}, _cast, exact=True),
+    op("stop_gradient", signed(), NUMBERS, np.copy, differentiable=False),
+    op("cast", halves(), ANY_DTYPE | DTYPES, _cast, **_CASTS),
+    op("array", halves(), NUMBERS | {"dtype": [None, "int32", "float16"]}, _cast, **_CASTS),
+    op("convert_to_tensor", halves(), {"dtype": [None, "int32", "float16"]}, _cast, **_CASTS),
     op(
         "saturate_cast",
         halves(),
         {"input": ["float32", "int32"], "dtype": ["uint8", "int8", "int16", "float16"]},
         _saturated,
         lambda f, x, dtype: f(x * 100 * (400 if "16" in dtype else 1), dtype),
-        exact=True,
+        **STEPS,
     ),
     op(
         "view",
         halves(),
         {"dtype": ["int32", "uint8", "int16"]},
         lambda x, dtype: x.astype("float32").view(dtype),
-        exact=True,
+        **STEPS,
     ),
 )

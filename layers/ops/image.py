@@ -188,6 +188,8 @@ OPS = table(
         {"interpolation": ["bilinear", "nearest"]} | FILLS | FORMS,
         in_layout(_warped, rank=3),
         illegal=_fills_nothing,
+        # The formula reads only six numbers of one transform. See gradients/affine_transform.
+        differentiable=False,
     ),
     op(
         "map_coordinates",

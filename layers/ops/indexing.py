@@ -85,6 +85,7 @@ OPS = table(
         _chosen,
         NUMBERS | {"other": ["same", "row", "scalar"]},
         how=lambda f, where, x, y=2: f(where, x, y),
+        differentiable=lambda other: other != "scalar",  # A short condition may never choose `x`.
     ),
     op(
         "select",

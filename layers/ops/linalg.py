@@ -18,6 +18,9 @@ NORMS = {
     "ord": [None, 1, 2, np.inf, -np.inf, 0, -1, 3, "fro", "nuc"],
     "axis": [-1, 0, (1, 2), (-1, 0), None],
 }
+# These take symmetric or triangular matrices, so a slope that leaves that set is a free choice.
+# layers/gradients/constrained.py checks their gradients within it.
+_HALF_READ: dict[str, Any] = {"differentiable": False}
 Draw = Callable[[np.random.Generator, tuple[int, ...]], np.ndarray]
 
 
@@ -137,7 +140,7 @@ SYSTEMS = RANKS | {"other": ["matrix", "vector"]}
 OPS = table(
     op("det", general, RANKS, np.linalg.det),
     op("slogdet", general, RANKS, lambda x: tuple(np.linalg.slogdet(x))),
-    op("logdet", definite, {"rank": [2, 3]}, lambda x: np.linalg.slogdet(x)[1]),
+    op("logdet", definite, {"rank": [2, 3]}, lambda x: np.linalg.slogdet(x)[1], **_HALF_READ),
     op("inv", general, RANKS, np.linalg.inv),
     op("pinv", _to_cut, RANKS | FORMS | RCOND, np.linalg.pinv),
     op("matrix_power", general, RANKS | {"n": [2, 3, 1, -2]}, np.linalg.matrix_power),
@@ -147,16 +150,18 @@ OPS = table(
         RANKS | FORMS | {"tol": [None, 0.1]},
         np.linalg.matrix_rank,
         vacuous=True,
+        differentiable=False,
     ),
-    op("cholesky", definite, RANKS | UPPER, np.linalg.cholesky),
+    op("cholesky", definite, RANKS | UPPER, np.linalg.cholesky, **_HALF_READ),
     op(
         "cholesky_inverse",
         _factor,
         UPPER,
         lambda x, upper: np.linalg.inv(x.mT @ x if upper else x @ x.mT),
+        **_HALF_READ,
     ),
     op("solve", _system, SYSTEMS, _solved),
-    op("solve_triangular", _system, SYSTEMS | {"lower": [False, True]}, _solved),
+    op("solve_triangular", _system, SYSTEMS | {"lower": [False, True]}, _solved, **_HALF_READ),
     op(
         "lstsq",
         _fitting,
@@ -171,6 +176,7 @@ OPS = table(
         illegal=_no_such_norm,
         # With `ord=0` it counts the non-zero elements, whatever their values.
         vacuous=lambda ord: ord == 0,
+        differentiable=lambda ord: ord != 0,
     ),
     op("eig", general, RANKS, defined_by=are_eigenpairs),
     op("eigh", definite, RANKS, defined_by=are_rising_eigenpairs),

@@ -203,5 +203,6 @@ OPS = table(
         },
         illegal=lambda strategy, merge_repeated: strategy != "greedy" and not merge_repeated,
         voted=True,
+        differentiable=False,
     ),
 )

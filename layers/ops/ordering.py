@@ -22,7 +22,7 @@ from ._inputs import (
     signed,
     with_gaps,
 )
-from ._table import Function, op, table
+from ._table import STEPS, Function, op, table
 
 EDGES = Tensor(4, values=lambda rng, shape: np.array([-2.0, 0.0, 0.5, 1.5]))
 ASCENDING = Values(*[lambda rng, shape: np.sort(rng.integers(-3, 4, shape))] * 2)
@@ -112,8 +112,8 @@ OPS = table(
         NUMBERS | {"kth": [1, 0, 2], "axis": [-1, 1, None]},
         defined_by=parts_its_input,
     ),
-    op("argmax argmin", Values(_tied, _tied)(), NUMBERS | AXIS | KEEPDIMS, exact=True),
-    op("nanargmax nanargmin", with_gaps(), FLOATS | AXIS | KEEPDIMS, exact=True),
+    op("argmax argmin", Values(_tied, _tied)(), NUMBERS | AXIS | KEEPDIMS, **STEPS),
+    op("nanargmax nanargmin", with_gaps(), FLOATS | AXIS | KEEPDIMS, **STEPS),
     op(
         "top_k",
         halves(),
@@ -128,18 +128,17 @@ OPS = table(
         [indices(at_least(4, "rows"), below=6), signed.tensor(at_least(4, "rows"), 6)],
         {"k": [3, 1]},
         _in_top,
+        differentiable=False,
     ),
     op(
         "searchsorted",
         several(ASCENDING("edges"), halves()),
         NUMBERS | {"side": ["left", "right"], "rank": [1, 2]},
-        exact=True,
+        **STEPS,
     ),
-    op("digitize", several(halves(), EDGES), NUMBERS | {"rank": [3, 1]}, exact=True),
-    op(
-        "isin", several(halves(), halves("others")), NUMBERS | {"invert": [False, True]}, exact=True
-    ),
-    op("nonzero", halves(), NUMBERS | {"rank": [3, 2]}, exact=True),
+    op("digitize", several(halves(), EDGES), NUMBERS | {"rank": [3, 1]}, **STEPS),
+    op("isin", several(halves(), halves("others")), NUMBERS | {"invert": [False, True]}, **STEPS),
+    op("nonzero", halves(), NUMBERS | {"rank": [3, 2]}, **STEPS),
     op(
         "unique",
         halves("batch", 2),
@@ -150,7 +149,7 @@ OPS = table(
         illegal=lambda input, size, axis, fill_value, **flags: (
             (axis == 0 or any(flags.values())) if size else fill_value
         ),
-        exact=True,
+        **STEPS,
     ),
     op(
         "bincount",
@@ -159,7 +158,12 @@ OPS = table(
         _counts,
         lambda f, x, weights=None, *, minlength: f(x, weights, minlength),
     ),
-    op("histogram", signed(at_least(4)), {"bins": [10, 3], "range": [None, (-1.5, 2.0)]}),
+    op(
+        "histogram",
+        signed(at_least(4)),
+        {"bins": [10, 3], "range": [None, (-1.5, 2.0)]},
+        differentiable=False,
+    ),
     op("segment_sum", _segments, SEGMENTING, _by_segment(np.sum)),
     op("segment_prod", _segments, SEGMENTING, _by_segment(np.prod)),
     op("segment_max", _segments, SEGMENTING, _by_segment(np.max)),

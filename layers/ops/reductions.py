@@ -21,7 +21,7 @@ from ._inputs import (
     signed,
     with_gaps,
 )
-from ._table import op, table
+from ._table import STEPS, op, table
 
 REDUCING = AXES | KEEPDIMS
 METHODS = {"method": ["linear", "lower", "higher", "midpoint", "nearest"]}
@@ -59,8 +59,8 @@ OPS = table(
     op("prod", near_one(), NUMBERS | REDUCING | TO_FLOAT),
     op("max min", signed(), NUMBERS | REDUCING | {"initial": [None, 1]}, how=_extreme),
     # The output is a few booleans, which may all be false.
-    op("all any", halves(), ANY_DTYPE | REDUCING, vacuous=True, exact=True),
-    op("count_nonzero", halves(), ANY_DTYPE | AXES, exact=True),
+    op("all any", halves(), ANY_DTYPE | REDUCING, vacuous=True, **STEPS),
+    op("count_nonzero", halves(), ANY_DTYPE | AXES, **STEPS),
     op("logsumexp", signed(), FLOATS | REDUCING, sp.logsumexp),
     op("nansum nanmean nanstd nanvar nanmedian", with_gaps(), NUMBERS | REDUCING),
     op("nanmax nanmin nanprod", with_gaps(), FLOATS | REDUCING),

@@ -143,7 +143,12 @@ OPS = table(
         fixed=True,
     ),
     op("tril triu", signed(), DTYPES | {"k": [0, 1, -1], "rank": [3, 2]}),
-    op("diag", signed(), {"rank": [1, 2], "k": [0, 1, -2]}),
+    op(
+        "diag",
+        signed(),
+        {"rank": [1, 2], "k": [0, 1, -2]},
+        differentiable=lambda rank, k: (rank, k) != (2, -2),  # At the first size this is empty.
+    ),
     op("diagflat", signed(), {"rank": [1, 2], "k": [0, 1, -2]}),
     op(
         "diagonal trace",
