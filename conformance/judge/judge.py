@@ -140,7 +140,7 @@ class Judge:
     def _after_reference(self, backend: str, finding: Finding) -> Finding:
         """Wrong outputs cannot have the right slopes. That is one fault, not two."""
         for original in self.reference_result(backend).findings:
-            is_wrong = original.verdict in ("wrong_value", "wrong_shape")
+            is_wrong = original.verdict in WRONG_OUTPUTS
             if is_wrong and original.sizes == finding.sizes and finding.verdict in FAILURES:
                 return replace(finding, known=original.known, follows=str(reference_of(backend)))
         return finding

@@ -143,9 +143,12 @@ def _exemption(
 
 
 def _is_absent_as_recorded(result: Result, found: Recorded | None, prints: Fingerprinter) -> bool:
-    if result.inherited:  # Such a path has an environment of its own, where it is required.
+    # On a runner that is broken for every model, a cell may still lack what its reference lacks.
+    follows = result.findings[0].follows if result.inherited else None
+    if result.inherited and not follows:  # Such a path is required in an environment of its own.
         return result.backend in path_named(result.path).apart_on
-    known = {mark.digest for mark in found.line.absent.get(found.path, [])} if found else set()
+    path = Runner.parse(follows).path if follows else found and found.path
+    known = {mark.digest for mark in found.line.absent.get(path or "", [])} if found else set()
     return all(prints.mark(finding).digest in known for finding in result.findings)
 
 

@@ -160,7 +160,11 @@ def _grids(row: Row) -> list[Grid]:
         found.append(grid(row, "_changed_in_fit", measure, make | second | fit, rows=ROWS - 1))
     if row.function:
         path = f"metrics.{row.function}"
-        options = {"formula": row.values, "about": [path], "illegal": row.is_illegal}
+        options: dict[str, Any] = {
+            "formula": row.values,
+            "about": [path],
+            "illegal": row.is_illegal,
+        }
         found.append(
             grid(row, "_function", call, {"function": public(path), **row.vary}, **options)
         )

@@ -46,7 +46,7 @@ def _best(cls: str, wanted: str, held: str) -> Row:
         return (args["num_thresholds"] == 1 and args[held] > 0.5) or _illegal(**args)
 
     # A ratio of the counts can equal the first bound exactly, and cannot round to the second.
-    vary = {held: [0.5, 0.618034], "num_thresholds": [200, 5, 1], **_CLASS, **_DATA}
+    vary: dict[str, Any] = {held: [0.5, 0.618034], "num_thresholds": [200, 5, 1], **_CLASS, **_DATA}
     return Row(cls, binary, formula, vary, illegal, exact=True)
 
 

@@ -61,13 +61,22 @@ def _illegal(rank: int, weighting: Any, ignore_class: Any, sparse_y_true: bool =
     )
 
 
-_DTYPES = {"dtype": [None, "float32"]}
+_DTYPES: dict[str, Any] = {"dtype": [None, "float32"]}
 _TARGETS = {"target_class_ids": [[1], (4, 0, 5, 2)]}
+_BINARY: dict[str, Any] = {
+    "target_class_ids": [(0, 1), [1], [0]],
+    "threshold": [0.5, 0.3],
+    "rank": [1, 2],
+}
 _SPARSE = {"sparse_y_true": [True, False], "sparse_y_pred": [True, False]}
 
 
 def _iou_row(cls: str, **vary: Any) -> Row:
-    shared = {"num_classes": [CLASSES, 8], "ignore_class": [None, CLASSES - 1, -1], "axis": [-1, 1]}
+    shared: dict[str, Any] = {
+        "num_classes": [CLASSES, 8],
+        "ignore_class": [None, CLASSES - 1, -1],
+        "axis": [-1, 1],
+    }
     return Row(cls, _maps, _iou, vary | shared | _DTYPES | RANKS, _illegal, exact=True)
 
 
@@ -84,10 +93,7 @@ CASES = table(
         lambda y_true, y_pred, w, threshold, target_class_ids: _mean_iou(
             y_true, y_pred >= threshold, spread(w, y_true.shape), target_class_ids
         ),
-        {"target_class_ids": [(0, 1), [1], [0]], "threshold": [0.5, 0.3], "rank": [1, 2]}
-        | _DTYPES
-        | FORMS
-        | LABEL_TYPES,
+        _BINARY | _DTYPES | FORMS | LABEL_TYPES,
         lambda rank, weighting: rank == 2 and weighting in ("rows", "twos"),
         exact=True,
     ),
