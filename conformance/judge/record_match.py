@@ -75,6 +75,9 @@ def hold(
         return result
     found = find(ledger, case.id, result.runner)
     if result.verdict == "unavailable":
+        # On a runner that is broken for every model, a cell still lacks what its reference lacks.
+        if result.inherited and (reference := result.findings[0].follows):
+            found = find(ledger, case.id, reference)
         return replace(result, recorded=_is_absent_as_recorded(result, found, prints))
     if found is None or not found.line.was_judged(found.path):
         return replace(result, loose="unrecorded" if result.known else "")
@@ -143,12 +146,10 @@ def _exemption(
 
 
 def _is_absent_as_recorded(result: Result, found: Recorded | None, prints: Fingerprinter) -> bool:
-    # On a runner that is broken for every model, a cell may still lack what its reference lacks.
-    follows = result.findings[0].follows if result.inherited else None
-    if result.inherited and not follows:  # Such a path is required in an environment of its own.
+    if result.inherited and not result.findings[0].follows:
+        # Such a path has an environment of its own, where it is required.
         return result.backend in path_named(result.path).apart_on
-    path = Runner.parse(follows).path if follows else found and found.path
-    known = {mark.digest for mark in found.line.absent.get(path or "", [])} if found else set()
+    known = {mark.digest for mark in found.line.absent.get(found.path, [])} if found else set()
     return all(prints.mark(finding).digest in known for finding in result.findings)
 
 

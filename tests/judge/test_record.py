@@ -203,6 +203,13 @@ def test_only_what_is_recorded_may_go_unjudged(after_recording):
     assert judge(gone, versions={"keras": "3.15.1"})[0].unproven
 
 
+def test_a_broken_runner_lacks_what_its_reference_is_recorded_to_lack(after_recording):
+    absent = seen("torch/eager", failure=raises("requires TensorFlow", "build", "not_installed"))
+    broken = seen("torch/onnx", failure=raises("bad", "export"), inherited=True)
+    assert all(result.unproven for result in after_recording(EAGER)(absent, broken))
+    assert not any(result.unproven for result in after_recording(absent)(absent, broken))
+
+
 @pytest.mark.parametrize(("scale", "needed"), [(0, True), (1, False)])
 def test_a_case_that_one_backend_cannot_judge_is_recorded_on_the_others(tmp_path, scale, needed):
     eager = seen("torch/eager", lambda s: scale * right(s), formula=lambda s: scale * right(s))
