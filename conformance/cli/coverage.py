@@ -75,9 +75,9 @@ def _compare_with_api(args: argparse.Namespace) -> int:
         if args.runs:
             ran = {result.case for result in judged}
             cases = [case for case in cases if case.id in ran]
-        # The cases of an op or a routine down to `VALUES` have every value of its grid.
+        # An op's cases down to `VALUES` pass it every value that its grid has.
         sampled = {
-            c.id for c in cases if c.kind is Kind.MODEL or c.rank <= Rank.VALUES or args.runs
+            c.id for c in cases if c.kind is not Kind.OP or c.rank <= Rank.VALUES or args.runs
         }
         ops = setup.pool.ask("numpy", ListOps())
         training = setup.pool.ask("numpy", ListTrainingApi())
