@@ -1,10 +1,10 @@
-"""Judges a cell by every row of a user's `--example`. docs/check.md gives the rules."""
+"""Judges a user's model beyond its sizes: by its `--example`, and by its other uses."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from ..records.error_text import headline
-from ..records.observation import Batch, Observation
+from ..records.observation import Batch, Observation, Use
 from ..records.rows import Rows
 from ..records.sentences import inconclusive, make_finding
 from ..records.verdicts import Comparison, Finding
@@ -43,6 +43,18 @@ def check_rows(
             if found.verdict == "wrong_shape" or (found.differs and not is_quantized(seen)):
                 finding = make_finding("rows", found, references=against)
                 yield replace(finding, detail=f"{_named(batch)}: {finding.detail}")
+
+
+def check_use(use: Use, own: Reference, tolerance: float | None) -> Iterator[Finding]:
+    if use.failure:
+        found = Comparison("error", reason=headline(use.failure.text))
+    elif use.unmasked:
+        reason = f"the mask does not reach {', '.join(use.unmasked)}, so the padding counts"
+        found = Comparison("wrong_value", reason=reason)
+    else:
+        found = compare_batch(Batch(0, 0, use.expected, use.actual), own, tolerance, 0)
+    if found.differs:
+        yield make_finding("use", found, references=(use.what,))
 
 
 def compare_batch(

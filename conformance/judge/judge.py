@@ -23,7 +23,7 @@ from ..records.verdicts import (
     Verdict,
 )
 from .checks import CellAtSizes, check_copy, check_gradients, check_inference, check_reference
-from .example_rows import check_rows
+from .example_rows import check_rows, check_use
 from .ledger import Ledger
 from .vacuity import vacuity
 from .vote import CheckResult, Vote
@@ -97,6 +97,8 @@ class Judge:
         if seen.rows or seen.batches:
             own = self.vote.backends[runner.backend]
             findings += check_rows(seen, own, self.case.tolerance, self.case.resolution)
+        for use in seen.uses:
+            findings += check_use(use, self.vote.backends[runner.backend], self.case.tolerance)
         copies = self._copies(runner, passed)
         rests_on_values = not (
             findings or copies or self.case.vacuous or runner.role is Role.INFERENCE

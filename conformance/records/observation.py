@@ -98,6 +98,17 @@ class Batch:
 
 
 @dataclass(frozen=True)
+class Use:
+    """Another way to use a user's model than a call with every input, and how that went."""
+
+    what: str
+    expected: list[Output] = field(default_factory=list)
+    actual: list[Output] = field(default_factory=list)
+    failure: Failure | None = None
+    unmasked: tuple[str, ...] = ()  # Layers that take a mask, and did not get their input's.
+
+
+@dataclass(frozen=True)
 class Observation:
     case: str
     runner: str
@@ -119,6 +130,7 @@ class Observation:
     export_call: tuple[str, ...] = ()  # As source.
     rows: Rows | None = None
     batches: list[Batch] = field(default_factory=list)  # The few that are furthest off.
+    uses: list[Use] = field(default_factory=list)
 
     def call_at(self, sizes: dict[str, int]) -> Call | None:
         return next((call for call in self.calls if call.sizes == sizes), None)

@@ -39,6 +39,7 @@ Check = Literal[
     "rejection",  # The model raises where the case file says that it must.
     "pair",  # Two results that the path worked out in different ways agree.
     "rows",  # The outputs are right for every row of a user's example.
+    "use",  # A user's model also works without its optional inputs, with masks, and as a file.
     "evidence",  # There is something to compare with, and agreeing with it means something.
 ]
 Culprit = Literal["exporter", "runtime"]
@@ -90,6 +91,11 @@ class Finding:
     culprit: Culprit | None = None
     change: Change | None = None
     was_known: str | None = None  # The entry that would explain it, but for the `change`.
+
+    @property
+    def has_repro(self) -> bool:
+        """Whether a call at the case's sizes shows it, as blame and `repro` need."""
+        return self.check not in ("rows", "use")
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,10 @@ def domain(given: Input, example: Any) -> Domain:
         return lambda rng, shape: rng.integers(least, given.vocabulary, shape) * _kept(shape)
     if given.kind == "adapted":
         return lambda rng, shape: rng.normal(given.mean, given.deviation, shape)
+    if given.kind == "padded":  # Its `mean` is the value that marks a padded step.
+        return lambda rng, shape: np.where(
+            _kept(shape[:-1])[..., None], rng.normal(size=shape), given.mean
+        )
     if given.kind == "mask":
         return lambda rng, shape: _kept(shape)
     return _FLOATS[given.kind][0]
@@ -38,6 +42,7 @@ def in_words(given: Input) -> str:
         "words": "entries of its vocabulary",
         "tokens": f"token ids below {given.vocabulary}, padded with 0",
         "mask": "a padding mask",
+        "padded": f"normal values, padded with {given.mean}",
         "adapted": "values like those that its preprocessing expects",
     }
     return others.get(given.kind) or _FLOATS[given.kind][1]

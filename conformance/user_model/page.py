@@ -52,9 +52,7 @@ def _verdict(row: RunnerResult) -> tuple[str, list[Cell]]:
 
 def _error_at(store: Store, row: RunnerResult, sizes: dict[str, int]) -> Cell:
     result = row.result
-    failures = [
-        f for f in result.failures if f.sizes == sizes or (f.sizes is None and f.check != "rows")
-    ]
+    failures = [f for f in result.failures if f.sizes == sizes or (f.sizes is None and f.has_repro)]
     runners = (str(reference_of(result.backend)), result.runner)
     calls = [(seen := store.get(result.case, r)) and seen.call_at(sizes) for r in runners]
     expected, actual = (call.outputs if call else None for call in calls)

@@ -25,6 +25,7 @@ Kind = Literal[
     "bits",
     "words",
     "adapted",
+    "padded",
     "example",
 ]
 
@@ -57,6 +58,7 @@ class Input:
     words: tuple[str, ...] = ()
     mean: Any = 0  # With `deviation`, nested lists that broadcast to the input's shape.
     deviation: Any = 1
+    optional: bool = False
 
     def shape(self, sizes: dict[str, int]) -> tuple[int, ...]:
         return tuple(sizes[axis] if isinstance(axis, str) else axis for axis in self.axes)

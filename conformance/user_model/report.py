@@ -155,6 +155,7 @@ class CheckReport:
         finding = result.findings[0]
         where = f"stage {finding.stage}" if finding.sizes is None else sizes_text(finding.sizes)
         where = "the example" if finding.check == "rows" else where
+        where = finding.against if finding.check == "use" else where
         if row.state == "broken":
             yield labelled("why", f"it fails for every model, not only for yours: {finding.detail}")
         elif result.failed:
@@ -183,7 +184,7 @@ class CheckReport:
         if row.cause:
             yield labelled("cause", row.cause)
         yield from (labelled("instead", text) for text in row.workarounds)
-        if self.folder and result.failed and not result.inherited and finding.check != "rows":
+        if self.folder and result.failed and not result.inherited and finding.has_repro:
             command = ["keras-conformance", "repro", result.case, "--runner", result.runner]
             yield labelled("next", shlex.join([*command, "--run", self.folder, "--out", "repro"]))
 
@@ -231,6 +232,8 @@ class CheckReport:
             lines.append(f"Without these arguments: {failure_in_words(plain)}")
         if self.profile.inputs and self.profile.inputs[0].kind == "example" and not row.rows:
             lines.append("Only the example's first rows were compared, cut to those sizes.")
+        if optional := [each.name for each in self.profile.inputs if each.optional]:
+            lines.append(f"The file needs every input, {', '.join(optional)} too.")
         if lines:
             yield f"    {row.result.runner}"
             yield from (f"        {line}" for line in lines)
@@ -270,7 +273,8 @@ def failure_in_words(result: Result) -> str:
     finding = result.findings[0]
     where = f"at {sizes_text(finding.sizes)}" if finding.sizes else f"in {finding.stage}"
     where = "on the example" if finding.check == "rows" else where
-    placed = f" {where}" if finding.sizes or finding.stage or finding.check == "rows" else ""
+    where = f"on {finding.against}" if finding.check == "use" else where
+    placed = f" {where}" if finding.sizes or finding.stage or not finding.has_repro else ""
     return f"{result.verdict}{placed}. {finding.detail[:_LONGEST]}"
 
 

@@ -211,8 +211,7 @@ class CheckRun:
             for row in rows.values()
             if (row.result.failed or row.state == "unsupported") and not row.result.inherited
         ]
-        # A fault that only some rows of the example show is in no part at the case's sizes.
-        troubled = [r for r in troubled if any(f.check != "rows" for f in r.findings)]
+        troubled = [r for r in troubled if any(f.has_repro for f in r.findings)]
         own = [result for result in troubled if not result.findings[0].follows]
         if not own:
             return {}

@@ -24,6 +24,14 @@ class TracedCall:
     parent: "TracedCall | None"
     result: Any = None
     children: list["TracedCall"] = field(default_factory=list)
+    got_mask: bool | None = None  # `None` unless its `call` takes one.
+
+    @property
+    def lost_its_mask(self) -> bool:
+        """Keras promises to pass the mask as `mask` only where one argument holds tensors."""
+        arguments = [*self.arguments[0], *self.arguments[1].values()]
+        holders = [a for a in arguments if any(map(is_tensor, keras.tree.flatten(a)))]
+        return self.got_mask is False and bool(self.masks) and len(holders) == 1
 
 
 def trace(model: Any, inputs: Any) -> list[TracedCall]:
@@ -40,6 +48,11 @@ def steps_of(call: Callable[[], object]) -> list[TracedCall]:
     def watch(frame: FrameType, event: str, result: Any) -> None:
         if event == "return" and running and running[-1][0] is frame:
             running.pop()[1].result = result
+        elif event == "call" and frame.f_code.co_name == "call" and running:
+            step, given = running[-1][1], frame.f_locals
+            is_own = given.get("self") is step.operation and _is_outermost(step, frame)
+            if is_own and "mask" in given:
+                step.got_mask = any(each is not None for each in keras.tree.flatten(given["mask"]))
         elif event == "call" and (frame.f_code is layer_call or frame.f_code is operation_call):
             operation, parent = frame.f_locals["self"], running[-1][1] if running else None
             is_layer = isinstance(operation, keras.layers.Layer)
@@ -60,6 +73,12 @@ def steps_of(call: Callable[[], object]) -> list[TracedCall]:
     finally:
         sys.setprofile(before if callable(before) else None)
     return steps
+
+
+def _is_outermost(step: TracedCall, frame: FrameType) -> bool:
+    """A layer passes what it likes to the `call` of its base class."""
+    own = getattr(inspect.unwrap(type(step.operation).call), "__code__", None)
+    return frame.f_code is own
 
 
 def _is_visible(parent: TracedCall | None, is_layer: bool) -> bool:

@@ -19,6 +19,7 @@ from ...worker.attempt import attempt
 from ...worker.build import all_layers, feed
 from ...worker.to_numpy import to_outputs
 from .call_tracer import TracedCall, is_tensor, trace
+from .read_inputs import optional_inputs
 
 _ROUNDING = 1e-5  # The same code runs in one process, so the results are all but equal.
 
@@ -39,6 +40,10 @@ def find_difference(
         copy = keras.saving.load_model(file, objects, compile=False, safe_mode=False)
     finally:
         random.setstate(state)
+    if optional_inputs(copy) != optional_inputs(model) and any(optional_inputs(model)):
+        return ReloadDifference(
+            model.name, type(model).__name__, "the copy needs an input that was optional"
+        )
     _hand_on_states(model, copy)
     own, again, copied = (attempt("run", _steps, each, inputs) for each in (model, model, copy))
     if isinstance(own, Failure) or isinstance(again, Failure):

@@ -94,6 +94,8 @@ def _by_use(given: Input, takers: list[Taker], declared: bool) -> Input:
     is_mask = "mask" in given.name.lower() or any("mask" in place for _, place in takers)
     if is_mask or given.dtype == "bool":
         return replace(given, kind="mask")
+    for layer in (each for each in layers if isinstance(each, keras.layers.Masking)):
+        return replace(given, kind="padded", mean=float(layer.mask_value))
     is_image = len(given.axes) == 4 and not {given.axes[1], given.axes[3]}.isdisjoint((1, 3, 4))
     scales = [layer.scale for layer in layers if isinstance(layer, keras.layers.Rescaling)]
     if given.dtype == "uint8" or (is_image and scales and np.max(np.abs(scales[0])) < 0.1):

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import importlib.metadata
 import importlib.util
 import inspect
 import os
@@ -20,7 +21,7 @@ import numpy as np
 
 from ...cases.grid import Grid
 from ...errors import UsageError, suggest
-from ...records.error_text import headline
+from ...records.error_text import headline, without_local_paths
 from ...records.observation import Failure
 from .. import as_case
 from ..profile import WEIGHTS, Source, read_profile
@@ -112,10 +113,37 @@ def _guarded(what: str, action: Callable[[], Any]) -> Any:
     try:
         return action()
     except (Exception, SystemExit) as error:
+        _refuse_broken_keras_hub(traceback.format_exc())
         last = traceback.extract_tb(error.__traceback__)[-1]
         place = "" if "importlib" in last.filename else f" (at {last.filename}:{last.lineno})"
         fix = " Install it, or give its .py file." if isinstance(error, ImportError) else ""
         raise UsageError(f"{what}: {type(error).__name__}: {error}{place}.{fix}") from error
+
+
+def _refuse_broken_keras_hub(error_text: str) -> None:
+    """KerasHub imports private parts of Keras, so a new release of Keras can break it."""
+    if "keras_hub" not in error_text or not importlib.util.find_spec("keras_hub"):
+        return
+    try:
+        importlib.import_module("keras_hub")
+    except (ImportError, AttributeError) as error:
+        if "keras.src" not in str(error):
+            return
+        hub = importlib.metadata.distribution("keras-hub")
+        oldest = re.findall(r"^keras>=(\d+\.\d+)", "\n".join(hub.requires or ()), re.MULTILINE)
+        other = (
+            f"--keras {oldest[0]}.0, the oldest that it supports" if oldest else "another --keras"
+        )
+        raise UsageError(
+            f"KerasHub {hub.version} cannot be imported on Keras {keras.__version__}:"
+            f" {without_local_paths(str(error))}. Upgrade keras-hub, or give {other}."
+        ) from None
+
+
+def unknown_object(error_text: str) -> str:
+    """The name of the class or function that Keras could not find, if that was the error."""
+    pattern = r"Could not locate (?:class|function) '(.+?)'|Unknown \w+: '(.+?)'"
+    return "".join(["", *re.findall(pattern, error_text)][-1])
 
 
 def why_not_loaded(source: Source, failure: Failure) -> str:
@@ -126,8 +154,8 @@ def why_not_loaded(source: Source, failure: Failure) -> str:
             f"{name} holds Python code, such as a Lambda layer, which safe mode refuses to run."
             " If you trust the file, add --unsafe."
         )
-    unknown = re.findall(r"Could not locate (?:class|function) '(.+?)'|Unknown \w+: '(.+?)'", text)
-    wanted = "".join(unknown[-1]) if unknown else ""
+    _refuse_broken_keras_hub(f"{text} {failure.traceback}")
+    wanted = unknown_object(text)
     if source.is_from_keras_2 and (wanted in ("", "Functional", "Sequential", "TFOpLambda")):
         raise UsageError(
             f"Keras {source.written_by} wrote {name}, and Keras 3 cannot load it: {headline(text)}."

@@ -1,4 +1,4 @@
-"""Runs one cell of a user's model: at its sizes, and then on every row of the example."""
+"""Runs one cell of a user's model: at its sizes, in its other uses, and on the whole example."""
 
 import functools
 from dataclasses import replace
@@ -12,6 +12,7 @@ from ...worker.observe import observe
 from ...worker.seeded_model import SeededModel
 from ..profile import read_profile
 from ..tasks import ObserveModel
+from . import other_uses
 from .compare_rows import Batches, compare_rows
 
 
@@ -31,6 +32,11 @@ def _go_on(
         lines = path.script(subject).prepare
         last = max((at for at, line in enumerate(lines) if "export(" in line), default=len(lines))
         seen = replace(seen, export_call=tuple(lines[: last + 1]))
+    if path.role is Role.REFERENCE:
+        seen = replace(seen, uses=list(other_uses.with_padding(seeded)))
+    elif path.role is Role.RELOAD and not task.runner.origin:
+        optional = other_uses.without_optional_inputs(seeded, subject, path.name, profile)
+        seen = replace(seen, uses=[*optional, *other_uses.plain_load(profile)])
     compares = path.role in (Role.COPY, Role.RELOAD) or (
         path.role is Role.REFERENCE and task.example.expected
     )

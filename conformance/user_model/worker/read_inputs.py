@@ -29,6 +29,10 @@ def read_inputs(
     else:
         structure, found = _first_call(model, example)
     inputs = [Input(name, _axes(shape), dtype) for name, shape, dtype, _ in found]
+    if graph is not None:
+        inputs = [
+            replace(e, optional=o) for e, o in zip(inputs, optional_inputs(model), strict=True)
+        ]
     seen = [shape for *_, shape in found]
     keys = _match(inputs, [place for place, _ in trees.walk(structure)], example) if example else []
     if arrays := [example[key] for key in keys]:
@@ -38,6 +42,12 @@ def read_inputs(
         for each, array in zip(inputs, arrays, strict=True):
             _check_kind(each, array)
     return trees.map_leaves(lambda leaf: 0, structure), inputs, seen, keys
+
+
+def optional_inputs(model: Any) -> list[bool]:
+    """For each input of a functional model, whether a call may leave it out."""
+    tensors = [] if (graph := graph_of(model)) is None else trees.flatten(graph.input)
+    return [bool(getattr(t._keras_history.operation, "optional", False)) for t in tensors]
 
 
 def _first_call(model: Any, example: Example) -> tuple[Any, list[tuple[str, Any, str, Any]]]:
