@@ -3,7 +3,7 @@
 python benchmarks/remedies.py [EVERY]
 
 It takes the float32 cells of the standard tier that the record lists as failing or refused while
-`eager` passes; with EVERY, each such cell of them.
+`eager` passes. With EVERY it takes a sample: 4 runs every fourth.
 """
 
 import sys

@@ -21,10 +21,9 @@ class Remedy:
     change: str  # What it does, in a few words for the user.
     cures: Sequence[str]  # Ids in the ledger.
     runners: Sequence[str]  # Patterns.
-    cases: Sequence[
-        str
-    ]  # The built-in grids, or single cases, that it is tested on with its first runner.
-    # Whether it has something to do for this layer. Without this it applies to every model.
+    # The built-in grids, or single cases, that it is tested on with its first runner.
+    cases: Sequence[str]
+    # Whether it has something to do for this layer or model. Without this it applies to every model.
     fits: Callable[[Any], bool] | None = None
     # Makes a layer that fits compute the same in another way. It gets a layer of a copy.
     rewrite: Callable[[Any], None] | None = None

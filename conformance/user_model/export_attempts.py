@@ -83,20 +83,19 @@ def fitting_layers(setup: Setup, profile: ModelProfile) -> FittingLayers:
     return found if isinstance(found, dict) else {}
 
 
-def remedied(exporter: Runner, fitting: FittingLayers) -> Attempt:
-    """With every remedy that the model has a use for."""
-    useful = (r for r in _offered(exporter) if not r.always and (not r.fits or fitting.get(r.name)))
+def _remedied(exporter: Runner, fitting: FittingLayers, *, general: bool) -> Attempt:
+    """With the remedies that fit a layer, and if `general`, with those that are for any model."""
+    offered = (each for each in _offered(exporter) if not each.always)
+    useful = (r for r in offered if fitting.get(r.name) or (general and not r.fits))
     return Attempt(exporter, tuple(each.name for each in useful))
 
 
 def in_order(found: Sequence[Runner], format: str, fitting: FittingLayers) -> list[Attempt]:
     """Another exporter comes before a remedy, unless it may take minutes."""
     slow = [r for r in found if r.path != format and plan.cost(r).seconds > _QUICK_SECONDS]
-    quick = [runner for runner in found if runner not in slow]
-    return list(
-        dict.fromkeys(
-            attempt
-            for group in (quick, slow)
-            for attempt in (*map(Attempt, group), *(remedied(each, fitting) for each in group))
-        )
-    )
+    attempts: list[Attempt] = []
+    for group in ([runner for runner in found if runner not in slow], slow):
+        attempts += map(Attempt, group)
+        for general in (False, True):
+            attempts += (_remedied(each, fitting, general=general) for each in group)
+    return list(dict.fromkeys(attempts))

@@ -10,7 +10,7 @@ from . import build
 
 
 def fitting(remedy: Remedy, model: Any) -> list[Any]:
-    return list(filter(remedy.fits, build.all_layers(model))) if remedy.fits else []
+    return list(filter(remedy.fits, [model, *build.all_layers(model)])) if remedy.fits else []
 
 
 def export(path: Path, subject: Subject) -> None:

@@ -24,7 +24,7 @@ def setup():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", EVERY)
+@pytest.mark.parametrize("name", [name for name in EVERY if all_remedies()[name].cases])
 def test_a_remedy_equals_the_original(name, setup):
     remedy = all_remedies()[name]
     runner = Attempt(Runner.parse(remedy.runners[0]), EVERY).runner
@@ -38,9 +38,9 @@ def test_a_remedy_equals_the_original(name, setup):
     assert {r.case: r.findings[0].detail for r in results if r.verdict != "pass"} == {}
 
 
-def test_every_remedy_names_causes_of_the_ledger():
+def test_every_cause_that_a_remedy_names_is_in_the_ledger():
     known = {entry.id for entry in ledger_files.load(ledger_files.BUILT_IN).entries}
-    assert all(remedy.cures and known >= set(remedy.cures) for remedy in all_remedies().values())
+    assert all(known >= set(remedy.cures) for remedy in all_remedies().values())
 
 
 def test_exporters_come_before_remedies_and_the_slow_one_last():
@@ -48,6 +48,7 @@ def test_exporters_come_before_remedies_and_the_slow_one_last():
     order = in_order(list(map(Runner.parse, names)), "onnx", {"pooling": ["pool"]})
     assert [str(attempt) for attempt in order] == [
         *names[:3],
+        "torch/onnx_legacy with pooling",
         "torch/onnx with transposes",
         "tensorflow/onnx with erfc",
         "torch/onnx_legacy with operators, pooling, transposes",

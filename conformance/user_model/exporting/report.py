@@ -69,7 +69,7 @@ class ExportReport:
             yield labelled("because", f"{first.name}: {failure_in_words(first.row.result)}")
         for remedy in passed.attempt.applied:
             layers = some(self.fitting.get(remedy.name, ()))
-            causes = "" if remedy.always else f"  [{', '.join(remedy.cures)}]"
+            causes = f"  [{', '.join(remedy.cures)}]" if remedy.cures and not remedy.always else ""
             yield labelled("changed", f"{layers}{': ' * bool(layers)}{remedy.change}{causes}")
         if passed.fixed:
             yield labelled("fixed", f"it takes only {sizes_text(passed.fixed)}")
