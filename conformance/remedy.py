@@ -23,7 +23,7 @@ class Remedy:
     runners: Sequence[str]  # Patterns.
     # The built-in grids, or single cases, that it is tested on with its first runner.
     cases: Sequence[str]
-    # Whether it has something to do for this layer or model. Without this it applies to every model.
+    # Whether it has something to do for this layer or model. Without this, it always has.
     fits: Callable[[Any], bool] | None = None
     # Makes a layer that fits compute the same in another way. It gets a layer of a copy.
     rewrite: Callable[[Any], None] | None = None

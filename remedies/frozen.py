@@ -1,4 +1,4 @@
-"""Freezes a model that hides its weights from torch, as KerasHub's do. The tracer then takes them."""
+"""Freezes a model that hides its weights from torch, as KerasHub's do, so that it traces."""
 
 from typing import Any
 
