@@ -10,7 +10,7 @@ from command_line import case_folder, cli, refused, results
 from conformance import Tensor
 from conformance.cases import ids
 from conformance.cases.grid import make_grid
-from conformance.cli import check
+from conformance.cli import model_options
 from conformance.cli.parser import make_parser
 from conformance.errors import UsageError
 
@@ -29,7 +29,7 @@ def test_the_id_of_a_case_is_read_back_whatever_its_folder_is_called(folder):
 def test_a_repeated_dimension_keeps_all_its_sizes():
     flags = ["--dim=steps=3, 8", "--dim=width = 5", "--dim=steps=8,21"]
     args = make_parser()[0].parse_args(["check", "model.keras", *flags])
-    assert check._joined(args.dim) == {"steps": [3, 8, 21], "width": [5]}
+    assert model_options._joined(args.dim) == {"steps": [3, 8, 21], "width": [5]}
 
 
 @pytest.mark.slow
