@@ -48,6 +48,7 @@ class Observe:
     exports: bool = True  # Otherwise `folder` already holds the artifact.
     loads: bool = True
     shows_graph: bool = False
+    borrows_spread: bool = False  # A reference runs once, and gets another backend's tolerance.
     traces: bool = False  # Whether to note which of Keras's functions run.
     after: tuple[CellName, ...] = ()  # Cells to run first, for what they leave in the process.
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..cases.case_info import CaseInfo
 from ..cases.grid import Kind
@@ -34,6 +34,13 @@ class CheckResult:
         )
 
 
+def _with_spread_of(lent: list[Output] | None, own: list[Output] | None) -> list[Output] | None:
+    if not (own and lent) or compare_shapes(own, lent).differs:
+        return own
+    pairs = zip(own, lent, strict=True)
+    return [replace(o, spread=other.spread) if o.spread is None else o for o, other in pairs]
+
+
 class Vote:
     """`seen` holds one observation for each backend: of its outputs, or of its gradients."""
 
@@ -52,7 +59,11 @@ class Vote:
         self.formula = Reference(FORMULA, rows, case.compute_dtype)
 
     def _rows(self, seen: Observation) -> list[list[Output] | None]:
-        return [call.outputs if (call := seen.call_at(s)) else None for s in self.case.sizes]
+        rows = [call.outputs if (call := seen.call_at(s)) else None for s in self.case.sizes]
+        lenders = (each for each in self.seen.values() if not each.borrows_spread)
+        for lender in lenders if seen.borrows_spread else ():
+            rows = list(map(_with_spread_of, self._rows(lender), rows))
+        return rows
 
     def named(self, name: str) -> Reference | None:
         return next((r for r in (self.formula, *self.backends.values()) if r.name == name), None)

@@ -130,6 +130,7 @@ class Observation:
     export_call: tuple[str, ...] = ()  # As source.
     rows: Rows | None = None
     batches: list[Batch] = field(default_factory=list)  # The few that are furthest off.
+    borrows_spread: bool = False
     uses: list[Use] = field(default_factory=list)
 
     def call_at(self, sizes: dict[str, int]) -> Call | None:

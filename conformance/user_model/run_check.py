@@ -87,6 +87,7 @@ class CheckRun:
     ) -> None:
         """The `store` is built aside. The report names its files as they will be in `out`."""
         self._request, self._profile, self._store, self._say = request, profile, store, say
+        self._backends = list({runner.backend for runner in request.runners()})
         self._folder, self._out = store.folder.resolve(), out
         # The built-in ledger names causes. Only the user's own can accept one.
         self._causes = setup.ledger
@@ -156,6 +157,9 @@ class CheckRun:
         return results
 
     def _adapt(self, task: Observe) -> Observe:
+        # Measuring takes four more runs, and numpy is many times slower than the others.
+        measured = [b for b in self._backends if b != "numpy"] or self._backends
+        task = replace(task, borrows_spread=task.runner.backend not in measured)
         if task.case != WHOLE:
             return task
         task = ObserveModel(**vars(task), example=self._request.example)

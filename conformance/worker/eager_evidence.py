@@ -25,10 +25,10 @@ def complete(seeded: SeededModel, seen: Observation) -> Observation:
     inputs = [seeded.data.inputs(call.sizes) for call in seen.calls]
     calls = [_expect(seeded, call, x, info) for call, x in zip(seen.calls, inputs, strict=True)]
     answered = [call for call in calls if call.outputs is not None]
-    listens = any(
+    listens = seen.borrows_spread or any(
         _depends_on_input(seeded, call, draw) for draw in _OTHER_DRAWS for call in answered
     )
-    if not (info.random or seeded.case.grid.numerics.exact):
+    if not (info.random or seeded.case.grid.numerics.exact or seen.borrows_spread):
         calls = _measure_spreads(seeded, calls, inputs, info.compute_dtype)
     symbolic = None if info.kind is Kind.ROUTINE else seeded.symbolic_outputs
     declared = None if isinstance(symbolic, Failure | None) else to_specs(symbolic)

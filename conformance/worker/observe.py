@@ -58,7 +58,8 @@ def _observe(
 ) -> Observation:
     """Each stage is announced to the controller, since that is all that a crash leaves behind."""
     runner = task.runner
-    seen, path = Observation(case.id, str(runner)), path_named(runner.path)
+    seen = Observation(case.id, str(runner), borrows_spread=task.borrows_spread)
+    path = path_named(runner.path)
     context.announce("load")
     for module in path.modules(runner.backend if task.exports else "*"):
         imported = attempt("load", importlib.import_module, module)

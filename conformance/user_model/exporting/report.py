@@ -68,7 +68,7 @@ class ExportReport:
         if (first := self.trials[0]) is not passed:
             yield labelled("because", f"{first.name}: {failure_in_words(first.row.result)}")
         for remedy in passed.attempt.applied:
-            layers = some(self.fitting.get(remedy.name, ()))
+            layers = some(list(dict.fromkeys(self.fitting.get(remedy.name, ()))))
             causes = f"  [{', '.join(remedy.cures)}]" if remedy.cures and not remedy.always else ""
             yield labelled("changed", f"{layers}{': ' * bool(layers)}{remedy.change}{causes}")
         if passed.fixed:
