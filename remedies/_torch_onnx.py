@@ -39,7 +39,8 @@ def as_onnx(compute: Callable[..., Any], write: Callable[..., Any], *tensors: An
 
         symbolic = staticmethod(write)
 
-    return Part.apply(*tensors)
+    # The tracer refuses an untraced result that needs a gradient, as it would behind any weight.
+    return Part.apply(*(each.detach() for each in tensors))
 
 
 def values_of(variable: Any) -> np.ndarray:

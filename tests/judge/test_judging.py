@@ -17,7 +17,7 @@ from fake_observations import (
 
 from conformance.judge.ledger import Ledger, Refusal
 from conformance.judge.stored_runs import fixed_entries
-from conformance.records.observation import Call, Expectation, Observation, Spec
+from conformance.records.observation import Call, Expectation, Observation, Spec, Use
 
 EAGER = seen("torch/eager", formula=right)
 
@@ -44,6 +44,20 @@ def test_a_tie_fails_on_both_sides_and_says_so():
     for result in judge(seen("torch/eager", wrong), seen("numpy/eager")).values():
         assert result.verdict == "wrong_value"
         assert result.findings[0].tie
+
+
+@pytest.mark.parametrize(("spread", "verdict"), [(2e-5, "pass"), (0, "wrong_value")])
+def test_a_witness_that_measured_nothing_gets_the_others_tolerance(spread, verdict):
+    calls = [Call(s, outputs(right(s), np.full_like(right(s), spread))) for s in SIZES]
+    witness = seen("numpy/eager", lambda s: right(s) + np.float32(1e-4), borrows_spread=True)
+    found = verdicts(replace(seen("torch/eager"), calls=calls), witness)
+    assert set(found.values()) == {verdict}
+
+
+def test_a_file_that_a_plain_load_refuses_fails_though_its_outputs_are_right():
+    use = Use("a plain load", failure=raises("no such loss", "load"))
+    result = judge(EAGER, seen("torch/keras_file", uses=[use]))["torch/keras_file"]
+    assert (result.verdict, result.findings[0].detail) == ("error", "ValueError: no such loss")
 
 
 def test_without_a_witness_eager_is_inconclusive_and_exports_are_still_judged():

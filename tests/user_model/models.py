@@ -32,6 +32,24 @@ def forgetful():
     return keras.Sequential([keras.Input((4,)), layers.Dense(3), Cooled(5.0, name="cooled")])
 
 
+class Filled(Cooled):
+    def call(self, x, extra=None):
+        return x + (self.by if extra is None else extra)
+
+
+class Unmasked(layers.GlobalAveragePooling1D):
+    def _populate_mask_args(self, call_spec):
+        """Stands for a Keras that does not hand the mask on."""
+
+
+def partly_used():
+    """It is right with every input and no padding."""
+    steps, extra = keras.Input((None, 2), name="steps"), keras.Input((2,), name="b", optional=True)
+    padded = layers.Masking(-1.0)(steps)
+    means = layers.GlobalAveragePooling1D()(padded) + Unmasked(name="mean")(padded)
+    return keras.Model([steps, extra], Filled(5.0)(means, extra))
+
+
 def stateful():
     return keras.Sequential([keras.Input(batch_shape=(1, 4, 2)), layers.GRU(3, stateful=True)])
 

@@ -19,8 +19,15 @@ from keras import layers
 def strided():
     image = keras.Input((None, None, 1), name="image")
     ones = keras.initializers.Ones()
-    x = layers.Conv2D(2, 3, 2, "same", kernel_initializer=ones, name="down")(image)
-    return keras.Model(image, layers.Rescaling(2, name="doubled")(x))
+    x = layers.Conv2D(1, 1, kernel_initializer=ones)(image)
+    x = layers.Conv2D(2, 3, 2, "same", kernel_initializer=ones, name="down")(x)
+    return Hiding(image, layers.Rescaling(2, name="doubled")(x), name="hiding")
+
+
+class Hiding(keras.Model):
+    def __init__(self, *args, **options):
+        super().__init__(*args, **options)
+        self._modules.clear()  # As in KerasHub, torch does not see the layers.
 
 
 def adaptive():
@@ -44,8 +51,8 @@ def test_a_repaired_file_is_right_in_the_stock_runtime_at_a_size_that_was_not_tr
     assert done.returncode == 0, done.stdout
     record = json.loads((folder / "m.onnx.json").read_text())
     changes = {each["remedy"]: each["layers"] for each in record["changes"]}
-    assert changes == {"convolutions": ["down"], "ports": []}
-    assert record["attempts"]["torch/onnx"] == "wrong_value"
+    assert changes == {"convolutions": ["down"], "frozen": ["hiding"], "ports": []}
+    assert record["attempts"]["torch/onnx with frozen"] == "wrong_value"
     image = np.random.default_rng(0).random((3, 50, 61, 1), "float32")
     (actual,) = onnxruntime.InferenceSession(folder / "m.onnx").run(["doubled"], {"image": image})
     padded = np.pad(image[..., 0], [(0, 0), (0, 1), (1, 1)])

@@ -41,6 +41,14 @@ def test_a_layer_whose_config_loses_an_argument_is_blamed(home, tmp_path):
     assert [cell["blame"] for cell in results(tmp_path).values()] == [["cooled"]]
 
 
+def test_a_lost_mask_and_a_fault_without_an_optional_input_are_found(home, tmp_path):
+    done = check(home, tmp_path, "models.py:partly_used", "eager", "keras_file", backend="numpy")
+    assert [cell["verdict"] for cell in results(tmp_path).values()] == ["wrong_value"] * 2
+    assert "normal values, padded with -1.0" in done.stdout
+    assert "the mask does not reach mean, so" in done.stdout
+    assert "fails at   a call without b " in done.stdout
+
+
 def test_a_live_model_that_a_save_changes_does_not_conform(home):
     source = """
 import os
