@@ -74,7 +74,18 @@ def _empties_its_input(step: call_tracer.TracedCall) -> bool:
     layer = step.operation
     is_standard = isinstance(layer, keras.layers.Layer) and call_tracer.is_built_in(layer)
     is_standard = is_standard and not isinstance(layer, keras.layers.Lambda)
-    return is_standard and _has_empty(step.result) and not _has_empty(step.arguments)
+    if not is_standard or _has_empty(step.arguments):
+        return False
+    return _has_empty(step.result) or _window_overhangs(layer, step.arguments[0])
+
+
+def _window_overhangs(layer: Any, arguments: list[Any]) -> bool:
+    """TensorFlow can then return unset memory in place of an empty tensor."""
+    has_window = hasattr(layer, "kernel_size") or hasattr(layer, "pool_size")
+    if not (has_window and arguments and call_tracer.is_tensor(arguments[0])):
+        return False
+    shape = attempt("build", layer.compute_output_shape, tuple(arguments[0].shape))
+    return isinstance(shape, Failure) or 0 in keras.tree.flatten(shape)
 
 
 def _has_empty(tensors: Any) -> bool:
