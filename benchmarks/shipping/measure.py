@@ -61,6 +61,8 @@ def trial(command: str, format: str, name: str, folder: Path, jobs: int) -> dict
     started = time.monotonic()
     found = (_check if command == "check" else _export)(flags, format, stem, log)
     found["seconds"] = round(time.monotonic() - started)
+    if not found["file"] and (other := folder / f"{name}-export-{format}.json").exists():
+        return found | {"fault": None, "plain fault": json.loads(other.read_text())["plain fault"]}
     files = list(filter(None, [found["file"]]))
     said = _python(log, HERE / "confirm.py", name, saved, format, *files, env=plain)
     faults = json.loads(said.splitlines()[-1])

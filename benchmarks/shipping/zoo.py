@@ -13,6 +13,7 @@ APPLICATIONS = (
     *("ResNet50", "VGG16", "Xception", "InceptionV3", "InceptionResNetV2", "ConvNeXtTiny"),
 )
 FROM_HUB = ("resnet18", "minilm")
+_FIXED_SIDES = {"NASNetMobile": 224}  # Keras builds a graph that cannot run if they are None.
 _TAKE_PIXELS = ("MobileNetV3Small", "EfficientNetB0", "EfficientNetV2B0", "ConvNeXtTiny")
 
 
@@ -21,7 +22,8 @@ def _application(name: str) -> Any:
     import keras
 
     options = {"weights": None, "include_top": False, "pooling": "avg"}
-    model = getattr(keras.applications, name)(input_shape=(None, None, 3), **options)
+    side = _FIXED_SIDES.get(name)
+    model = getattr(keras.applications, name)(input_shape=(side, side, 3), **options)
     norms = [each for each in model.layers if isinstance(each, keras.layers.BatchNormalization)]
     for norm in norms:
         norm.momentum = 0.0
@@ -122,6 +124,7 @@ def tabular() -> Any:
 
 def _images(rng: np.random.Generator, name: str, rows: int, height: int, width: int) -> np.ndarray:
     """Waves of random colour and direction, with noise."""
+    height, width = (_FIXED_SIDES.get(name, side) for side in (height, width))
     y, x = np.mgrid[:height, :width][..., None]
     across, down = rng.normal(0, 0.1, (2, rows, 1, 1, 3))
     image = 0.5 + 0.4 * np.sin(across * x + down * y) + rng.uniform(-0.1, 0.1, (*x.shape[:2], 3))
