@@ -1,6 +1,7 @@
 """What `check` found, and how it reads."""
 
 import html
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field
 
 from ..paths import Runner, path_named
 from ..records.rows import Rows
-from ..records.verdicts import Result
+from ..records.verdicts import Finding, Result
 from ..report.terminal import count, printable, sizes_text
 from . import input_values
 from .profile import ModelProfile
@@ -159,9 +160,9 @@ class CheckReport:
         if row.state == "broken":
             yield labelled("why", f"it fails for every model, not only for yours: {finding.detail}")
         elif result.failed:
-            yield labelled("fails at", f"{where}    {finding.detail[:_LONGEST]}")
+            yield labelled("fails at", f"{where}    {in_short(finding)}")
         else:
-            yield labelled("why", finding.detail[:_LONGEST])
+            yield labelled("why", in_short(finding))
         extra = {
             "passes at": sizes_text(result.passes[0]) if result.passes and finding.sizes else "",
             "range": row.right_sizes or "",
@@ -178,7 +179,7 @@ class CheckReport:
                 f"{names} ({each.kind}{', only together' * each.together})",
             )
             if len(row.blamed) > 1 and each.detail:
-                yield labelled("", each.detail[:_LONGEST])
+                yield labelled("", each.detail)
             if each.cause:
                 yield labelled("cause", each.cause)
         if row.cause:
@@ -266,6 +267,13 @@ def some(names: Sequence[str], joint: str = ", ") -> str:
     return joint.join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
+def in_short(finding: Finding) -> str:
+    """LiteRT names the operator that it lacks only at the end of a long message."""
+    if flex := re.search(r"\(Flex(\w+)\)", finding.error):
+        return f"LiteRT's interpreter lacks TensorFlow's operator {flex[1]}, which the file needs"
+    return finding.detail[:_LONGEST]
+
+
 def failure_in_words(result: Result) -> str:
     if not result.findings:
         copies = f"it agrees with {result.copies}, which is wrong"
@@ -275,7 +283,7 @@ def failure_in_words(result: Result) -> str:
     where = "on the example" if finding.check == "rows" else where
     where = f"on {finding.against}" if finding.check == "use" else where
     placed = f" {where}" if finding.sizes or finding.stage or not finding.has_repro else ""
-    return f"{result.verdict}{placed}. {finding.detail[:_LONGEST]}"
+    return f"{result.verdict}{placed}. {in_short(finding)}"
 
 
 def rows_in_words(rows: Rows) -> str:

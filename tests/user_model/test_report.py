@@ -1,9 +1,11 @@
-"""The last line of `check`, and `--require`."""
+"""The last line of `check`, `--require`, and what it says under a verdict."""
+
+from dataclasses import replace
 
 import pytest
 
 from conformance.records.verdicts import Finding, Result
-from conformance.user_model.profile import WHOLE, ModelProfile, Source
+from conformance.user_model.profile import WHOLE, Input, ModelProfile, Source
 from conformance.user_model.report import CheckReport, RunnerResult
 
 
@@ -38,3 +40,23 @@ def test_the_last_line_is_true_and_require_needs_a_safe_export(exports, require,
     report = CheckReport("model", profile, [row("eager"), *exports], [], None, require=require)
     assert report.ok is ok
     assert last in report.findings().splitlines()[-1]
+
+
+def _report(*rows, inputs=()):
+    profile = ModelProfile(Source("model.keras"), list(inputs), "0")
+    return CheckReport("model", profile, list(rows), [], None).findings()
+
+
+def test_a_safe_export_says_how_it_was_made_and_run_and_what_a_plain_call_does():
+    call, plain = ("model.export(input_signature=signature)",), row("litert", "error").result
+    litert = replace(row("litert"), export_call=call, plain_call=plain)
+    said = _report(litert, row("openvino"), inputs=[Input("b", (2,), "float32", optional=True)])
+    conditions = [*call, "Without these arguments: error", "read the outputs by name", "f32"]
+    assert [each for each in [*conditions, "needs every input, b too"] if each not in said] == []
+
+
+def test_the_operator_that_litert_lacks_is_named():
+    error = f"RuntimeError: {'Select TensorFlow op(s). ' * 20}Node 5 (FlexTensorListReserve) failed"
+    failed = row("litert", "error").result
+    failed = replace(failed, findings=[Finding("error", error[:400], error=error)])
+    assert "operator TensorListReserve," in _report(RunnerResult(failed, False, True))

@@ -16,7 +16,7 @@ from ...paths import Role, Runner, role_of
 from ...records.verdicts import Result
 from ...tasks import Resolve
 from ..profile import ModelProfile
-from ..report import Blamed
+from ..report import Blamed, in_short
 from ..sources import PARTS, layer_cuts
 from ..tasks import CutLayers, FindReloadDifference
 from .known_cause import known_cause
@@ -76,7 +76,7 @@ def _summarise(culprits: list[Culprit], causes: Ledger) -> list[Blamed]:
     for culprit in sorted(culprits, key=lambda each: not each.explains):
         calls, cause = culprit.subgraph.calls, known_cause(causes, culprit)
         kind = " + ".join(dict.fromkeys(call.kind for call in calls))
-        detail = f"{culprit.finding.verdict}: {culprit.finding.detail}"
+        detail = f"{culprit.finding.verdict}: {in_short(culprit.finding)}"
         first = Blamed([], kind, len(calls) > 1, detail, culprit.case.id, cause, culprit.explains)
         layers = groups.setdefault((kind, cause, len(calls), culprit.explains), first).layers
         layers += [call.name for call in calls if call.name not in layers]
