@@ -16,6 +16,8 @@ FILE = "model.onnx"
 OPSETS = [str(number) for number in range(7, 27)]
 _DTYPES = {"float": "float32", "double": "float64"}
 _QUANTIZED_OPS = re.compile(r"Quantize|^QLinear|Integer|NBits")
+# Of the inputs' values. The audit holds every inner tensor at once, which users' runs never do.
+_MOST_AUDITED = 2**18
 
 
 def opsets(first: int, last: int) -> list[str]:
@@ -79,6 +81,8 @@ def load(subject: Subject) -> Loaded:
     opened = functools.cache(lambda: open_up(file))
 
     def examine(inputs: Any) -> Extras:
+        if sum(values.size for values in feeds(inputs).values()) > _MOST_AUDITED:
+            return Extras(opened()[0])
         claims, outputs = audit(opened(), feeds(inputs))
         return Extras(claims, unoptimised=outputs and to_outputs(subject.pack(outputs)))
 

@@ -1,6 +1,7 @@
 """The sizes at which people use a model, which are far above those that show most faults."""
 
 import bisect
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from ..cases.sizes import distinct
 from ..cases.tensors import BATCH, Dim
 from .profile import Input
 
-_USUAL_BATCH = 32
+_USUAL_BATCH, _VALUES_IN_A_BATCH = 32, 2**20
 # By the rank of the input: a usual size of its free axes, and the largest that is tried.
 _SEQUENCE, _IMAGE, _VOLUME = (256, 2048), (224, 640), (48, 96)
 _MOST_LANDMARKS = 2
@@ -63,7 +64,10 @@ def real_rows(
         # A limit on two axes together, such as on their sum, may allow only one to be large.
         apart = (base | {name: size} for name, size in large.items())
         rows += [base | large] if takes(base | large) else filter(takes, apart)
-    rows += filter(takes, [first | {BATCH: _legal(batch, _USUAL_BATCH)}] if batch else [])
+    if batch:
+        sample = sum(math.prod(each.shape(first | {BATCH: 1})) for each in inputs)
+        usual = min(_USUAL_BATCH, _VALUES_IN_A_BATCH // sample)
+        rows += filter(takes, [first | {BATCH: _legal(batch, usual)}])
     return distinct(rows)
 
 

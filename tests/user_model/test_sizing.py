@@ -56,3 +56,8 @@ def test_a_maximum_that_a_layer_states_is_found_and_tried(limit):
 def test_a_usual_size_and_both_sides_of_a_layers_number_are_tried():
     rows = real_rows(TEXT, [Dim("batch"), Dim("steps")], [30522, 700, 3], FIRST, lambda row: True)
     assert [tuple(row.values()) for row in rows] == [(1, 256), (1, 700), (1, 701), (32, 9)]
+
+
+def test_a_batch_of_large_samples_is_smaller():
+    photos = [Input("photo", ("batch", 224, 224, 3), "float32")]
+    assert real_rows(photos, [Dim("batch")], [], {"batch": 2}, lambda row: True) == [{"batch": 6}]
