@@ -10,7 +10,7 @@ def fits(layer: Any) -> bool:
 
     if not (isinstance(layer, keras.Model) and keras.config.backend() == "torch"):
         return False
-    parameters = set(map(id, layer.parameters()))
+    parameters = set(map(id, layer.state_dict(keep_vars=True).values()))  # As the tracer asks.
     return any(id(weight.value) not in parameters for weight in layer.trainable_weights)
 
 

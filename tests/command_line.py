@@ -1,6 +1,8 @@
 """Runs the installed command as a user would."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -17,8 +19,23 @@ from conformance import Dim, Lazy, Tensor, case, values
 """
 
 
+def without_tensorflow(env=None):
+    env = env or os.environ
+    search = [env.get("PYTHONPATH"), str(ROOT / "tests/without_tensorflow")]
+    return {**env, "PYTHONPATH": os.pathsep.join(filter(None, search))}
+
+
+def _may_need_tensorflow(arguments):
+    """Some built-in cases need it on every backend. The tests' own models do not."""
+    text = " ".join(map(str, arguments))
+    backends = set(re.findall(r"--(?:backend|runner)[= ](\w+)", text))
+    is_own = re.search(r"^(check|export) |--cases|^repro (mine|model)/", text)
+    return not (is_own and backends and backends <= {"numpy", "torch"} and "from=" not in text)
+
+
 def cli(*arguments, cwd=None, env=None):
     command = [*COMMAND, *map(str, arguments)]
+    env = env if _may_need_tensorflow(arguments) else without_tensorflow(env)
     done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=env, timeout=900)
     assert "Traceback" not in done.stderr, done.stderr
     return done

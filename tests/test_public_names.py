@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from command_line import cli, results
+from command_line import cli, results, without_tensorflow
 
 import conformance
 
@@ -116,7 +116,8 @@ def installed(tmp_path):
     (metadata := tmp_path / "mine/program-1.dist-info").mkdir()
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: program\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[conformance.runners]\nmine = program\n")
-    return os.environ | {"PYTHONPATH": str(tmp_path / "mine"), "KERAS_BACKEND": "numpy"}
+    given = {"PYTHONPATH": str(tmp_path / "mine"), "KERAS_BACKEND": "numpy"}
+    return without_tensorflow(os.environ | given)
 
 
 @pytest.mark.slow

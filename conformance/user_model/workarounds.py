@@ -54,14 +54,15 @@ def find_workarounds(
         else:
             ideas += _other_exports(runner, profile.telling[0], fitting)
         ideas += _fixed_sizes(runner, profile)
-    tried = run_cells(setup, profile, [(idea.case, idea.runner) for idea in ideas])
     flags: dict[str, list[str]] = {failing: [] for failing in advice}
-    for idea in ideas:
-        cell = tried.get((idea.case, str(idea.runner)))
-        has_free_way = flags.get(idea.failing) == []
-        if cell and cell[1].verdict == "pass" and (idea.flags or not has_free_way):
-            advice[idea.failing].append(idea.words)
-            flags.setdefault(idea.failing, idea.flags)
+    # Each runner's ideas are tried in turn, since the last ones can take minutes.
+    while turn := list({idea.failing: idea for idea in reversed(ideas)}.values()):
+        tried = run_cells(setup, profile, [(idea.case, idea.runner) for idea in turn])
+        for idea in turn:
+            if (cell := tried.get((idea.case, str(idea.runner)))) and cell[1].verdict == "pass":
+                advice[idea.failing].append(idea.words)
+                flags.setdefault(idea.failing, idea.flags)
+        ideas = [i for i in ideas if i not in turn and (i.flags or i.failing not in flags)]
     for failing, given in flags.items():
         advice[failing] += _command(request, Runner.parse(failing).path, given)
     return advice

@@ -94,7 +94,7 @@ def _measure_spreads(
             seeded.assign(weights)
         complete_weights = [s if w is None else w for s, w in zip(start, weights, strict=True)]
         for index, call in enumerate(calls):
-            x = nudged(inputs[index], dtype, rng, direction)
+            x = seeded.nudged_inputs(inputs[index], dtype, rng, direction)
             if call.outputs is not None and not borrows[index]:
                 outputs = attempt("run", seeded.run, x)
                 moved[index] += [] if isinstance(outputs, Failure) else [outputs]

@@ -13,6 +13,7 @@ from .. import trees
 from ..cases.case import Case
 from ..cases.weights_and_inputs import Data
 from ..records.observation import Output
+from ..records.spread import nudged
 from . import build
 from .attempt import attempt
 from .routine import Routine
@@ -89,6 +90,19 @@ class SeededModel:
         for _ in range(self.repeat):
             result = call(build.feed(inputs))
         return to_outputs(result)
+
+    def nudged_inputs(self, inputs: Any, dtype: str, rng: Any, direction: int) -> Any:
+        """A value that marks a padded step stays, since the next float would mark none."""
+        marks = [
+            e.mask_value
+            for e in build.all_layers(self.model)
+            if isinstance(e, keras.layers.Masking)
+        ]
+        moved = nudged(inputs, dtype, rng, direction)
+        for old, new in zip(trees.flatten(inputs), trees.flatten(moved), strict=True):
+            if any(marks) and new is not old:
+                np.copyto(new, old, where=np.isin(old, np.asarray(marks, old.dtype)))
+        return moved
 
     def weight_values(self) -> list[np.ndarray]:
         pairs = zip(self.model.weights, self.data.weights, strict=True)

@@ -1,5 +1,7 @@
 """Saves the models that the tests of `check` use, into the folder that it is run in."""
 
+import inspect
+
 import keras
 import numpy as np
 from keras import layers, ops
@@ -38,8 +40,11 @@ class Filled(Cooled):
 
 
 class Unmasked(layers.GlobalAveragePooling1D):
-    def _populate_mask_args(self, call_spec):
-        """Stands for a Keras that does not hand the mask on."""
+    """Stands for a Keras that does not hand the mask on."""
+
+    def __init__(self, **options):
+        super().__init__(**options)
+        self._call_signature = inspect.signature(lambda inputs: None)
 
 
 def partly_used():

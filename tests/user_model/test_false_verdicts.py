@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from command_line import cli, refused, results
+from command_line import cli, refused, results, without_tensorflow
 
 pytestmark = pytest.mark.slow
 
@@ -64,7 +64,8 @@ state = running.layers[0].states[0].numpy()
 conformance.assert_conforms(running, backends=["numpy"], paths=["keras_file"])
 assert state.any() and (running.layers[0].states[0].numpy() == state).all()
 """
-    done = subprocess.run([sys.executable, "-Bc", source], cwd=home, capture_output=True, text=True)
+    command, env = [sys.executable, "-Bc", source], without_tensorflow()
+    done = subprocess.run(command, cwd=home, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 

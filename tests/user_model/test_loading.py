@@ -1,10 +1,10 @@
 """What `check` says about a model that does not load, and what its workers share with the user."""
 
-import os
 import subprocess
 import sys
 
 import pytest
+from command_line import without_tensorflow
 
 pytestmark = pytest.mark.slow
 
@@ -62,7 +62,7 @@ def test_keras_2_a_broken_keras_hub_the_compile_state_and_the_users_downloads(tm
     for name, text in FILES.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    env = os.environ | {"KERAS_BACKEND": "numpy", "KERAS_HOME": str(tmp_path / "worker")}
+    env = without_tensorflow() | {"KERAS_BACKEND": "numpy", "KERAS_HOME": str(tmp_path / "worker")}
     command = [sys.executable, "-c", SCRIPT]
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
