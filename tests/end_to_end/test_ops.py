@@ -17,12 +17,13 @@ def test_an_op_that_drops_an_argument_on_every_backend_is_caught_by_its_twin(tmp
     assert verdicts == dict.fromkeys(chosen, "pass") | {DROPPED: "wrong_value"}
 
 
-def test_ops_get_shapes_and_eager_and_in_the_full_tier_one_export(tmp_path):
+def test_ops_get_three_paths_and_in_the_full_tier_one_export(tmp_path):
     paths = {}
     for tier in ("standard", "full"):
         cli("run", "ops/rsqrt*", "--backend", "torch", "--tier", tier, "--out", tmp_path / tier)
         paths[tier] = {cell["path"] for cell in results(tmp_path / tier).values()}
-    assert paths == {"standard": {"shapes", "eager"}, "full": {"shapes", "eager", "onnx"}}
+    standard = {"shapes", "eager", "gradient"}
+    assert paths == {"standard": standard, "full": standard | {"onnx"}}
 
 
 def test_an_op_is_selected_by_any_of_its_names():
