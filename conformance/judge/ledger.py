@@ -1,6 +1,7 @@
 """The known causes, and the refusals that count as `unsupported`."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -194,9 +195,13 @@ def mentions(pattern: str, text: str) -> bool:
 
 def misspelt_name(entries: Iterable[Entry], cases: Sequence[CaseInfo]) -> str | None:
     """A name that a case lacks is `None`, so a misspelt one would make `!=` cover everything."""
+    by_grid = defaultdict(list)
+    for case in cases:
+        by_grid[case.grid].append(case)
     for entry in entries:
         for cover in (cover for cover in entry.covers if cover.when):
-            near = [c for c in cases if any(_may_name(pattern, c) for pattern in cover.cases)]
+            grids = (g for g in by_grid if any(_may_name(pattern, g) for pattern in cover.cases))
+            near = [case for grid in grids for case in by_grid[grid]]
             unknown, offered = ledger_when.unknown_names(cover.when or "", near)
             if near and unknown:
                 return (
@@ -206,8 +211,6 @@ def misspelt_name(entries: Iterable[Entry], cases: Sequence[CaseInfo]) -> str | 
     return None
 
 
-def _may_name(pattern: str, case: CaseInfo) -> bool:
-    """Whether the pattern may name some case of this case's grid."""
-    return matches(grid_name(pattern), case.grid) or (
-        "*" in pattern and may_match_grid(pattern, case.grid)
-    )
+def _may_name(pattern: str, grid: str) -> bool:
+    """Whether the pattern may name some case of the grid."""
+    return matches(grid_name(pattern), grid) or ("*" in pattern and may_match_grid(pattern, grid))
