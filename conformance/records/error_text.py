@@ -44,6 +44,12 @@ def headline(text: str) -> str:
     return _PREAMBLE.sub(": ", line, count=1)[:400]
 
 
+def missing_operator(text: str) -> str | None:
+    """The operator that a runtime lacks. LiteRT names it only at the end of a long message."""
+    found = re.search(r"(?:\(Flex|No Op registered for )(\w+)", text)
+    return found[1] if found else None
+
+
 def signature(text: str) -> str:
     """A headline with `*` for what changes from case to case. It is a ledger pattern too."""
     varying = r"'[^']*[\d/][^']*'|\"[^\"]*[\d/][^\"]*\"|\([^()]*\d[^()]*\)|\[[^\[\]]*\]|\S*\d\S*"

@@ -1,13 +1,13 @@
 """What `check` found, and how it reads."""
 
 import html
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ..paths import Runner, path_named
+from ..records.error_text import missing_operator
 from ..records.rows import Rows
 from ..records.verdicts import Finding, Result
 from ..report.terminal import count, printable, sizes_text
@@ -268,9 +268,8 @@ def some(names: Sequence[str], joint: str = ", ") -> str:
 
 
 def in_short(finding: Finding) -> str:
-    """LiteRT names the operator that it lacks only at the end of a long message."""
-    if flex := re.search(r"\(Flex(\w+)\)", finding.error):
-        return f"LiteRT's interpreter lacks TensorFlow's operator {flex[1]}, which the file needs"
+    if operator := missing_operator(finding.error):
+        return f"the runtime lacks the operator {operator}, which the file needs"
     return finding.detail[:_LONGEST]
 
 

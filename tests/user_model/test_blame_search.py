@@ -75,3 +75,12 @@ def test_a_failure_at_sizes_where_the_model_passes_is_not_blamed():
 def test_a_faulty_layer_behind_an_export_error_is_listed_apart():
     error = Finding("error", "no such op", stage="export", error="ValueError: no such op")
     assert search("abc", {"a": error, "c": WRONG}.get, whole=error)[0] == [["l0"], ["also l2"]]
+
+
+def test_a_layer_that_needs_another_missing_operator_is_listed_apart():
+    def lacks(name):
+        error = f"RuntimeError: Select TensorFlow op(s).\nNode number 3 (Flex{name}) failed"
+        return Finding("error", "", SIZES[0], stage="run", error=error)
+
+    faults = {"a": lacks("Cross"), "c": lacks("Table")}
+    assert search("abc", faults.get, whole=lacks("Table"))[0] == [["also l0"], ["l2"]]

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ...cases.case_info import CaseInfo
 from ...judge.causes import same_failure
 from ...paths import Runner
+from ...records.error_text import missing_operator
 from ...records.verdicts import SILENT, Finding, Result
 from .layer_graph import LayerGraph
 from .subgraph import Subgraph
@@ -49,7 +50,10 @@ def blame(graph: LayerGraph, failed: Sequence[Result], run: Run) -> dict[str, li
 
 def _guilty(whole: Result, subgraph: Subgraph, case: CaseInfo, result: Result) -> Culprit | None:
     findings = [f for f in result.failures if _explains(whole, subgraph, f)]
-    explains = bool(findings) or whole.verdict == "unsupported"
+    lacking = {missing_operator(finding.error) for finding in whole.failures}
+    explains = whole.verdict == "unsupported" or any(
+        missing_operator(finding.error) in (None, *lacking) for finding in findings
+    )
     # An error stops at the first faulty layer, and hides those behind it. But some exporters fail
     # on any model with several inputs, which a call may have only because it was cut out.
     stands_alone = subgraph.calls[0].fits_one and len(subgraph.inputs) == 1
