@@ -12,7 +12,7 @@ from ..execute import plan
 from ..execute.single_cells import scratch_store
 from ..execute.suite import Setup, Suite
 from ..explain import verify_ledger
-from ..judge import ledger_files, record_update
+from ..judge import record_update
 from ..judge.causes import group
 from ..judge.ledger import Entry
 from ..judge.ledger_proposals import propose
@@ -24,14 +24,14 @@ from ..records.verdicts import Result
 from ..report.terminal import count, printable
 from ..scratch import Scratch
 from ..tasks import Select
-from . import known_reading, options
+from . import known_reading, known_reports, known_since, options
 
 
 def register(commands: options.Commands) -> None:
     parser = options.add_command(
         commands,
         "known",
-        summary="propose, record, verify, list or show ledger entries",
+        summary="propose, record, verify, date, list, show or report ledger entries",
         description="Keeps the ledger: the TOML files that list each known cause of failure and"
         " the cells that it breaks. A failure that the ledger explains does not fail a run.",
         example="known propose run > conformance.toml",
@@ -75,21 +75,16 @@ def register(commands: options.Commands) -> None:
         " reproduced.",
         example="known verify --known conformance.toml",
     )
+    known_reading.add_entries(verifying)
     add = verifying.add_argument
-    add(
-        "entries",
-        nargs="*",
-        metavar="ID",
-        help="ids or patterns of entries (default: those of --known, or else all built-in ones)",
-    )
     add("--run", type=Path, metavar="RUN", help="judge width by this run, and not by running cells")
     add("--out", type=Path, metavar="DIR", help="keep the scripts and their output here")
     add("--strict", action="store_true", help="fail on an entry that is wider than its cause")
-    options.add_known(verifying)
     options.add_workers(verifying)
     verifying.set_defaults(handle=handle_verify)
 
-    known_reading.register(actions)
+    for module in (known_since, known_reading, known_reports):
+        module.register(actions)
 
 
 def handle_propose(args: argparse.Namespace) -> int:
@@ -122,7 +117,7 @@ def handle_record(args: argparse.Namespace) -> int:
 
 
 def handle_verify(args: argparse.Namespace) -> int:
-    entries = _chosen(args)
+    entries = known_reading.chosen(args)
     store = Store.open(args.run) if args.run else None
     kind = output_kinds.scripts(entry.id for entry in entries)
     output = OutputFolder(args.out, kind) if args.out else None
@@ -152,16 +147,6 @@ def handle_verify(args: argparse.Namespace) -> int:
         f" {failed} failed; {len(entries) - len(able)} not run"
     )
     return int(bool(failed or (args.strict and wide)))
-
-
-def _chosen(args: argparse.Namespace) -> list[Entry]:
-    every = options.read_ledger(args).entries
-    if args.entries:
-        return known_reading.called(args.entries, every)
-    entries = ledger_files.load(args.known).entries if args.known else every
-    if not entries:
-        raise UsageError("The ledger has no [[cause]] to verify.")
-    return entries
 
 
 def _claimed(setup: Setup, entries: Sequence[Entry]) -> tuple[list[Result], Mapping[str, CaseInfo]]:

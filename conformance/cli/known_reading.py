@@ -9,7 +9,7 @@ from .. import environment
 from ..cases.case_files import grid_of_layer
 from ..errors import UsageError, suggest
 from ..explain import verify_ledger
-from ..judge import ledger_rank
+from ..judge import ledger_files, ledger_rank
 from ..judge.ledger import Entry, Status
 from ..paths import all_paths
 from ..report.known_causes_page import described, known_causes_page
@@ -55,7 +55,27 @@ def register(actions: options.Commands) -> None:
     showing.set_defaults(handle=handle_show)
 
 
-def called(patterns: Sequence[str], entries: Sequence[Entry]) -> list[Entry]:
+def add_entries(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "entries",
+        nargs="*",
+        metavar="ID",
+        help="ids or patterns of entries (default: those of --known, or else all built-in ones)",
+    )
+    options.add_known(parser)
+
+
+def chosen(args: argparse.Namespace) -> list[Entry]:
+    every = options.read_ledger(args).entries
+    if args.entries:
+        return _called(args.entries, every)
+    entries = ledger_files.load(args.known).entries if args.known else every
+    if not entries:
+        raise UsageError("The ledger has no [[cause]].")
+    return entries
+
+
+def _called(patterns: Sequence[str], entries: Sequence[Entry]) -> list[Entry]:
     for pattern in patterns:
         if not any(entry.is_called(pattern) for entry in entries):
             raise UsageError(
@@ -102,7 +122,7 @@ def _grid(layer: str) -> str:
 
 def handle_show(args: argparse.Namespace) -> int:
     entries = ledger_rank.ranked(options.read_ledger(args).entries)
-    entry, *others = called([args.entry], entries)
+    entry, *others = _called([args.entry], entries)
     if others:
         raise UsageError(f"'{args.entry}' names {1 + len(others)} entries. Give one id.")
     print(

@@ -52,16 +52,20 @@ def register(commands: options.Commands) -> None:
         help=f"the folder for {', '.join(repro_files.FILES)}",
     )
     add("--run", type=Path, metavar="RUN", help="take the seed, cases and Keras from this run")
-    add(
+    add_shrink(parser)
+    options.add_known(parser)
+    options.add_workers(parser)
+    parser.set_defaults(handle=handle)
+
+
+def add_shrink(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
         "--shrink",
         type=options.number(float, 0),
         default=60,
         metavar="SECONDS",
         help="the time to spend on shrinking (default: %(default)s)",
     )
-    options.add_known(parser)
-    options.add_workers(parser)
-    parser.set_defaults(handle=handle)
 
 
 def handle(args: argparse.Namespace) -> int:
@@ -103,7 +107,7 @@ def handle(args: argparse.Namespace) -> int:
             for r in earlier
             if r.case in (cell_run.case.id, args.case) and r.runner != str(runner)
         ]
-        others = [cell_run.result, *(others or _neighbours(setup, cell_run))]
+        others = [cell_run.result, *(others or neighbours(setup, cell_run))]
         release = installed and _after(needs, target, installed)
         suspects = _suspects(setup, original, earlier or others)
         written = repro_files.file(setup, shrunk, original, others, args.out, release, suspects)
@@ -181,7 +185,7 @@ def _suspects(setup: Setup, failing: FailingCell, others: Sequence[Result]) -> l
     return Suspects(KerasSource(setup.pool.keras)).of([result, *alike], failing.finding, others)
 
 
-def _neighbours(setup: Setup, cell_run: CellRun) -> list[Result]:
+def neighbours(setup: Setup, cell_run: CellRun) -> list[Result]:
     """Runs the case under a few cheap runners, so that the report can say which ones pass."""
     backend = cell_run.runner.backend
     near = [Runner(backend, p.name) for p in all_paths().values() if p.is_keras and p.shipped]

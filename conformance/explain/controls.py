@@ -40,17 +40,30 @@ def find_controls(
         yield Control(f"on Keras {installed.pool.keras.version}", runner.backend, installed.pool)
 
 
-def suits(control: Control, failing: FailingCell, parts: ReproParts) -> bool:
-    """Whether the script, which is written for one backend, means the same on the control's."""
+def suits(backend: str, failing: FailingCell, parts: ReproParts) -> bool:
+    """Whether the script, which is written for one backend, means the same on this one."""
     scene, path = parts.scene, path_named(failing.cell.runner.path)
-    if control.backend == scene.backend:
+    if backend == scene.backend:
         return True
     dtypes = failing.finding.difference
     if isinstance(dtypes, WrongDtype) and "64" in dtypes.actual + dtypes.expected:
         return False  # Keras leaves the width to the backend, and the script names one.
-    if "string" in failing.cell.case.dtypes and "tensorflow" in (control.backend, scene.backend):
+    if "string" in failing.cell.case.dtypes and "tensorflow" in (backend, scene.backend):
         return False  # TensorFlow alone takes them as tensors.
-    return path.script(scene) == path.script(replace(scene, backend=control.backend))
+    return path.script(scene) == path.script(replace(scene, backend=backend))
+
+
+def suited_backends(failing: FailingCell, parts: ReproParts) -> list[str]:
+    """Those on which the script means something. Empty if that is all of them."""
+    case, runner = failing.cell.case, failing.cell.runner
+    able = [
+        backend
+        for backend in dict.fromkeys([*environment.BACKENDS, runner.backend])
+        if path_named(runner.path).cost(backend)
+        and plan.applies(case, replace(runner, backend=backend))
+        and suits(backend, failing, parts)
+    ]
+    return [] if set(able) >= set(environment.BACKENDS) else able
 
 
 def _passing_backend(setup: Setup, original: FailingCell, others: Sequence[Result]) -> str | None:

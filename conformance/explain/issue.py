@@ -1,13 +1,13 @@
 """`issue.md`: a report for a person to read, and to file."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..cases.grid import Kind
 from ..judge.ledger import Entry
-from ..paths import path_named
-from ..records.verdicts import Result
-from ..report.known_causes_page import fault_in_words, prose, upstream
+from ..paths import path_named, reference_of
+from ..records.verdicts import FORMULA, Finding, Result
+from ..report.known_causes_page import fault_in_words, history, prose, upstream
 from ..report.markdown_escape import code, fenced, text
 from ..report.terminal import sizes_text
 from .run_repro import ScriptResult
@@ -50,26 +50,15 @@ def write(
     suspects: Sequence[str] = (),
 ) -> str:
     result, finding = failing.cell.result, failing.finding
-    built = re.findall(r"\b(?:layers|ops)\.([\w.]+)\(", script.partition("keras.Model(")[0])
-    built = [] if failing.cell.case.kind is Kind.ROUTINE else built
-    layers = ", ".join(list(dict.fromkeys(built))[:3] or result.layers[:3])
-    title = text(f"{layers or 'A model'} {_SYMPTOMS[finding.verdict]} on {result.runner}")
-    project = entry.project if entry else _project(failing)
-    tracker = (
-        f"https://github.com/{_TRACKERS[project]}/issues" if project in _TRACKERS else text(project)
-    )
-    notes = [f"**Tracker:** {tracker}" + ("" if entry else " (a guess, from where it fails)")]
-    if entry:
-        title = prose(entry.title)
-        notes.append(f"**Known cause:** {code(entry.id)} ({entry.status}; {upstream(entry)})")
-        notes += [f"**Where:** {why}"] if (why := fault_in_words(entry)) else []
+    title = prose(entry.title if entry else _title(failing, script))
+    notes = [_for_the_filer(failing, entry), *(_explained(entry) if entry else [])]
     if earlier := failing.needs:
         cells = ", ".join(f"{code(case)} on {code(runner)}" for case, runner in earlier)
         notes.append(
             f"**Needs an earlier model:** it fails only after {cells} has run in the same process."
             " The script runs that first."
         )
-    expected = f"the same as {text(finding.against)}" if finding.against else "it runs"
+    expected = _expected(finding, result.backend)
     if finding.tie:
         expected += ". The backends disagree, and it is open which is right"
     where = (
@@ -82,14 +71,15 @@ def write(
         f"# {title}",
         *notes,
         f"**Expected:** {expected}.",
-        f"**Actual:** {where}: {code(finding.detail)}",
+        f"**Actual:** {code(result.runner)} {_SYMPTOMS[finding.verdict]} {where}:"
+        f" {code(finding.detail)}",
         "## Script",
         fenced(script, "python"),
         "## Output",
         fenced(_trimmed(ended.output), "text"),
         "## Where it shows",
-        where_it_passes(passes),
-        f"For the case {code(others[0].case)}, before it was shrunk:",
+        *([where_it_passes(passes)] if passes else []),
+        "The script was cut down from a larger test, which ran on each backend/path below.",
         f"- Passes: {', '.join(map(code, passing)) or 'none that was tried'}\n"
         f"- Fails: {', '.join(map(code, failed))}",
         *_where_to_look(() if entry and entry.place else suspects),
@@ -97,6 +87,51 @@ def write(
         fenced("\n".join(f"{name} {version}" for name, version in versions.items()), "text"),
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _title(failing: FailingCell, script: str) -> str:
+    """Names the layers, the arguments that shrinking has left, and the symptom."""
+    result, is_routine = failing.cell.result, failing.cell.case.kind is Kind.ROUTINE
+    building = "" if is_routine else script.partition("keras.Model(")[0]
+    calls = re.findall(r"\b(?:layers|ops)\.([\w.]+)\((.*)", building)
+    names = list(dict.fromkeys(name for name, _ in calls))[:3] or result.layers[:3]
+    given = re.findall(r'\w+=(?:[\w.-]+|"\w*"|\([\d, -]*\))', " ".join(rest for _, rest in calls))
+    subject = ", ".join(f"`{name}`" for name in names) or f"`{failing.cell.case.grid}`"
+    trigger = f" with `{', '.join(list(dict.fromkeys(given))[:4])}`" if given else ""
+    return f"{subject}{trigger} {_SYMPTOMS[failing.finding.verdict]} on {result.runner}"
+
+
+def _for_the_filer(failing: FailingCell, entry: Entry | None) -> str:
+    """A comment, which the tracker does not show."""
+    project = entry.project if entry else _project(failing)
+    tracker = (
+        f"https://github.com/{_TRACKERS[project]}/issues" if project in _TRACKERS else text(project)
+    )
+    known = "That is a guess, from where it fails."
+    if entry:
+        known = f"Known cause: {entry.id} ({entry.status}; {upstream(entry).strip('<>')})."
+    return f"<!-- Tracker: {tracker}\n{known} -->"
+
+
+def _explained(entry: Entry) -> Iterator[str]:
+    if why := fault_in_words(entry):
+        yield f"**Cause:** {why}"
+    if entry.since:
+        yield f"**Releases:** {text(history(entry))}."
+    if entry.upstream:
+        yield f"**Related:** {upstream(entry)}"
+
+
+def _expected(finding: Finding, backend: str) -> str:
+    if not finding.against:
+        return "it runs"
+    if finding.check == "property":
+        return f"{text(finding.against)} holds"
+    if finding.references == (str(reference_of(backend)),):
+        return "the same as a plain call of the model"
+    if finding.references == (FORMULA,):
+        return "the result of the documented definition, worked out in NumPy"
+    return f"the same as {text(finding.against)}"
 
 
 def where_it_passes(places: Sequence[str]) -> str:

@@ -1,27 +1,35 @@
 """The end of a repro: the lines that print what is expected and what came, and fail."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..judge.compare import Reference, excess
-from ..paths import Script, reference_of
+from ..paths import Role, Script, reference_of
 from ..records import law_names
 from ..records.differences import WrongDtype
 from ..records.observation import Output
 from .law_source import other_side
 from .model_source import last_of
-from .repro_parts import ReproParts
+from .repro_parts import FEW_VALUES, ReproParts
 from .shrink import FailingCell
 from .value_source import array_source, quoted
 
 _SHOWN = 6
+IT_RAN = 'print("actual:   it runs")'
+_PRINTS = ['print("expected:", expected)', 'print("actual:  ", actual)']
+_PRINTS_OF_WRONG = [
+    f'print("expected:", expected[~right][:{_SHOWN}])',
+    f'print("actual:  ", actual[~right][:{_SHOWN}])',
+]
 
 
 @dataclass(frozen=True)
 class Ending:
     lines: list[str]
+    in_script: list[str]  # These follow `lines`, print both sides, and fail.
+    in_test: list[str] = field(default_factory=list)  # These follow them in a `TestCase`.
     marker: str = ""  # What its failure says, when that is not the error under test.
     error: float | None = None  # The largest error that it should print.
 
@@ -32,29 +40,24 @@ def ending(failing: FailingCell, parts: ReproParts, script: Script) -> Ending:
     if finding.stage is not None:
         if cell.runner.backend == "openvino":  # It computes nothing until it is read.
             run += "\nactual = keras.tree.map_structure(keras.ops.convert_to_numpy, actual)"
-        return Ending(
-            [*run.splitlines(), *filter(None, [script.examine]), 'print("actual:   it runs")']
-        )
+        return Ending([*run.splitlines(), *filter(None, [script.examine])], [IT_RAN])
     if finding.check == "rejection":
-        lines = ['print("expected: an error")', "try:", f"    {run}", "except Exception:"]
-        lines += ["    actual = None", 'print("actual:  ", actual)']
-        return _asserting(lines, "actual is None", "it returns numbers")
+        lines = ["try:", f"    {run}", "except Exception:", "    actual = None"]
+        prints = ['print("expected: an error")', _PRINTS[1]]
+        return _asserting(lines, prints, "actual is None", "it returns numbers")
     if finding.check in ("graph", "weights"):
         return _equal([], "[]", script.audit, "the artifact is unsound")
     if finding.check == "pair":
         return _pair(failing, script)
     if parts.check:
-        verdict = [f"holds = {parts.check}", f'print("expected: {finding.against} holds")']
-        return _asserting([run, *verdict, 'print("actual:  ", holds)'], "holds", "wrong values")
+        prints = [f'print("expected: {finding.against} holds")', 'print("actual:  ", holds)']
+        return _asserting([run, f"holds = {parts.check}"], prints, "holds", "wrong values")
     if finding.check == "side_effect":
         weights = "" if parts.is_routine else " + model.get_weights()"
         state = f"[a.tolist() for a in keras.tree.flatten(x){weights}]"
-        lines = [
-            f"before = {state}",
-            run,
-            'print("expected: inputs and weights stay as they were")',
-        ]
-        return _asserting(lines, f"before == {state}", "the call changed them")
+        lines = [f"before = {state}", run, f"after = {state}"]
+        prints = ['print("expected: inputs and weights stay as they were")']
+        return _asserting(lines, prints, "before == after", "the call changed them")
     if finding.verdict == "wrong_inference":
         return _inference(failing, parts, script, run)
     row = cell.case.sizes.index(failing.sizes)
@@ -77,7 +80,7 @@ def ending(failing: FailingCell, parts: ReproParts, script: Script) -> Ending:
         return _equal(
             [run], f"{listed}  # By {finding.against}.", shapes.format("actual"), "wrong shape"
         )
-    return _values(failing, reference, expected, run, row, computed)
+    return _values(failing, reference, expected, run, row, computed, bool(parts.formula))
 
 
 def _pair(failing: FailingCell, script: Script) -> Ending:
@@ -92,15 +95,16 @@ def _pair(failing: FailingCell, script: Script) -> Ending:
         *script.pairs[source].splitlines(),
         f"actual = keras.ops.convert_to_numpy({_one('actual', index)}).ravel()[{worst}]",
         f"expected = keras.ops.convert_to_numpy({_one('expected', index)}).ravel()[{worst}]",
-        'print("expected:", expected)',
-        'print("actual:  ", actual)',
     ]
-    return _asserting(lines, f"abs(actual - expected) <= {limit}", "wrong values")
+    close = f"abs(actual - expected) <= {limit}"
+    return _asserting(lines, _PRINTS, close, "wrong values", _all_close(limit))
 
 
 def _computed(failing: FailingCell, parts: ReproParts) -> list[str]:
-    """The lines that work out `expected`, if the reference comes from the Keras under test."""
+    """The lines that work out `expected`, unless the script has to state it."""
     finding, case = failing.finding, failing.cell.case
+    if parts.formula:
+        return [f"expected = {parts.formula.outputs}  # The documented definition."]
     if finding.check == "law":
         return other_side(failing, parts)
     if finding.references == (str(reference_of(parts.scene.backend)),) and case.repeat == 1:
@@ -125,6 +129,7 @@ def _values(
     run: str,
     row: int,
     computed: list[str],
+    is_formula: bool,
 ) -> Ending:
     index, outputs = failing.finding.output or 0, failing.cell.seen.calls[row].outputs or []
     got, want = outputs[index], expected[index]
@@ -140,39 +145,48 @@ def _values(
     if got.dtype == "string":
         cast = ".astype(str)"
 
-    def numpy(name: str) -> str:
-        return f"keras.ops.convert_to_numpy({_one(name, index)}){cast}.ravel()"
+    def leaf(tree: str, is_bare: bool) -> str:
+        return tree if is_bare and not want.place else _one(tree, index)
 
-    lines = [run, f"actual = {numpy('actual')}"]
     is_even = allowed.max() < min(2, shares[top]) * allowed.min() + 1e-30
     # Draws that ignore their seed differ at other places each time.
     is_random = failing.finding.references == (law_names.SAME_SEED,)
-    whole = is_random or (bool(computed) and is_even and not tolerance.ties(want).any())
-    if computed:
-        lines += [*computed, f"expected = {numpy('expected')}"]
-        if not whole:
-            lines.append(f"actual, expected = actual[{worst}], expected[{worst}]")
+    is_few = want.values.size <= FEW_VALUES
+    whole = is_random or ((bool(computed) or is_few) and is_even and not tolerance.ties(want).any())
+    part = "" if whole else f".ravel()[{worst}]"
+    actual = leaf("actual", failing.cell.runner.role is Role.REFERENCE and not got.place)
+    lines = [run, f"actual = keras.ops.convert_to_numpy({actual}){cast}{part}", *computed]
+    if is_formula:
+        lines.append(f"expected = np.asarray({leaf('expected', True)}){part}")
+    elif computed:
+        own = leaf("expected", failing.finding.check != "law")
+        lines.append(f"expected = keras.ops.convert_to_numpy({own}){cast}{part}")
     else:
-        stated = want.values.ravel()[worst]
+        stated = want.values if whole else want.values.ravel()[worst]
         stated = stated.astype("float32") if stated.dtype == "float64" else stated
-        lines[-1] += f"[{worst}]"
         lines += [
-            f"# The values at these places, by {failing.finding.against}:",
+            f"# The values{'' if whole else ' at these places'}, by {failing.finding.against}:",
             f"expected = {array_source(stated)}",
         ]
-    lines += ['print("expected:", expected[-6:])', 'print("actual:  ", actual[-6:])']
+    prints = _PRINTS_OF_WRONG if whole and not is_few else _PRINTS
     if not is_float:
-        return _asserting(lines, "np.array_equal(actual, expected)", "wrong values")
+        in_script = ["right = actual == expected", *prints, 'assert np.all(right), "wrong values"']
+        return Ending(lines, in_script, ["self.assertAllEqual(actual, expected)"], "wrong values")
     places = slice(None) if whole else worst
     with np.errstate(invalid="ignore"):
         error = float(np.abs(got.values.ravel()[places] - want.values.ravel()[places]).max())
     limit = _round_down(float(allowed[places].max()))
-    lines += [
-        "error = np.abs(actual - expected).max()",
-        f"close = np.allclose(actual, expected, rtol=0, atol={limit}, equal_nan=True)",
-        'assert close, f"wrong values: off by {error:.3g}"',
+    in_script = [
+        f"right = np.isclose(actual, expected, rtol=0, atol={limit}, equal_nan=True)",
+        *prints,
+        'assert np.all(right), f"wrong values: off by {np.abs(actual - expected).max():.3g}"',
     ]
-    return Ending(lines, "wrong values", None if is_random else error)
+    in_test = [_all_close(limit)]
+    return Ending(lines, in_script, in_test, "wrong values", None if is_random else error)
+
+
+def _all_close(limit: str) -> str:
+    return f"self.assertAllClose(actual, expected, atol={limit}, rtol=0)"
 
 
 def _round_down(value: float) -> str:
@@ -204,14 +218,14 @@ def _inference(failing: FailingCell, parts: ReproParts, script: Script, run: str
         return _equal([run], wanted, kind.format(_one("actual", finding.output)), "false inference")
     lines += [
         f"declared = {declared}",
-        'print("expected:", declared, "as declared")',
-        'print("actual:  ", real)',
         "def fits(a, b):",
         "    same_rank = a is not None and len(a) == len(b)",
         "    return same_rank and all(m in (None, n) for m, n in zip(a, b))",
     ]
+    prints = ['print("expected:", declared, "as declared")', 'print("actual:  ", real)']
+    fit = "len(declared) == len(real) and all(map(fits, declared, real))"
     return _asserting(
-        lines, "len(declared) == len(real) and all(map(fits, declared, real))", "false inference"
+        lines, prints, fit, "false inference", f"self.assertTrue({fit}, (declared, real))"
     )
 
 
@@ -226,9 +240,14 @@ def _one(tree: str, index: int | None) -> str:
 
 def _equal(lines: list[str], expected: str, actual: str, marker: str) -> Ending:
     lines = [*lines, f"actual = {actual}", f"expected = {expected}"]
-    lines += ['print("expected:", expected)', 'print("actual:  ", actual)']
-    return _asserting(lines, "actual == expected", marker)
+    in_test = "self.assertEqual(actual, expected)"
+    return _asserting(lines, _PRINTS, "actual == expected", marker, in_test)
 
 
-def _asserting(lines: list[str], condition: str, marker: str) -> Ending:
-    return Ending([*lines, f'assert {condition}, "{marker}"'], marker)
+def _asserting(
+    lines: list[str], prints: list[str], condition: str, marker: str, in_test: str = ""
+) -> Ending:
+    in_script = [*prints, f'assert {condition}, "{marker}"']
+    return Ending(
+        lines, in_script, [in_test or f'self.assertTrue({condition}, "{marker}")'], marker
+    )

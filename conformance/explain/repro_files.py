@@ -1,5 +1,6 @@
 """Writes a repro's files, and offers them only if the script fails just where the fault is."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,13 +9,14 @@ from .. import environment
 from ..errors import UsageError, storage_errors
 from ..execute.single_cells import resolve
 from ..execute.suite import Setup
+from ..judge.ledger import Entry
 from ..paths import Runner
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import REPRO
 from ..records.verdicts import Result
 from ..scratch import Scratch
 from . import issue, repro_script, run_repro
-from .controls import Control, find_controls, suits
+from .controls import Control, find_controls, suited_backends, suits
 from .repro_parts import CollectReproParts, ReproParts
 from .repro_script import EarlierCell, Repro
 from .shrink import FailingCell
@@ -37,37 +39,39 @@ def file(
     folder: Path,
     installed: Setup | None = None,
     suspects: Sequence[str] = (),
+    entry: Entry | None = None,
 ) -> Written:
     """`installed` runs the installed Keras, when another is under test."""
+    entry = entry or next((e for e in setup.ledger.entries if e.id == original.finding.known), None)
     controls = list(find_controls(setup, original, others, installed))
     with OutputFolder(folder, REPRO).replacing() as aside, storage_errors(folder):
-        written = _write(setup, shrunk, original, others, controls, suspects, aside)
+        written = _write(setup, shrunk, entry, others, controls, suspects, aside)
         if written.problem and shrunk is not original:
-            written = _write(setup, original, original, others, controls, suspects, aside)
+            written = _write(setup, original, entry, others, controls, suspects, aside)
     return written
 
 
 def _write(
     setup: Setup,
     failing: FailingCell,
-    original: FailingCell,
+    entry: Entry | None,
     others: Sequence[Result],
     controls: Sequence[Control],
     suspects: Sequence[str],
     folder: Path,
 ) -> Written:
     backend, seconds = failing.cell.runner.backend, setup.pool.limits.seconds
-    parts = _parts(setup, failing.parts_task(setup))
+    collected = _parts(setup, failing.parts_task(setup))
     earlier = [_earlier_cell(setup, *name) for name in failing.needs]
     folder.mkdir(parents=True, exist_ok=True)
     script_file, test_file, issue_file = (folder / name for name in FILES)
-    for history in (False, True)[: 1 + bool(earlier or repro_script.has_history(failing))]:
+    for parts, history in repro_script.fallbacks(failing, collected, earlier=bool(earlier)):
         repro = repro_script.write(failing, parts, seconds, history=history, earlier=earlier)
         script_file.write_text(repro.script(), encoding="utf-8")
         ended = run_repro.run_fresh(script_file, backend, setup.pool)
         if not (problem := run_repro.doubt(repro, failing.finding, ended)):
             break
-    suited = [control for control in controls if suits(control, failing, parts)]
+    suited = [control for control in controls if suits(control.backend, failing, parts)]
     alone = repro_script.write(failing, parts, seconds, history=history)
     for control in suited:
         problem = problem or _fails_at(control, alone if control.alone else repro)
@@ -76,10 +80,10 @@ def _write(
         issue_file.unlink(missing_ok=True)
         return Written(failing, problem)
     passes = tuple(control.place for control in suited)
-    entry = next((e for e in setup.ledger.entries if e.id == original.finding.known), None)
     versions = environment.versions(setup.pool.keras)
     report = issue.write(failing, repro.script(), ended, entry, others, versions, passes, suspects)
-    test_file.write_text(repro.test(), encoding="utf-8")
+    name = re.sub(r"\W", "_", entry.id) if entry else "repro"
+    test_file.write_text(repro.test(name, suited_backends(failing, parts)), encoding="utf-8")
     issue_file.write_text(report, encoding="utf-8")
     return Written(failing, passes=passes)
 

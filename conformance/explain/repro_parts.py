@@ -8,6 +8,8 @@ from ..cases.edits import Edit
 from ..paths import Runner, Scene
 from .program import Program
 
+FEW_VALUES = 24  # A reader can take in this many, so a script writes them out.
+
 
 @dataclass(frozen=True)
 class ReproParts:
@@ -19,6 +21,7 @@ class ReproParts:
     inputs: list[str]  # At the failing sizes, which they spell by name.
     example: list[str]  # At the traced sizes.
     check: str = ""  # The call of the property that failed.
+    formula: Program | None = None  # The call of the case's formula, if that is short.
     returns_model: bool = False  # The case made the model itself, and not its outputs.
     twin: "ReproParts | None" = None  # The second model, for a law that needs one.
     masked: tuple[bool, ...] = ()  # For each input, whether the variant masks it.
@@ -40,3 +43,4 @@ class CollectReproParts:
     edit: Edit = Edit()
     failed_property: str = ""
     failed_law: str = ""
+    against: tuple[str, ...] = ()  # The references from which the outputs differ.

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ..cases.case_info import CaseInfo
 from ..paths import Role, Runner, path_named
 from . import model_source
-from .repro_assertion import Ending, ending
+from .repro_assertion import IT_RAN, Ending, ending
 from .repro_parts import ReproParts
 from .shrink import FailingCell
 from .value_source import quoted
@@ -38,14 +38,16 @@ class Repro:
     guard: list[str]  # Turns a crash or a hang into exit code 1.
     ending: Ending
     backend_source: str = ""
+    opening: tuple[str, ...] = ()  # What the script prints before anything can raise.
 
     def script(self) -> str:
-        sizes = [f"{', '.join(self.sizes)} = {', '.join(map(str, self.sizes.values()))}"]
         code = [
             *(f"keras.config.set_{name}({value})" for name, value, _ in self.settings),
             *(["os.chdir(tempfile.mkdtemp())"] if self.writes_files else []),
-            *(sizes if self.sizes else []),
+            *self._sizes(),
+            *self.opening,
             *self.body,
+            *self.ending.in_script,
         ]
         backend = self.backend_source or quoted(self.backend)
         blocks = [
@@ -57,33 +59,41 @@ class Repro:
         ]
         return "\n\n".join("\n".join(map(_wrapped, block)) for block in blocks) + "\n"
 
-    def test(self) -> str:
+    def test(self, name: str, backends: Sequence[str]) -> str:
+        """It is skipped outside `backends`, unless that is empty."""
         setup = []
-        for name, value, default in self.settings:
-            setter = f"keras.config.set_{name}"
+        if backends:
+            setup += [
+                f"if keras.config.backend() not in {tuple(backends)}:",
+                f'    self.skipTest("These calls are for {", ".join(backends)}.")',
+            ]
+        for setting, value, default in self.settings:
+            setter = f"keras.config.set_{setting}"
             setup += [f"{setter}({value})", f"self.addCleanup({setter}, {default})"]
         if self.writes_files:
             setup += [
-                "folder = self.enter_context(tempfile.TemporaryDirectory())",
+                "folder = self.get_temp_dir()",
                 "self.addCleanup(os.chdir, os.getcwd())",
                 "os.chdir(folder)",
             ]
-        label = "_".join(f"{name}_{size}" for name, size in self.sizes.items()) or "fixed_sizes"
-        code = "\n".join(map(_wrapped, [*setup, *self.body]))
-        head = [
-            "class ReproTest(parameterized.TestCase):",
-            f"    @parameterized.named_parameters({ ({'testcase_name': label, **self.sizes})!r})",
-            f'    @absltest.skipUnless(keras.config.backend() == "{self.backend}", "its backend")',
-            f"    def test_repro({', '.join(['self', *self.sizes])}):",
-        ]
+        code = [*setup, *self._sizes(), *self.body, *self.ending.in_test]
+        head = ["class ReproTest(testing.TestCase):", f"    def test_{name}(self):"]
         blocks = [
-            _standard_imports([*setup, *self.definitions, *self.body]),
-            [*self._third_party(self.body), "from absl.testing import absltest, parameterized"],
+            _standard_imports([*code, *self.definitions]),
+            [
+                *self._third_party(code),
+                "from absl.testing import absltest",
+                "from keras.src import testing",
+            ],
             *([definition] for definition in self.definitions),
-            [*head, textwrap.indent(code, " " * 8)],
+            [*head, *(_wrapped(textwrap.indent(line, " " * 8)) for line in code)],
             ['if __name__ == "__main__":', "    absltest.main()"],
         ]
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+    def _sizes(self) -> list[str]:
+        names, sizes = ", ".join(self.sizes), ", ".join(map(str, self.sizes.values()))
+        return [f"{names} = {sizes}"] if names else []
 
     def _third_party(self, code: list[str]) -> list[str]:
         text = "\n".join([*self.definitions, *code])
@@ -109,15 +119,13 @@ def write(
     assert program is not None
     path = path_named(failing.cell.runner.path).script(scene)
     body = model_source.building(parts, program, named=finding.stage is not None)
-    if finding.stage is not None:
-        body.insert(0, 'print("expected: it runs", flush=True)')
     end = ending(failing, parts, path)
     if finding.stage == "build" and finding.sizes is None:
-        end = Ending(['print("actual:   it runs")'])
+        end = Ending([], [IT_RAN])
     else:
         if finding.stage == "build":  # Keras's inference for static inputs raised.
             symbolic = "keras.tree.map_structure(lambda a: keras.KerasTensor(a.shape, a.dtype), x)"
-            end = Ending([f"model({symbolic})", 'print("actual:   it runs")'])
+            end = Ending([f"model({symbolic})"], [IT_RAN])
         data = _data(case, failing.cell.runner, parts, rejected=finding.check == "rejection")
         body += ["", *data, "", *path.prepare]
     if history and has_history(failing):
@@ -132,6 +140,7 @@ def write(
     first = [line for cell in earlier for line in _earlier_cell(cell, settings, history)]
     paths = [*(path_named(c.runner.path).script(c.parts.scene) for c in earlier), path]
     sources = [*(c.parts.program for c in earlier), program, parts.twin and parts.twin.program]
+    sources.append(parts.formula)
     programs = [each for each in sources if each]
     definitions = [
         *(definition for each in programs for definition in each.definitions),
@@ -153,6 +162,7 @@ def write(
         guard=_guard(finding.verdict, timeout),
         ending=end,
         backend_source=path.backend,
+        opening=('print("expected: it runs", flush=True)',) if finding.stage else (),
     )
 
 
@@ -216,6 +226,18 @@ def _calls_at(rows: Sequence[dict[str, int]], parts: ReproParts, run: str) -> li
         f"        (lambda x: {run})(keras.tree.pack_sequence_as(x, resized))",
         "    except Exception:",
         "        pass",
+    ]
+
+
+def fallbacks(
+    failing: FailingCell, parts: ReproParts, *, earlier: bool = False
+) -> list[tuple[ReproParts, bool]]:
+    """The parts and the `history` of each script to try. The easiest to read comes first."""
+    stated = replace(parts, formula=None)
+    return [
+        *([(parts, False)] if parts.formula else []),
+        (stated, False),
+        *([(stated, True)] if earlier or has_history(failing) else []),
     ]
 
 

@@ -43,6 +43,8 @@ class FailingCell:
         task = CollectReproParts(
             setup.sources, cell.case.id, cell.runner, setup.seed, self.sizes, self.edit
         )
+        if finding.check == "outputs" and finding.verdict == "wrong_value":
+            return replace(task, against=finding.references)
         if finding.check == "property":
             return replace(task, failed_property=finding.references[0])
         return replace(task, failed_law=finding.references[0]) if finding.check == "law" else task

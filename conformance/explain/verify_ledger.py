@@ -6,7 +6,7 @@ from pathlib import Path
 from .. import environment
 from ..cases.case_info import CaseInfo
 from ..execute import plan
-from ..execute.pool import Job
+from ..execute.pool import Job, Pool
 from ..execute.single_cells import CellRun, try_cells
 from ..execute.suite import KNOWN_HANG_SECONDS, Setup
 from ..judge.ledger import Cover, Entry, Ledger, names_case, names_runner
@@ -17,6 +17,7 @@ from ..records.verdicts import Result
 from ..tasks import Resolve
 from . import repro_script
 from .repro_parts import ReproParts
+from .repro_script import Repro
 from .run_repro import RunScript, ScriptResult, doubt
 from .shrink import FailingCell
 
@@ -48,17 +49,16 @@ def reproduce(setup: Setup, entries: Sequence[Entry], folder: Path) -> dict[str,
     runs = dict(zip(cells, try_cells(setup, list(cells.values())), strict=True))
     failing_cells = {}
     for entry in entries:
-        found = _failing_cell(entry, runs[cases[entry.id].id, entry.runner])
+        found = failing_cell(entry, runs[cases[entry.id].id, entry.runner])
         if isinstance(found, FailingCell):
             failing_cells[entry.id] = found
         else:
             problems[entry.id] = found
-    problems |= _prove(setup, failing_cells, folder, history=False)
-    again = {n: e for n, e in failing_cells.items() if problems[n] and repro_script.has_history(e)}
-    return problems | _prove(setup, again, folder, history=True)
+    return problems | _prove(setup, failing_cells, folder)
 
 
-def _failing_cell(entry: Entry, cell: CellRun) -> FailingCell | str:
+def failing_cell(entry: Entry, cell: CellRun) -> FailingCell | str:
+    """The failure that the entry covers, or why the cell has none."""
     result, alone = cell.result, Ledger([entry])
     covered = [f for f in result.failures if alone.explain(cell.case, result.runner, f)]
     if covered:
@@ -69,23 +69,32 @@ def _failing_cell(entry: Entry, cell: CellRun) -> FailingCell | str:
 
 
 def _prove(
-    setup: Setup, failing_cells: Mapping[str, FailingCell], folder: Path, *, history: bool
+    setup: Setup, failing_cells: Mapping[str, FailingCell], folder: Path
 ) -> dict[str, str | None]:
-    pool, problems, repros = setup.pool, dict[str, str | None](), {}
+    pool, problems, untried = setup.pool, dict[str, str | None](), {}
+    seconds = min(pool.limits.seconds, KNOWN_HANG_SECONDS) / 2
     jobs = [
         Job(e.cell.runner.backend, "questions", e.parts_task(setup)) for e in failing_cells.values()
     ]
-    for name, parts in zip(failing_cells, pool.gather(jobs), strict=True):
-        if not isinstance(parts, ReproParts):
-            problems[name] = parts.text if isinstance(parts, Failure) else parts
-            continue
-        repros[name] = repro_script.write(
-            failing_cells[name],
-            parts,
-            min(pool.limits.seconds, KNOWN_HANG_SECONDS) / 2,
-            history=history,
-        )
-        (folder / f"{name}.py").write_text(repros[name].script(), encoding="utf-8")
+    for (name, failing), found in zip(failing_cells.items(), pool.gather(jobs), strict=True):
+        if isinstance(found, ReproParts):
+            untried[name] = [
+                repro_script.write(failing, parts, seconds, history=history)
+                for parts, history in repro_script.fallbacks(failing, found)
+            ]
+        else:
+            problems[name] = found.text if isinstance(found, Failure) else found
+    while untried:
+        repros = {name: scripts.pop(0) for name, scripts in untried.items()}
+        for name, ended in _run(pool, repros, folder).items():
+            problems[name] = doubt(repros[name], failing_cells[name].finding, ended)
+        untried = {name: left for name, left in untried.items() if left and problems[name]}
+    return problems
+
+
+def _run(pool: Pool, repros: Mapping[str, Repro], folder: Path) -> dict[str, ScriptResult]:
+    for name, repro in repros.items():
+        (folder / f"{name}.py").write_text(repro.script(), encoding="utf-8")
         (folder / f"{name}.log").unlink(missing_ok=True)
     jobs = [
         Job(
@@ -97,12 +106,12 @@ def _prove(
         )
         for n, r in repros.items()
     ]
+    endings = {}
     for name, code in zip(repros, pool.gather(jobs), strict=True):
         log = folder / f"{name}.log"
         output = shareable(log.read_text(errors="replace")) if log.exists() else ""
-        ended = ScriptResult(1 if isinstance(code, Failure) else code, output)
-        problems[name] = doubt(repros[name], failing_cells[name].finding, ended)
-    return problems
+        endings[name] = ScriptResult(1 if isinstance(code, Failure) else code, output)
+    return endings
 
 
 def claimed_cells(

@@ -73,6 +73,23 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     mechanism: str | None = None
     searched: bool = False  # Whether anybody has looked for an upstream report.
     formerly: list[str] = []  # The ids of entries that were merged into this one.
+    passed_in: str | None = None  # For a regression: an older Keras on which its example passes.
+    project_version: str | None = None  # Of a third party's package, on which it was verified.
+
+    @property
+    def since(self) -> Version | None:
+        """The oldest Keras that it applies to."""
+        bounds = SpecifierSet(self.versions.get("keras", ""))
+        return max((Version(b.version) for b in bounds if b.operator == ">="), default=None)
+
+    def dated(self, since: Version, passed_in: Version | None) -> "Entry":
+        others = [b for b in SpecifierSet(self.versions.get("keras", "")) if b.operator != ">="]
+        bounds = ",".join([f">={since.base_version.removesuffix('.0')}", *map(str, others)])
+        return msgspec.structs.replace(
+            self,
+            versions=self.versions | {"keras": bounds},
+            passed_in=str(passed_in) if passed_in else self.passed_in,
+        )
 
     def is_called(self, pattern: str) -> bool:
         return any(matches(pattern, name) for name in (self.id, *self.formerly))

@@ -1,19 +1,23 @@
-"""Reads and checks ledger files."""
+"""Reads, checks and edits ledger files."""
 
 import codecs
 import re
+import shutil
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
+import tomlkit
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from ..cases.ids import grid_name
 from ..environment import PACKAGES
-from ..errors import UsageError, suggest
+from ..errors import UsageError, storage_errors, suggest
 from ..paths import Runner
 from ..records.verdicts import SILENT, WORST_FIRST
+from ..scratch import Scratch
 from . import ledger_when, record
 from .ledger import Cover, Entry, Ledger, Refusal
 
@@ -49,6 +53,29 @@ def load(files: Sequence[Path]) -> Ledger:
     records = [record.Record.beside(file) for file in dict.fromkeys(files) if file not in BUILT_IN]
     records += [record.Record(record.BUILT_IN)] if BUILT_IN[0] in files else []
     return Ledger(list(entries.values()), refusals, tuple(records), frozenset(own))
+
+
+def homes(files: Sequence[Path]) -> dict[str, Path]:
+    """The file that holds each entry."""
+    return {
+        entry.id: file.resolve() for file in files for entry in _decode(file, _read(file)).cause
+    }
+
+
+def update(file: Path, entry: Entry, fields: Sequence[str]) -> None:
+    """Writes those fields of an entry, and keeps the file's comments and layout."""
+    document: Any = tomlkit.parse(text := _read(file))
+    table = next(each for each in document["cause"] if each["id"] == entry.id)
+    for name in (name for name in fields if getattr(entry, name) is not None):
+        if isinstance(value := getattr(entry, name), dict):
+            table.setdefault(name, tomlkit.inline_table()).update(value)
+        else:
+            table[name] = value
+    if (edited := document.as_string()) != text:
+        with storage_errors(file), Scratch(file.parent) as aside:
+            (new := aside.path / file.name).write_text(edited, encoding="utf-8")
+            shutil.copymode(file, new)
+            new.replace(file)
 
 
 def _read(file: Path) -> str:

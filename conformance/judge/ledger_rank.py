@@ -16,7 +16,7 @@ _COMMON = re.compile(
     r"|flatten|reshape|concatenate|add|rescaling|resizing|random_(flip|crop|rotation))$"
 )
 _FOR_THE_VERDICT = {"wrong_value": 40, "wrong_shape": 40, "wrong_dtype": 10, "wrong_inference": 10}
-_FOR_DEFAULTS, _FOR_A_COMMON_LAYER, _MOST_FOR_BREADTH = 20, 25, 10
+_FOR_DEFAULTS, _FOR_A_COMMON_LAYER, _FOR_A_REGRESSION, _MOST_FOR_BREADTH = 20, 25, 15, 10
 _RARE_VARIANTS = re.compile(r"float16|float64|int32|channels_first")
 
 
@@ -55,6 +55,7 @@ def score(entry: Entry) -> int:
         _FOR_THE_VERDICT.get(worst(entry), 0)
         + _FOR_DEFAULTS // (1 + unusual)
         + _FOR_A_COMMON_LAYER * bool(is_common)
+        + _FOR_A_REGRESSION * bool(entry.passed_in)
         + min(_MOST_FOR_BREADTH, 2 * len(runners(entry)))
     )
 

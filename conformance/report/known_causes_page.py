@@ -44,11 +44,17 @@ def known_causes_page(ledger: Ledger, only: Callable[[Entry], bool] | None = Non
 
 
 def described(entry: Entry, rank: int) -> str:
-    facts = [code(entry.id), code(worst(entry)), f"in {text(entry.project)}", upstream(entry)]
-    lines = [f"**{rank}.** {prose(entry.title)}", "", f"- {', '.join(facts)}"]
+    project = text(" ".join(filter(None, ["in", entry.project, entry.project_version])))
+    facts = [code(entry.id), code(worst(entry)), project, text(history(entry)), upstream(entry)]
+    lines = [f"**{rank}.** {prose(entry.title)}", "", f"- {', '.join(filter(None, facts))}"]
     if why := fault_in_words(entry):
         lines.append(f"- {why}")
     return "\n".join([*lines, f"- Example: {code(entry.example)} on {code(entry.runner)}", ""])
+
+
+def history(entry: Entry) -> str:
+    since = f"seen since Keras {entry.since}" if entry.since else ""
+    return f"a regression: right in {entry.passed_in} and {since}" if entry.passed_in else since
 
 
 def fault_in_words(entry: Entry) -> str:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -44,6 +45,28 @@ def _plainly(f: Function, *tensors: Any, **args: Any) -> Any:
 def listed(f: Function, *tensors: Any, **args: Any) -> Any:
     """For ops whose first argument is a list of tensors."""
     return f(list(tensors), **args)
+
+
+@dataclass(frozen=True)
+class _Twin:
+    """An op's formula: another function, which is called as the op is."""
+
+    name: str
+    function: Function | None
+    how: Function
+    passed: Callable[[dict[str, Any]], dict[str, Any]]
+
+    def __call__(self, x: Any, **args: Any) -> Any:
+        return self.how(self.function or getattr(np, self.name), *_each(x), **self.passed(args))
+
+    def source(self, spell: Callable[[Any], str], tensors: str, args: dict[str, Any]) -> str:
+        """The same call, for a repro."""
+        function = spell(self.function) if self.function else f"np.{self.name}"
+        function = f"({function})" if function.startswith("lambda") else function
+        given = ", ".join([tensors, *(f"{k}={spell(v)}" for k, v in self.passed(args).items())])
+        if self.how is _plainly:
+            return f"{function}({given})"
+        return f"({spell(self.how)})({function}, {given})"
 
 
 def op(
@@ -91,9 +114,6 @@ def _grid(
             )
         return how(f, *_each(x), **given)
 
-    def formula(x: Any, **args: Any) -> Any:
-        return how(twin or getattr(np, name), *_each(x), **passed(args))
-
     if fixed:
         x, vary = _also_fixed(x), {**vary, "dims": ["fixed", "dynamic"]}
     if inside:
@@ -101,7 +121,7 @@ def _grid(
     if defined_by:  # Many results are right, as with random values.
         options |= {"properties": [defined_by], "random": True}
     elif not voted:
-        options["formula"] = formula
+        options["formula"] = _Twin(name, twin, how, passed)
     return make_grid(
         function, name, {"x": x}, vary=vary, kind=Kind.OP, **{"mixes_rows": True, **options}
     )

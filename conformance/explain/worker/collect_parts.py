@@ -1,6 +1,5 @@
 """Watches a case build its model, and writes the model, its weights and its inputs as source."""
 
-import inspect
 from dataclasses import replace
 from typing import Any
 
@@ -9,19 +8,20 @@ from ...cases.case import Case
 from ...cases.grid import Kind
 from ...cases.tensors import Tensor
 from ...cases.weights_and_inputs import Data, Sample, case_seed
+from ...paths import reference_of
 from ...records import law_names
+from ...records.verdicts import FORMULA
 from ...tasks import WorkerContext
 from ...worker import build, laws
 from ...worker.build_recorder import Recording, record
 from ...worker.case_loader import find_case
 from ...worker.observe import scene
 from ..program import Program
-from ..repro_parts import CollectReproParts, ReproParts
+from ..repro_parts import FEW_VALUES, CollectReproParts, ReproParts
 from ..value_source import NoSource, SourceWriter, array_source
 from .first_values import first_values, note_first_values
+from .hook_source import RANKS, formula_call, property_call
 from .recording_to_program import to_program
-
-_RANKS = 12  # No case has a tensor with this many axes.
 
 
 def collect(task: CollectReproParts, context: WorkerContext) -> ReproParts | str:
@@ -51,13 +51,18 @@ def _collect(task: CollectReproParts, case: Case, changed: dict[str, Any]) -> Re
     model, seed = recording.model, case_seed(case, task.seed)
     variables = [] if model is None else model.weights
     data = Data(case, seed, variables)
-    check = _property_call(case, task.failed_property, writer) if task.failed_property else ""
+    check = property_call(case, task.failed_property, writer) if task.failed_property else ""
     bare = trees.map_leaves(Tensor.without_values, case.structure)
     program = None
     if is_routine:
         program = _routine_program(case, changed, writer)
     elif not case.edit.program:
         program = to_program(recording, len(case.tensors), writer)
+    formula = formula_call(case) if FORMULA in task.against else None
+    samples = data.samples(task.sizes)
+    # Stated outputs mean little unless the reader sees the inputs too.
+    are_stated = task.against not in ((), (str(reference_of(task.runner.backend)),)) and not formula
+    is_written_out = are_stated and sum(each.values.size for each in samples) <= FEW_VALUES
     return ReproParts(
         program=program,
         scene=replace(scene(case, model, task.runner), inputs=bare),
@@ -69,12 +74,16 @@ def _collect(task: CollectReproParts, case: Case, changed: dict[str, Any]) -> Re
             for index, (draw, weight) in enumerate(zip(data.draws, variables, strict=True))
         ],
         finalize=model is not None and bool(build.caching_layers(model)),
-        inputs=list(map(_input_source, case.tensors, data.samples(task.sizes))),
+        inputs=[
+            array_source(sample.values) if is_written_out else _input_source(tensor, sample)
+            for tensor, sample in zip(case.tensors, samples, strict=True)
+        ],
         example=[_input_source(None, sample) for sample in data.traced()],
         check=check,
+        formula=formula,
         returns_model=recording.returns_model,
         masked=tuple(map(case.masks, case.tensors)),
-        channel_axes=tuple(map(case.channel_axis, range(_RANKS))),
+        channel_axes=tuple(map(case.channel_axis, range(RANKS))),
         is_routine=is_routine,
     )
 
@@ -87,32 +96,6 @@ def _routine_program(case: Case, changed: dict[str, Any], writer: SourceWriter) 
     given += [f"{name}={writer.spell(value)}" for name, value in arguments.items()]
     call = f"{writer.spell(case.grid.function)}({', '.join(given)})"
     return Program(0, (), call, tuple(writer.imports), tuple(writer.definitions.values()))
-
-
-def _property_call(case: Case, failed: str, writer: SourceWriter) -> str:
-    hook = next(h for h in case.grid.expects.properties if h.__name__ == failed)
-    moved = [case.channel_axis(rank) for rank in range(_RANKS)]
-    offered = {name: writer.spell(value) for name, value in case.args.items()}
-    names = list(case.inputs)
-    offered |= {
-        name: f"plain(x)[{i}]" if len(names) > 1 else "plain(x)" for i, name in enumerate(names)
-    }
-    offered |= {
-        "output": "plain(actual)",
-        "training": str(case.training),
-        "variant": repr(set(case.variant)),
-        "weights": "model.get_weights()",
-    }
-    body = 'np.array(keras.ops.convert_to_numpy(t), float if "float" in str(t.dtype) else None)'
-    if axis := moved[-1]:
-        body = f"np.moveaxis({body}, {axis}, -1) if t.ndim >= {moved.index(axis)} else {body}"
-    writer.definitions["plain"] = (
-        f"def plain(tensors):\n    return keras.tree.map_structure(lambda t: {body}, tensors)"
-    )
-    parameters = inspect.signature(hook).parameters
-    rest = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-    given = [n for n in offered if n in parameters or (rest and n in case.args)]
-    return f"{writer.spell(hook)}({', '.join(f'{n}={offered[n]}' for n in given)})"
 
 
 def _input_source(tensor: Any, sample: Sample) -> str:

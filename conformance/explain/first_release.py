@@ -1,0 +1,98 @@
+"""Finds the first Keras release in which each ledger entry's example shows its fault."""
+
+import enum
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from packaging.version import Version
+
+from ..cases.case_info import CaseInfo
+from ..errors import UsageError
+from ..execute.single_cells import CellRun, try_cells
+from ..execute.suite import Setup
+from ..judge.ledger import Entry, Ledger
+from ..paths import Runner
+from ..tasks import Resolve
+from .shrink import FailingCell
+from .verify_ledger import failing_cell
+
+_BATCH = 16
+
+
+class Sighting(enum.Enum):
+    FAULT = enum.auto()
+    PASS = enum.auto()
+    NEITHER = enum.auto()  # The release lacks what the example needs, or fails in another way.
+
+
+@dataclass
+class Search:
+    entry: Entry
+    first: Version  # The oldest release that is known to have the fault.
+    untried: list[Version]  # The older ones that may have it, oldest first.
+    passed_in: Version | None = None
+    tried: list[Version] = field(default_factory=list)
+
+    def next_release(self) -> Version:
+        """The newest, then the oldest, since most faults are new or have always been there."""
+        return self.untried[[-1, 0, len(self.untried) // 2][min(len(self.tried), 2)]]
+
+    def note(self, release: Version, sighting: Sighting) -> None:
+        self.tried.append(release)
+        if sighting is Sighting.FAULT:
+            self.first, self.untried = release, [v for v in self.untried if v < release]
+        else:
+            self.untried = [v for v in self.untried if v > release]
+            self.passed_in = release if sighting is Sighting.PASS else self.passed_in
+
+
+def settle(
+    searches: Sequence[Search], look: Callable[[Version, list[Entry]], list[Sighting]]
+) -> Iterator[Search]:
+    """Yields each search as it ends. Those that ask about one release do so together."""
+    waiting = [search for search in searches if search.untried]
+    yield from (search for search in searches if not search.untried)
+    while waiting:
+        release = min(waiting, key=lambda search: len(search.tried)).next_release()
+        asking = [search for search in waiting if search.next_release() == release]
+        for search, seen in zip(asking, look(release, [s.entry for s in asking]), strict=True):
+            search.note(release, seen)
+        waiting = [search for search in waiting if search.untried]
+        yield from (search for search in asking if not search.untried)
+
+
+def sightings(setup: Setup, ledger: Ledger, entries: Sequence[Entry]) -> list[Sighting]:
+    """`ledger` has the entries of every release, and its records are not held against this one."""
+    setup = replace(setup, ledger=Ledger(ledger.entries, ledger.refusals))
+    cases = setup.pool.ask_all("numpy", [Resolve(setup.sources, e.example) for e in entries])
+    cells = {
+        entry.id: (case, Runner.parse(entry.runner))
+        for entry, case in zip(entries, cases, strict=True)
+        if isinstance(case, CaseInfo)
+    }
+    # Cells of one runner share a worker.
+    names = sorted(cells, key=lambda name: str(cells[name][1]))
+    runs: dict[str, CellRun | None] = {}
+    for start in range(0, len(names), _BATCH):
+        batch = names[start : start + _BATCH]
+        runs |= dict(zip(batch, _try(setup, [cells[name] for name in batch]), strict=True))
+    return [_sighting(entry, runs.get(entry.id)) for entry in entries]
+
+
+def _try(setup: Setup, cells: list[tuple[CaseInfo, Runner]]) -> Sequence[CellRun | None]:
+    distinct = {(case.id, runner): (case, runner) for case, runner in cells}
+    try:
+        runs = dict(zip(distinct, try_cells(setup, list(distinct.values())), strict=True))
+    except UsageError:  # A case's own code cannot work with what this release returns.
+        setup.pool.start_afresh()
+        return [None] if len(cells) == 1 else [_try(setup, [cell])[0] for cell in cells]
+    return [runs[case.id, runner] for case, runner in cells]
+
+
+def _sighting(entry: Entry, cell: CellRun | None) -> Sighting:
+    if cell is None:
+        return Sighting.NEITHER
+    if isinstance(failing_cell(entry, cell), FailingCell):
+        return Sighting.FAULT
+    is_right = cell.result.verdict == "pass" and not cell.result.copies
+    return Sighting.PASS if is_right else Sighting.NEITHER
