@@ -75,6 +75,29 @@ jobs:
           overwrite: true
           if-no-files-found: ignore
 
+  # On the pinned versions, so that a failure here is the ledger's and no new release's.
+  ledger:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    permissions:
+      contents: read
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: pip install -c constraints.txt '.[all]'
+      - run: keras-conformance known verify --out verified
+      - uses: actions/upload-artifact@v5
+        if: ${{ failure() }}
+        with:
+          name: verified
+          path: verified
+          overwrite: true
+          if-no-files-found: ignore
+
   night:
     needs: shard
     if: ${{ !cancelled() }}

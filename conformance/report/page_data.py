@@ -13,6 +13,7 @@ from ..records.verdicts import WORST_FIRST, Result
 from . import outcomes
 from .cause_links import link_name, numbers_by_name
 from .export_answers import answers
+from .known_causes_page import history
 from .page_cells import CellDetails
 from .run_overview import RunOverview, keras_name
 
@@ -127,6 +128,7 @@ def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
             "Rank": str(overview.ranks[entry.id]),
             "Status": _STATUSES[entry.status],
             "Fault of": _FAULTS.get(entry.fault, f"the {entry.fault}"),
+            "Releases": history(entry),
             "Place": entry.place and f"`{entry.place}`",
             "Mechanism": entry.mechanism,
             "Upstream": entry.upstream or ("No report was found" if entry.searched else None),

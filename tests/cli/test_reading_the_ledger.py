@@ -30,6 +30,7 @@ def test_each_part_of_the_rule_lowers_a_rank():
     ]
     assert ranked([*lower, top])[0] is top
     assert ranked([*lower, top])[-1].status == "limit"
+    assert ranked([top, replace(top, id="was-right", passed_in="3.15.0")])[0].id == "was-right"
 
 
 def test_filters_narrow_the_list_together():
@@ -55,6 +56,10 @@ def test_every_released_id_still_names_one_entry():
 
 def test_every_silent_entry_was_searched_for():
     assert [each.id for each in ENTRIES if is_silent(each) and not each.searched] == []
+
+
+def test_every_fault_of_a_third_party_names_its_version():
+    assert [e.id for e in ENTRIES if e.project != "keras" and not e.project_version] == []
 
 
 def test_every_place_is_in_the_source_of_the_pinned_keras():

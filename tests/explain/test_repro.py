@@ -87,7 +87,7 @@ def test_eight_layers_shrink_to_the_one_at_fault(tmp_path):
     assert "`torch/eager`" in report
     assert str(tmp_path) not in report
     test = python(out / "repro_test.py")
-    assert "AssertionError: wrong values" in test.stderr
+    assert "Mismatched elements" in test.stderr
     assert "FAILED (failures=1)" in test.stderr
 
 
