@@ -71,7 +71,12 @@ def _check(args: argparse.Namespace, request: Request) -> int:
         profile = prepare.prepare(request, setup, staging.path)
         print(*inferred(request.name, profile), sep="\n", flush=True, file=stream)
         out = args.out or options.new_run_folder()  # Only now, so that bad input leaves none.
-        report = run_check.check(request, profile, setup, staging.path, out, say)
+        try:
+            report = run_check.check(request, profile, setup, staging.path, out, say)
+        except run_check.NothingJudged as error:
+            if args.json:
+                print(as_json(error.report))
+            raise
     fixed = fixed_entries(ledger_files.load(args.known), report.results)
     for entry in fixed:
         print(printable(f"FIXED  {entry.title}  [{entry.id}]"), file=stream)

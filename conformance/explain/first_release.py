@@ -94,5 +94,6 @@ def _sighting(entry: Entry, cell: CellRun | None) -> Sighting:
         return Sighting.NEITHER
     if isinstance(failing_cell(entry, cell), FailingCell):
         return Sighting.FAULT
-    is_right = cell.result.verdict == "pass" and not cell.result.copies
+    # A fault that comes and goes may have passed by chance.
+    is_right = cell.result.verdict == "pass" and not cell.result.copies and entry.repeats
     return Sighting.PASS if is_right else Sighting.NEITHER

@@ -21,6 +21,8 @@ from .repro_script import Repro
 from .run_repro import RunScript, ScriptResult, doubt
 from .shrink import FailingCell
 
+_CHANCES = 12  # For a race or stale memory, where the cell or its script may pass by chance.
+
 
 def obstacle(entry: Entry, versions: Mapping[str, str]) -> str | None:
     """Why an entry cannot be verified in this environment."""
@@ -34,6 +36,15 @@ def obstacle(entry: Entry, versions: Mapping[str, str]) -> str | None:
 
 def reproduce(setup: Setup, entries: Sequence[Entry], folder: Path) -> dict[str, str | None]:
     """For each entry, what is wrong with it. Scripts and their output are left in `folder`."""
+    problems: dict[str, str | None] = {}
+    for _ in range(_CHANCES):
+        problems |= _reproduce_once(setup, entries, folder)
+        if not (entries := [e for e in entries if problems[e.id] and not e.repeats]):
+            break
+    return problems
+
+
+def _reproduce_once(setup: Setup, entries: Sequence[Entry], folder: Path) -> dict[str, str | None]:
     pool, problems = setup.pool, dict[str, str | None]()
     runners = {entry.id: Runner.parse(entry.runner) for entry in entries}
     jobs = [Job("numpy", "questions", Resolve(setup.sources, e.example)) for e in entries]

@@ -83,7 +83,12 @@ class CheckReport:
     @property
     def ok(self) -> bool:
         """No failure, but those that your own ledger accepts. With `require`, a safe export too."""
-        return not any(row.counts for row in self.rows) and (self._ships or not self.require)
+        failed = self.says_nothing or any(row.counts for row in self.rows)
+        return not failed and (self._ships or not self.require)
+
+    @property
+    def says_nothing(self) -> bool:
+        return not any(result.judged or result.failed for result in self.results)
 
     @property
     def _ships(self) -> bool:

@@ -70,9 +70,17 @@ def check(
         profile = prepare.relocated(profile, aside / FOLDER, out.resolve() / FOLDER)
         write_profile(aside / FOLDER, profile)
     report = replace(report, profile=profile)
-    if not any(result.judged or result.failed for result in report.results):
-        raise UsageError(f"Nothing was judged.\n{report.findings()}")
+    if report.says_nothing:
+        raise NothingJudged(report)
     return report
+
+
+class NothingJudged(UsageError):
+    """No runner gave an answer, as when Keras refuses the only export that was asked for."""
+
+    def __init__(self, report: CheckReport) -> None:
+        super().__init__(f"Nothing was judged.\n{report.findings()}")
+        self.report = report
 
 
 class CheckRun:

@@ -13,7 +13,7 @@ from ._layers import dense, embedding, other_ranks, tall
 from ._optimizers import ARGUMENTS, optimizers, train, training
 from ._rules import RULES
 from ._training import trained
-from ._ways import applied, by_step
+from ._ways import applied, by_step, fitted
 
 
 def _row(name: str) -> Grid:
@@ -21,15 +21,15 @@ def _row(name: str) -> Grid:
     return training(snake, {"optimizer": optimizers(name), **ARGUMENTS[name], **COPIES})
 
 
-def by_name(start: Any, gradients: Any, optimizer: str, draw: str) -> Any:
+def by_name(start: Any, gradients: Any, optimizer: str, draw: str, through: Any = applied) -> Any:
     """Three steps at the default rate, and then four at a rate that lets the other defaults show.
 
     It returns the weights, since float32 holds too few digits of so small a change.
     """
     made, layer, steps = keras.optimizers.get(optimizer.lower()), dense(start), by_step(gradients)
-    applied(made, layer, steps[:3])
+    through(made, layer, steps[:3])
     made.learning_rate = 0.01
-    applied(made, layer, steps[3:])
+    through(made, layer, steps[3:])
     return keras.ops.concatenate([layer.kernel, layer.bias[None]])
 
 
@@ -76,6 +76,12 @@ CASES = Table(
         ),
         training(
             "defaults", {"optimizer": [*ARGUMENTS], "draw": ["graded"]}, by_name, formula=_by_name
+        ),
+        training(
+            "defaults_in_fit",
+            {"optimizer": [*ARGUMENTS], "draw": ["normal"], "through": functions(fitted)},
+            by_name,
+            formula=_by_name,
         ),
         training("ranks", {"optimizer": optimizers(), "holder": functions(other_ranks)}),
         training("zeros", {"optimizer": optimizers(), "draw": ["zero_bias", "zero_at_first"]}),

@@ -169,3 +169,7 @@ if __name__ == "__main__":
         each(np.ones((1, 4), "float32"))
         each.export(name, format="onnx", verbose=False)
     keras.Sequential([keras.Input((4,)), layers.Lambda(lambda x: x * 2)]).save("lambda.keras")
+
+
+def recurrent():
+    return keras.Sequential([keras.Input((None, 2)), layers.GRU(2)])

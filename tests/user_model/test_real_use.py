@@ -34,6 +34,13 @@ def test_the_file_that_is_kept_has_the_functions_weights(home, tmp_path):
 
 
 @pytest.mark.slow
+def test_an_export_that_is_refused_has_its_verdict_in_json_and_is_not_ok(home, tmp_path):
+    found, report = check(home, tmp_path, "models.py:recurrent", "--path=onnx")
+    assert (found["ok"], found["verdicts"]) == (False, {"torch/onnx": "unsupported"})
+    assert "Nothing was judged" in report
+
+
+@pytest.mark.slow
 def test_a_fault_beyond_a_number_in_the_code_is_found_with_its_range(home, tmp_path):
     found, report = check(home, tmp_path, "models.py:truncating", "--path=onnx_legacy")
     assert found["blame"] == {"torch/onnx_legacy": ["<cut>"]}
