@@ -6,6 +6,7 @@ python benchmarks/recall/mutants.py models|training COUNT --seed N [--seconds S]
 import argparse
 import os
 import random
+import re
 import time
 import tomllib
 from collections import Counter
@@ -30,7 +31,7 @@ from conformance.execute.suite import Setup, Suite
 from conformance.judge import ledger_files
 from conformance.tasks import Observe, Select
 
-HERE, BACKEND = Path(__file__).parent, "torch"
+HERE, BACKENDS = Path(__file__).parent, ("torch", "tensorflow", "jax")
 AREAS = {
     "models": ["layers/*", "ops/*", "backend/torch/ops/*", "backend/torch/rnn.py"],
     "training": [
@@ -62,18 +63,27 @@ def draw(source: KerasSource, area: str, count: int, seed: int) -> list[Mutant]:
 
 
 def cells_of(mutant: Mutant, source: KerasSource, planned: Sequence[Cell]) -> list[Cell]:
-    """Those that `--changed` would run, in its order."""
+    """Those that `--changed` would run, in its order, on a backend that may run the function."""
     unit = next(each for each in source.units(mutant.file) if each.function == mutant.function)
     edit = Edit(unit, frozenset(mutant.what.replace(".", " ").split()))
-    choice = Choice([edit], source, function_map.built_in(), [BACKEND], api_changed=False)
-    return [] if choice.unmapped() else choice.pick(planned)
+
+    def on(backend: str) -> Choice:
+        return Choice([edit], source, function_map.built_in(), [backend], api_changed=False)
+
+    if not (choice := on("torch")).unmapped():
+        return choice.pick(planned)
+    if mutant.file.startswith("backend/"):
+        return []
+    return on("jax" if re.search("jax|stateless", mutant.function, re.I) else "tensorflow").pick(
+        planned
+    )
 
 
 def fate(mutant: Mutant, setup: Setup, cells: list[Cell], seconds: float) -> tuple[str, str]:
     """Whether it was killed, and by what."""
 
     def under_mutant(task: Observe) -> Observe:
-        tested = task.runner.backend == BACKEND or not mutant.file.startswith("backend/")
+        tested = task.runner.backend == "torch" or not mutant.file.startswith("backend/")
         return ObserveMutant(**vars(task), mutant=mutant if tested else None)
 
     setup.pool.start_afresh()
@@ -99,8 +109,8 @@ def main(area: str, count: int, seed: int, seconds: float, jobs: int) -> None:
     ledger = ledger_files.load(ledger_files.BUILT_IN).for_versions(environment.versions(keras))
     inert = tomllib.loads((HERE / "inert_mutants.toml").read_text(encoding="utf-8"))
     with Pool(keras, Limits(jobs, seconds=60)) as pool:
-        runners = [r for r in plan.choose_runners([BACKEND], []) if not plan.missing_modules(r)]
-        planned = plan.cells(pool.ask(BACKEND, Select(sources)), runners, "standard")
+        runners = [r for r in plan.choose_runners(BACKENDS, []) if not plan.missing_modules(r)]
+        planned = plan.cells(pool.ask("torch", Select(sources)), runners, "standard")
         for mutant in draw(source, area, count, seed):
             started, cells = time.monotonic(), cells_of(mutant, source, planned)
             outcome, how = fate(mutant, Setup(pool, sources, ledger), cells, seconds)
