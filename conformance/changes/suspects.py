@@ -10,6 +10,7 @@ from ..records.verdicts import Finding, Result
 from . import function_map
 from .function_map import FunctionMap
 from .keras_source import KerasSource
+from .reach import BackendMaps
 
 _SHOWN = 3
 # A mapped cell that was not run is taken to pass, but counts this little beside one that did.
@@ -31,28 +32,39 @@ class Suspects:
         self, failing: Sequence[Result], finding: Finding, others: Iterable[Result]
     ) -> list[str]:
         """Best first, each with its file and line. Edited functions come before all others."""
-        maps = function_map.built_in()
-        backend = failing[0].backend
-        failing = [result for result in failing if result.backend == backend]
-        # A whole map of another backend says more than a part of this backend's own.
-        able = [name for name in maps if _bits(name, failing)]
-        name = max(able, key=lambda name: (maps[name].whole, name == backend), default=None)
-        if name is None:
-            return []
-        failed = _bits(name, failing)
-        # A cell that copies a wrong reference passes, though it runs the fault.
-        passing = [r for r in others if r.verdict == "pass" and not r.copies]
-        passing = [r for r in passing if r.backend == backend]
-        if finding.verdict == "wrong_inference":  # The other paths infer too, and do not look.
-            passing = [result for result in passing if result.path == failing[0].path]
-        scores = _scores(maps[name], failed, _bits(name, passing) & ~failed, finding)
-        renamed = {
-            function.replace(f"backend/{name}/", f"backend/{backend}/"): score
-            for function, score in scores.items()
-        }
-        ranked = sorted(renamed, key=lambda f: (f not in self._edited, -renamed[f], f))
+        scores = _by_the_map(failing, finding, others)
+        known = BackendMaps(failing[0].backend, function_map.built_in())
+        if not known.is_whole:  # Another backend's map cannot clear code that only this one runs.
+            unseen = (f for f in self._edited if not (known.is_run(f) or known.is_foreign(f)))
+            scores = dict.fromkeys(unseen if scores else self._edited, 0.0) | scores
+        ranked = sorted(scores, key=lambda f: (f not in self._edited, -scores[f], f))
         places = filter(None, map(self._source.place, ranked))
         return list(itertools.islice(places, _SHOWN))
+
+
+def _by_the_map(
+    failing: Sequence[Result], finding: Finding, others: Iterable[Result]
+) -> dict[str, float]:
+    """Empty if no map has any of the failing cells."""
+    maps = function_map.built_in()
+    backend = failing[0].backend
+    failing = [result for result in failing if result.backend == backend]
+    # A whole map of another backend says more than a part of this backend's own.
+    able = [name for name in maps if _bits(name, failing)]
+    name = max(able, key=lambda name: (maps[name].whole, name == backend), default=None)
+    if name is None:
+        return {}
+    failed = _bits(name, failing)
+    # A cell that copies a wrong reference passes, though it runs the fault.
+    passing = [r for r in others if r.verdict == "pass" and not r.copies]
+    passing = [r for r in passing if r.backend == backend]
+    if finding.verdict == "wrong_inference":  # The other paths infer too, and do not look.
+        passing = [result for result in passing if result.path == failing[0].path]
+    scores = _scores(maps[name], failed, _bits(name, passing) & ~failed, finding)
+    return {
+        function.replace(f"backend/{name}/", f"backend/{backend}/"): score
+        for function, score in scores.items()
+    }
 
 
 def _scores(found: FunctionMap, failed: int, passed: int, finding: Finding) -> dict[str, float]:

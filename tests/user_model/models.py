@@ -146,6 +146,10 @@ def unet_and_tokens():
     return keras.Model([images, tokens, kept], [layers.Add()([again, images]), words])
 
 
+def recurrent():
+    return keras.Sequential([keras.Input((None, 2)), layers.GRU(2)])
+
+
 def dense(**options):
     return keras.Sequential([keras.Input((4,), name="rows"), layers.Dense(3, **options)])
 
@@ -169,7 +173,3 @@ if __name__ == "__main__":
         each(np.ones((1, 4), "float32"))
         each.export(name, format="onnx", verbose=False)
     keras.Sequential([keras.Input((4,)), layers.Lambda(lambda x: x * 2)]).save("lambda.keras")
-
-
-def recurrent():
-    return keras.Sequential([keras.Input((None, 2)), layers.GRU(2)])
