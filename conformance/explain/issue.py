@@ -37,6 +37,8 @@ _SYMPTOMS = {
     "timeout": "hangs",
 }
 _TRACEBACK_LINES = 30
+# An array goes on in indented lines.
+_PRINTED = re.compile(r"^(?:expected|actual):.*(?:\n+ +[\[\d-].*)*", re.MULTILINE)
 
 
 def write(
@@ -162,7 +164,7 @@ def _project(failing: FailingCell) -> str:
 def _trimmed(output: str) -> str:
     """What the script printed, and the end of its traceback, without the frameworks' chatter."""
     head, start, trace = output.partition("Traceback (most recent call last):")
-    printed = [line for line in head.splitlines() if line.startswith(("expected:", "actual:"))]
+    printed = _PRINTED.findall(head)
     lines = [line[:200] for line in (start + trace).splitlines() if line.strip(" ^~")]
     if len(lines) > _TRACEBACK_LINES:
         lines = [*lines[:3], "  ...", *lines[4 - _TRACEBACK_LINES :]]

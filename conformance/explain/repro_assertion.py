@@ -10,6 +10,7 @@ from ..paths import Role, Script, reference_of
 from ..records import law_names
 from ..records.differences import WrongDtype
 from ..records.observation import Output
+from ..records.verdicts import FORMULA, Finding
 from .law_source import other_side
 from .model_source import last_of
 from .repro_parts import FEW_VALUES, ReproParts
@@ -78,7 +79,7 @@ def ending(failing: FailingCell, parts: ReproParts, script: Script) -> Ending:
         stated = cell.seen.calls[row].stated if finding.check == "stated_shape" else None
         listed = [s.shape for s in stated] if stated else [o.values.shape for o in expected]
         return _equal(
-            [run], f"{listed}  # By {finding.against}.", shapes.format("actual"), "wrong shape"
+            [run], f"{listed}  # By {_source(finding)}.", shapes.format("actual"), "wrong shape"
         )
     return _values(failing, reference, expected, run, row, computed, bool(parts.formula))
 
@@ -165,7 +166,7 @@ def _values(
         stated = want.values if whole else want.values.ravel()[worst]
         stated = stated.astype("float32") if stated.dtype == "float64" else stated
         lines += [
-            f"# The values{'' if whole else ' at these places'}, by {failing.finding.against}:",
+            f"# The values{'' if whole else ' at these places'}, by {_source(failing.finding)}:",
             f"expected = {array_source(stated)}",
         ]
     prints = _PRINTS_OF_WRONG if whole and not is_few else _PRINTS
@@ -204,7 +205,7 @@ def _inference(failing: FailingCell, parts: ReproParts, script: Script, run: str
     lines = [run, "real = [tuple(each.shape) for each in keras.tree.flatten(actual)]"]
     if finding.references not in ((), (str(reference_of(cell.runner.backend)),)):
         _, expected = _expected(failing, cell.case.sizes.index(failing.sizes))
-        lines = [f"real = {[o.values.shape for o in expected]}  # By {finding.against}."]
+        lines = [f"real = {[o.values.shape for o in expected]}  # By {_source(finding)}."]
     declared = script.declared or f"[each.shape for each in keras.tree.flatten({symbolic})]"
     if not script.declared and isinstance(finding.difference, WrongDtype):
         kind = "keras.backend.standardize_dtype({0}.dtype)"
@@ -227,6 +228,11 @@ def _inference(failing: FailingCell, parts: ReproParts, script: Script, run: str
     return _asserting(
         lines, prints, fit, "false inference", f"self.assertTrue({fit}, (declared, real))"
     )
+
+
+def _source(finding: Finding) -> str:
+    """A script's reader does not know what we call a formula."""
+    return "the documented definition" if finding.references == (FORMULA,) else finding.against
 
 
 def _is_about(dtypes: WrongDtype, kind: str) -> bool:

@@ -14,7 +14,7 @@ from .shrink import FailingCell
 from .value_source import quoted
 
 _WIDTH = 100
-_STANDARD = ("faulthandler", "os", "subprocess", "sys", "tempfile")
+_STANDARD = ("contextlib", "faulthandler", "os", "subprocess", "sys", "tempfile")
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Repro:
                 "from absl.testing import absltest",
                 "from keras.src import testing",
             ],
-            *([definition] for definition in self.definitions),
+            *([_wrapped(definition)] for definition in self.definitions),
             [*head, *(_wrapped(textwrap.indent(line, " " * 8)) for line in code)],
             ['if __name__ == "__main__":', "    absltest.main()"],
         ]
@@ -98,7 +98,8 @@ class Repro:
     def _third_party(self, code: list[str]) -> list[str]:
         text = "\n".join([*self.definitions, *code])
         own = [name for name in ("layers", "ops") if re.search(rf"(?<![\w.]){name}\.", text)]
-        lines = dict.fromkeys(["import keras", "import numpy as np", *self.imports])
+        others = (line for line in self.imports if line.removeprefix("import ") not in _STANDARD)
+        lines = dict.fromkeys(["import keras", "import numpy as np", *others])
         used = [line for line in lines if re.search(rf"(?<![\w.]){line.split()[-1]}\.", text)]
         # Old Keras crashes if it imports TensorFlow before torch.
         first = sorted(used, key=lambda line: line != "import torch")
@@ -274,8 +275,10 @@ def _standard_imports(code: list[str]) -> list[str]:
 
 def _wrapped(line: str) -> str:
     """Breaks a long line after commas that stand inside brackets and outside strings."""
-    if len(line) <= _WIDTH or "\n" in line:
+    if len(line) <= _WIDTH or '"""' in line or "'''" in line:
         return line
+    if "\n" in line:
+        return "\n".join(map(_wrapped, line.split("\n")))
     depth, cuts = 0, []
     for token in re.finditer(r"""#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[()\[\]{}]|, """, line):
         depth += (token[0] in "([{") - (token[0] in ")]}")

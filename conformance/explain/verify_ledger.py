@@ -73,7 +73,8 @@ def failing_cell(entry: Entry, cell: CellRun) -> FailingCell | str:
     result, alone = cell.result, Ledger([entry])
     covered = [f for f in result.failures if alone.explain(cell.case, result.runner, f)]
     if covered:
-        return FailingCell(cell, covered[0])
+        # A script works out both sides of a law, where it may have to state a formula's values.
+        return FailingCell(cell, min(covered, key=lambda finding: finding.check != "law"))
     if not result.failed:
         return f"its example does not fail: it is `{result.verdict}`"
     return f"its example fails in another way: {result.verdict}, {result.findings[0].detail}"

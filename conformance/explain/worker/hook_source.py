@@ -11,7 +11,7 @@ from ..value_source import NoSource, SourceWriter
 from .first_values import first_values
 
 RANKS = 12  # No case has a tensor with this many axes.
-_FORMULA_LINES = 30  # A longer one explains less than the numbers do.
+_FORMULA_LINES = 45  # A longer one explains less than the numbers do.
 
 
 def property_call(case: Case, failed: str, writer: SourceWriter) -> str:
