@@ -21,15 +21,15 @@ def _row(name: str) -> Grid:
     return training(snake, {"optimizer": optimizers(name), **ARGUMENTS[name], **COPIES})
 
 
-def by_name(start: Any, gradients: Any, optimizer: str, draw: str, through: Any = applied) -> Any:
+def by_name(start: Any, gradients: Any, optimizer: str, draw: str) -> Any:
     """Three steps at the default rate, and then four at a rate that lets the other defaults show.
 
     It returns the weights, since float32 holds too few digits of so small a change.
     """
     made, layer, steps = keras.optimizers.get(optimizer.lower()), dense(start), by_step(gradients)
-    through(made, layer, steps[:3])
+    applied(made, layer, steps[:3])
     made.learning_rate = 0.01
-    through(made, layer, steps[3:])
+    applied(made, layer, steps[3:])
     return keras.ops.concatenate([layer.kernel, layer.bias[None]])
 
 
@@ -37,6 +37,16 @@ def _by_name(start: Any, gradients: Any, optimizer: str) -> Any:
     first = RULES[optimizer][1].get("learning_rate", 0.001)
     kernel, bias = trained(start, gradients, optimizer, lambda step: first if step < 3 else 0.01)
     return np.vstack([kernel, bias])
+
+
+def in_fit(start: Any, gradients: Any, optimizer: str) -> Any:
+    """With no argument at all, as most models are trained."""
+    _, layer = fitted(getattr(keras.optimizers, optimizer)(), dense(start), by_step(gradients))
+    return keras.ops.concatenate([layer.kernel, layer.bias[None]])
+
+
+def _in_fit(start: Any, gradients: Any, optimizer: str) -> Any:
+    return np.vstack(trained(start, gradients, optimizer))
 
 
 def as_tensor(value: float) -> Any:
@@ -77,12 +87,7 @@ CASES = Table(
         training(
             "defaults", {"optimizer": [*ARGUMENTS], "draw": ["graded"]}, by_name, formula=_by_name
         ),
-        training(
-            "defaults_in_fit",
-            {"optimizer": [*ARGUMENTS], "draw": ["normal"], "through": functions(fitted)},
-            by_name,
-            formula=_by_name,
-        ),
+        training("defaults_in_fit", {"optimizer": [*ARGUMENTS]}, in_fit, formula=_in_fit),
         training("ranks", {"optimizer": optimizers(), "holder": functions(other_ranks)}),
         training("zeros", {"optimizer": optimizers(), "draw": ["zero_bias", "zero_at_first"]}),
         training(
