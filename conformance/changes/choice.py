@@ -163,7 +163,7 @@ class Choice:
         if target.hits.of_model(case):
             return 1 if on_the_model else _INDIRECT
         is_new = case.grid not in self._traced[runner.backend].grids
-        lost = target.reach.unmapped and not target.hits.cells
+        lost = target.reach.off_the_map or (target.reach.unmapped and not target.hits.cells)
         if target.reach.everything or is_new or (lost and case.rank == Rank.SMOKE):
             return _GUESSED * (1 if on_the_model else _INDIRECT)
         return 0

@@ -16,6 +16,8 @@ class Reach:
     functions: set[str] = field(default_factory=set)  # Whose cells are to be run.
     everything: bool = False
     unmapped: bool = False  # The map names no cell that runs the edited code itself.
+    # It is shared code that the mapped backend never runs, so this one may, on any of its paths.
+    off_the_map: bool = False
 
 
 class BackendMaps:
@@ -44,10 +46,10 @@ class BackendMaps:
         return any(found.functions.get(name) for found, name in self.twins(function))
 
     def is_settled(self, function: str) -> bool:
-        """Whether a whole map says which cells run it, if only that none does."""
+        """Whether a whole map says which cells run it. Another backend's cannot say none."""
         whole = [(found, name) for found, name in self.twins(function) if found.whole]
         return any(
-            name in found.functions and (name == function or found.functions[name])
+            name in found.functions and (self.is_whole or found.functions[name])
             for found, name in whole
         )
 
@@ -59,6 +61,8 @@ def reach(edited: Unit, source: KerasSource, maps: BackendMaps) -> Reach:
     if maps.is_foreign(edited.name):
         return Reach()
     found = Reach(unmapped=not (edited.function and maps.is_run(edited.name)))
+    is_shared = bool(edited.function) and not _IN_A_BACKEND.match(edited.name)
+    found.off_the_map = found.unmapped and is_shared and not maps.is_whole
     seen, waiting = {edited}, [edited]
     while waiting:
         unit = waiting.pop()

@@ -38,6 +38,9 @@ FILES = {
                     x = pad(x, 1)
                 return pool(x, table())
 
+            def not_on_torch(self):
+                return 8
+
         class Clip(Base):
             axis = -1
 
@@ -128,6 +131,11 @@ def test_hundreds_of_edits_choose_every_cell(choose):
 
 def test_a_backend_without_a_map_goes_by_its_callers_twin(choose):
     assert set(choose("x + 3", "x + 4", "jax")[0]) == both(*POOLS)
+
+
+def test_shared_code_that_torch_never_runs_goes_by_its_class_on_another_backend(choose):
+    assert set(choose("return 8", "return 9", "jax")[0]) == both(*POOLS, "a/clip")
+    assert set(choose("return 8", "return 9")[0]) == both("a/clip")
 
 
 def test_code_that_no_cell_runs_is_named_and_gets_the_smoke_cases(choose):
