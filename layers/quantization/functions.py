@@ -35,7 +35,7 @@ def _packed(x: Any, kind: str, axis: int, dtype: str) -> Any:
     rows = np.moveaxis(whole, axis, 0).astype(int)
     rows = np.pad(rows, [(0, -len(rows) % count), (0, 0)])
     digits = rows + 1 if kind == "ternary" else rows % levels
-    dense = sum(digits[place::count] * levels**place for place in range(count))
+    dense = np.sum([digits[place::count] * levels**place for place in range(count)], axis=0)
     return {"bytes": np.moveaxis(dense, 0, axis).astype("uint8"), "restored": whole}
 
 
