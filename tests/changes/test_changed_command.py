@@ -57,7 +57,9 @@ def test_a_regression_is_red_names_its_function_and_leaves_the_checkout_alone(ch
     assert "REGRESSION  wrong_value  numpy/eager  reshaping/repeat_vector" in done.stdout
     assert done.stdout.split("look at")[1].split("\n")[0].endswith("RepeatVector.call")
     assert "RepeatVector.spare" in done.stdout.partition("NOT EXECUTED")[2]
-    assert all("RepeatVector" in line["layers"] for line in results(tmp_path / "run").values())
+    # The layer's own cells come first. The smoke cases follow, since no map knows `spare`.
+    own = ["RepeatVector" in line["layers"] for line in results(tmp_path / "run").values()]
+    assert own[0] and own == sorted(own, reverse=True) and len(own) < 100
     assert (tmp_path / "summary.md").read_text().startswith("# Keras conformance: red")
     assert (checkout / ".git/index").read_bytes() == state[1]
     assert git(checkout, "status", "--porcelain", "--ignored") == state[0]

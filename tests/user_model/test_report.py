@@ -37,7 +37,9 @@ BROKEN = row("pt2", "error", inherited=True)
 )
 def test_the_last_line_is_true_and_require_needs_a_safe_export(exports, require, ok, last):
     profile = ModelProfile(Source("model.keras"), [], "0")
-    report = CheckReport("model", profile, [row("eager"), *exports], [], None, require=require)
+    rows = [row("eager"), *exports]
+    judged = [each.result for each in rows]
+    report = CheckReport("model", profile, rows, judged, None, require=require)
     assert report.ok is ok
     assert last in report.findings().splitlines()[-1]
 
