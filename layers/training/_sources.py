@@ -8,6 +8,8 @@ import itertools
 from typing import Any
 
 import keras
+import numpy as np
+import scipy.sparse
 
 
 def split(data: tuple[Any, ...], size: int) -> list[tuple[Any, ...]]:
@@ -33,6 +35,23 @@ def arrays(data: tuple[Any, ...], size: int) -> dict[str, Any]:
 
 def tensors(data: tuple[Any, ...], size: int) -> dict[str, Any]:
     return arrays(tuple(map(keras.ops.convert_to_tensor, data)), size)
+
+
+def in_float64(data: tuple[Any, ...], size: int) -> dict[str, Any]:
+    return arrays(tuple(array.astype("float64") for array in data), size)
+
+
+def reversed_views(data: tuple[Any, ...], size: int) -> dict[str, Any]:
+    """The same rows, with the negative strides that `x[::-1]` leaves."""
+    return arrays(tuple(np.flip(np.flip(array).copy()) for array in data), size)
+
+
+def sparse_rows(data: tuple[Any, ...], size: int) -> dict[str, Any]:
+    return arrays((scipy.sparse.csr_matrix(data[0]), *data[1:]), size)
+
+
+def sparse_coordinates(data: tuple[Any, ...], size: int) -> dict[str, Any]:
+    return arrays((scipy.sparse.coo_matrix(data[0]), *data[1:]), size)
 
 
 def tf_data(data: tuple[Any, ...], size: int) -> dict[str, Any]:
@@ -72,3 +91,4 @@ FINITE = (
     *(arrays, tensors, tf_data, tf_data_of_unknown_length),
     *(data_loader, py_dataset, py_dataset_in_threads, generator),
 )
+OTHER_ARRAYS = (in_float64, reversed_views, sparse_rows, sparse_coordinates)

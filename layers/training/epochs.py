@@ -23,7 +23,7 @@ from ._model import (
     without_xla,
 )
 from ._reference import in_batches, regression
-from ._sources import FINITE, arrays
+from ._sources import FINITE, OTHER_ARRAYS, arrays
 
 
 def two_epochs(
@@ -113,6 +113,13 @@ CASES = Table(
             vary={"source": functions(*FINITE), "weighted": [False, True], "calls": [1, 2]},
             # A generator is used up after one epoch.
             illegal=lambda source, calls: source == "generator" and calls == 1,
+            formula=_two_epochs,
+        ),
+        routine(
+            two_epochs,
+            "fit_other_arrays",
+            REGRESSION,
+            vary={"source": functions(*OTHER_ARRAYS), "weighted": [True], "calls": [1]},
             formula=_two_epochs,
         ),
         routine(

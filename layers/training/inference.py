@@ -10,7 +10,7 @@ from conformance.cases.grid import Table, routine
 from .._routines import functions
 from ._model import REGRESSION, ROWS, compiled, linear, outcome
 from ._reference import in_batches, regression
-from ._sources import FINITE
+from ._sources import FINITE, OTHER_ARRAYS
 
 
 def infer(
@@ -64,6 +64,13 @@ CASES = Table(
             "evaluate_and_predict",
             REGRESSION,
             vary={"source": functions(*FINITE), "steps_per_execution": [1, 4], "steps": [None, 4]},
+            formula=_infer,
+        ),
+        routine(
+            infer,
+            "evaluate_other_arrays",
+            REGRESSION,
+            vary={"source": functions(*OTHER_ARRAYS), "steps_per_execution": [1], "steps": [None]},
             formula=_infer,
         ),
         routine(
