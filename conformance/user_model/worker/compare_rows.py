@@ -1,5 +1,6 @@
 """Runs every row of `--example` through a model and its artifact, one batch at a time."""
 
+import gc
 import heapq
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -117,6 +118,8 @@ def compare_rows(
     tally, worst = _Tally(batches), list[tuple[float, int, Batch]]()
     anchor = [each.outputs for each in seen.calls]
     for first in range(0, batches.count, batches.size):
+        # A call leaves its tensors in cycles, and a worker's collector seldom runs by itself.
+        gc.collect(0)
         batch = Batch(first, min(batches.size, batches.count - first))
         inputs = batches.inputs(first)
         if isinstance(own := attempt("run", seeded.run, inputs), Failure):
