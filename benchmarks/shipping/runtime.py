@@ -14,7 +14,6 @@ from typing import Any
 import keras
 import numpy as np
 import onnxruntime
-import torch
 from zoo import samples  # type: ignore[import-not-found]
 
 
@@ -26,7 +25,9 @@ def _seconds(session: Any, x: np.ndarray) -> float:
 
 def ratio(folder: Path, name: str, static: str) -> float:
     model, x = keras.saving.load_model(folder / f"{name}.keras"), samples(name)[-1]
-    torch.onnx.export(model.eval(), (torch.as_tensor(x),), static, dynamo=False)
+    model(x)
+    signature = [keras.InputSpec(x.dtype.name, x.shape)]
+    model.export(static, "onnx", verbose=False, input_signature=signature)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     files = (str(folder / f"{name}-export-onnx.onnx"), static)
