@@ -147,4 +147,13 @@ def judge_again(store: Store, ledger: Ledger, *, failures_only: bool = False) ->
 def fixed_entries(ledger: Ledger, results: Sequence[Result]) -> list[Entry]:
     passing = {(result.case, result.runner) for result in results if result.verdict == "pass"}
     failing = {f.known or f.was_known for result in results for f in result.findings}
-    return [e for e in ledger.entries if (e.example, e.runner) in passing and e.id not in failing]
+    quiet = (e for e in ledger.entries if (e.example, e.runner) in passing and e.id not in failing)
+    return [entry for entry in quiet if not _lacks_votes(ledger, entry, results)]
+
+
+def _lacks_votes(ledger: Ledger, entry: Entry, results: Sequence[Result]) -> bool:
+    """Whether the example fails only beside other backends, and the run has none."""
+    found = record_match.find(ledger, entry.example, entry.runner)
+    if found is None or {mark.verdict for mark in found.marks} != {"pass"}:
+        return False
+    return len({result.backend for result in results if result.case == entry.example}) == 1

@@ -8,6 +8,8 @@ from conformance.execute.pool import Limits, Pool
 from conformance.judge import ledger_files
 from conformance.judge.ledger import misspelt_name
 from conformance.judge.record import BUILT_IN, Record, fit
+from conformance.judge.stored_runs import fixed_entries
+from conformance.records.verdicts import Result
 from conformance.tasks import Select
 
 
@@ -35,3 +37,17 @@ def test_no_case_was_edited_since_it_was_recorded(cases):
 def test_every_name_in_a_built_in_condition_exists(cases):
     entries = ledger_files.load(ledger_files.BUILT_IN).entries
     assert misspelt_name(entries, list(cases.values())) is None
+
+
+def test_a_cause_that_only_votes_show_is_not_fixed_on_one_backend():
+    ledger = ledger_files.load(ledger_files.BUILT_IN)
+    by_vote, alone = ledger.entry("torch-sum-uint8"), ledger.entry("ldexp-gradient-zero")
+
+    def fixed(entry, *backends):
+        path = entry.runner.partition("/")[2]
+        passes = [Result(entry.example, (), f"{b}/{path}", b, path, "pass") for b in backends]
+        return entry in fixed_entries(ledger, passes)
+
+    assert not fixed(by_vote, "torch")
+    assert fixed(by_vote, "torch", "jax")
+    assert fixed(alone, "torch")
