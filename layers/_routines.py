@@ -2,6 +2,7 @@
 
 import json
 import operator
+import tempfile
 from typing import Any
 
 import keras
@@ -21,6 +22,12 @@ def functions(*choices: Any) -> list[Lazy]:
         return Lazy(function.__name__, lambda: function)
 
     return list(map(lazy, choices))
+
+
+def saved(model: Any, custom_objects: Any = None) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(f"{folder}/model.keras")
+        return keras.saving.load_model(f"{folder}/model.keras", custom_objects)
 
 
 def as_made(made: Any) -> Any:

@@ -3,13 +3,12 @@
 `steps` is a list with the gradients of each step.
 """
 
-import tempfile
 from typing import Any
 
 import keras
 import numpy as np
 
-from .._routines import from_config
+from .._routines import from_config, saved
 
 
 def scaled(optimizer: Any, step: Any) -> Any:
@@ -92,9 +91,7 @@ def fitted(optimizer: Any, layer: Any, steps: Any) -> Any:
 
 
 def reloaded(model: Any) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(f"{folder}/model.keras")
-        return keras.saving.load_model(f"{folder}/model.keras", {"pull": pull})
+    return saved(model, {"pull": pull})
 
 
 def resumed(optimizer: Any, layer: Any, steps: Any) -> Any:

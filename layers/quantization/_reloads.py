@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from .._routines import as_made, from_config, functions
+from .._routines import as_made, from_config, functions, saved
 
 
 def model_of(layer: Any, x: Any) -> Any:
@@ -20,9 +20,7 @@ def config_and_weights(model: Any) -> Any:
 
 
 def keras_file(model: Any) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(f"{folder}/model.keras")
-        return keras.saving.load_model(f"{folder}/model.keras")
+    return saved(model)
 
 
 def weights_file(model: Any) -> Any:

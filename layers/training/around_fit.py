@@ -1,6 +1,5 @@
 """What goes on around the steps of `fit`: a reload, callbacks, and a weight that is not used."""
 
-import tempfile
 from typing import Any
 
 import keras
@@ -8,16 +7,10 @@ import numpy as np
 
 from conformance.cases.grid import Table, routine
 
-from .._routines import functions
+from .._routines import functions, saved
 from ._model import BATCH_SIZE, RATE, REGRESSION, ROWS, compiled, linear, outcome
 from ._reference import Reference, Totals, in_batches, regression, regression_totals
 from ._sources import arrays
-
-
-def saved(model: Any) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(f"{folder}/model.keras")
-        return keras.saving.load_model(f"{folder}/model.keras")
 
 
 def saved_twice(model: Any) -> Any:
