@@ -1,0 +1,75 @@
+"""A copy made from a config has the arguments of the original, and reports them."""
+
+from typing import Any
+
+import keras
+import numpy as np
+
+from conformance import Tensor
+from conformance.cases.grid import Table, routine
+
+from .._routines import from_config
+from ._catalogue import CATALOGUE, about, built, make, recipes, takes
+
+
+def copied(x: Any, layer: Any) -> Any:
+    """The arguments of the base class. The dtype of the first output shows the policy at work."""
+    made = from_config(make(layer, name="own", dtype="mixed_float16"))
+    first = keras.tree.flatten(made(*x))[0]
+    return {
+        "name": made.name == "own",
+        "policy": made.dtype_policy.name == "mixed_float16",
+        "output": keras.backend.standardize_dtype(first.dtype) == "float16",
+        "weights": all(weight.dtype == "float32" for weight in made.weights),
+    }
+
+
+def reported(x: Any, layer: Any) -> Any:
+    """Where a layer has an attribute with the name of a plain argument, the two agree."""
+    made = built(make(layer), x)
+    plain = {
+        name: value
+        for name, value in made.get_config().items()
+        if isinstance(value, int | float | tuple) and hasattr(made, name)
+    }
+    return all(np.array_equal(getattr(made, name), value) for name, value in plain.items())
+
+
+def projections(x: Any, names: Any) -> Any:
+    layer = keras.layers.MultiHeadAttention(2, 3, value_dim=7)
+    layer(*x)
+    return np.array([getattr(layer, f"{name}_dense").kernel.shape for name in names])
+
+
+_REPORTING = [name for name in CATALOGUE if any(k in name for k in ("RNN", "GRU", "LSTM", "Att"))]
+CASES = Table(
+    [
+        routine(
+            copied,
+            "base_arguments",
+            {"x": takes},
+            vary={"layer": recipes(CATALOGUE)},
+            formula=lambda: dict.fromkeys(["name", "policy", "output", "weights"], True),
+            vacuous=True,
+            about=about,
+        ),
+        routine(
+            reported,
+            "attributes",
+            {"x": takes},
+            vary={"layer": recipes(_REPORTING)},
+            formula=lambda: True,
+            vacuous=True,
+            about=about,
+        ),
+        routine(
+            projections,
+            "attention_projections",
+            {"x": [Tensor(3, 5, width) for width in (4, 6, 8)]},
+            vary={"names": [("query", "key", "value", "output")]},
+            formula=lambda: np.array([(4, 2, 3), (8, 2, 3), (6, 2, 7), (2, 7, 4)]),
+            vacuous=True,
+            about=["MultiHeadAttention"],
+        ),
+    ]
+)
