@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import trees
 from ..errors import UsageError
-from . import variants
+from . import hard_values, variants
 from .edits import Edit
 from .grid import Grid, Hook, Kind, call_by_name, plain
 from .grid_options import Expectations
@@ -15,6 +15,8 @@ from .sizes import choose_sizes, distinct
 from .tensors import BATCH, Dim, Tensor, merge_dims
 from .values import Draw, integers
 from .variants import Variant
+
+_LONG = 131  # Past the 128 elements at which many sums and sorts change their method.
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,9 @@ class Case:
     def _changes_something(self, name: str) -> bool:
         if self.grid.kind is Kind.ROUTINE:
             return False
-        # Ops have only this variant and `in_layer`, and no model has either.
+        if name in variants.HARD:
+            return self._can_be_hard(name)
+        # Of the rest, ops have only this variant and `in_layer`, and no model has either.
         if name == "first_int32":
             if self.grid.kind is not Kind.OP or "int32" not in self.grid.vary.get("input", ()):
                 return False
@@ -109,6 +113,40 @@ class Case:
             return any(map(is_scalable, self.declared_tensors))
         return self.grid.abilities.training if name == "training" else True
 
+    def _can_be_hard(self, name: str) -> bool:
+        grid, tensors = self.grid, self.declared_tensors
+        if name in variants.AXES["values"]:
+            dtypes = {tensor.dtype for tensor in tensors}
+            if hard_values.dtype_changed_by(name) not in dtypes or "float16" in dtypes:
+                return False
+        if name in ("empty", "long") and self._resized(name) is None:
+            return False
+        if grid.kind is Kind.OP:
+            return name in grid.abilities.hard
+        if grid.expects.raises or grid.sampling.deep:
+            return False
+        if name in ("infinite", "nan"):
+            return bool(self.ask(grid.abilities.only_moves))
+        if name == "edges":
+            return grid.expects.formula is not None and any(map(is_scalable, tensors))
+        if name == "empty":
+            behaviour = grid.behaviour
+            return self.batched and not any(map(self.ask, (behaviour.mixes_rows, behaviour.random)))
+        if name == "static_even":
+            return bool(merge_dims(tensors).keys() - {BATCH})
+        return name in ("long", "two_policies")
+
+    def _resized(self, variant: str) -> dict[str, int] | None:
+        """The dimension that `empty` or `long` changes, if the case has one that it may change."""
+        dims = merge_dims(self.declared_tensors)
+        own = [dims[dim.name] for tensor in self.declared_tensors for dim in tensor.dims]
+        if variant == "long":
+            last = next((dim for dim in reversed(own) if dim.max is None), None)
+            return last and {last.name: -(-_LONG // last.multiple) * last.multiple}
+        first = own[0] if own and own[0].smallest == 1 else None
+        is_legal = first and (first.name == BATCH or self.grid.kind is Kind.OP)
+        return {first.name: 0} if first and is_legal else None
+
     @functools.cached_property
     def sizes(self) -> list[dict[str, int]]:
         """The sizes to run at. They also name the dimensions that the variant makes static."""
@@ -127,7 +165,36 @@ class Case:
         for row in rows:
             if row.keys() != dims.keys() or not all(dims[n].allows(s) for n, s in row.items()):
                 raise UsageError(f"{self.grid.origin}: sizes {row} do not fit {[*dims.values()]}")
+        if size := variants.on_axis(self.variant, "size"):
+            return [rows[0] | ({} if size == "scalar" else self._resized(size) or {})]
+        if "static_even" in self.variant:
+            return [max(rows, key=lambda row: sum(size % 2 == 0 for size in row.values()))]
+        if variants.on_axis(self.variant, "values") or self.is_outside_graphs:
+            rows = [rows[0], rows[-1]]  # Neither depends on size, and the largest has most values.
         return distinct({n: rows[0][n] if self._is_static(n) else r[n] for n in r} for r in rows)
+
+    @property
+    def is_outside_graphs(self) -> bool:
+        return not self.variant.isdisjoint(variants.OUTSIDE_GRAPHS)
+
+    @property
+    def has_no_rows(self) -> bool:
+        """A model's hooks are written for batches that hold something."""
+        return "empty" in self.variant and self.grid.kind is Kind.MODEL
+
+    @property
+    def is_exact(self) -> bool:
+        """An op's hard values are meant as they are: the next float may lie outside its domain."""
+        is_hard = self.grid.kind is Kind.OP and variants.on_axis(self.variant, "values")
+        return self.grid.numerics.exact or bool(is_hard) or "empty" in self.variant
+
+    @property
+    def is_vacuous(self) -> bool:
+        """Under these variants zeros, NaN or nothing at all is the right answer."""
+        is_hard = any(variants.on_axis(self.variant, axis) for axis in ("values", "size"))
+        return (is_hard and "long" not in self.variant) or bool(
+            self.ask(self.grid.behaviour.vacuous)
+        )
 
     def must_raise(self, sizes: dict[str, int]) -> bool:
         return bool(self.ask(self.grid.expects.raises, **sizes))
@@ -137,7 +204,7 @@ class Case:
             return True
         if "first_static" in self.variant and name != BATCH:
             return name in merge_dims(self.declared_tensors[:1]) or name in self.edit.static
-        return "static" in self.variant or name in self.edit.static
+        return not self.variant.isdisjoint(("static", "static_even")) or name in self.edit.static
 
     def edited(self, edit: Edit) -> "Case":
         grid = self.grid
@@ -163,7 +230,12 @@ class Case:
                 axes.pop()
             if "int32" in self.variant:
                 return Tensor(*axes, dtype="int32", values=integers(-99, 100))
-            return tensor.with_axes(axes)
+            if hard := variants.on_axis(self.variant, "values"):
+                is_free = self.grid.kind is Kind.OP or is_scalable(tensor)
+                if is_free and tensor.dtype == hard_values.dtype_changed_by(hard):
+                    domain = hard_values.DOMAINS[hard](tensor.values)
+                    return Tensor(*axes, dtype=tensor.dtype, values=domain)
+            return tensor.with_axes([] if "scalar" in self.variant else axes)
 
         adapted = {name: trees.map_leaves(adapt, tree) for name, tree in self.declared.items()}
         if "first_int32" in self.variant:

@@ -30,6 +30,7 @@ class Abilities:
     only_moves: bool | Hook = False  # It does no arithmetic, so it takes integers too.
     differentiable: bool | Hook = True
     standalone: bool = False  # Its exports are also loaded in a process without Keras.
+    hard: Sequence[str] = ()  # For an op: the variants of `variants.HARD` that it has an answer to.
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Sampling:
 
     together: Sequence[Sequence[str]] = ()  # Arguments that are tried in every combination.
     smoke: bool = False
+    hard_variants: bool = False  # Whether the tiers pick `variants.HARD`.
     deep: bool = False  # A whole network, which only the full tier has time for.
     sizes: Sequence[Mapping[str, int]] = ()  # These are run besides the chosen sizes.
     only_sizes: Hook | None = None  # These are run in place of the chosen sizes.

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import UsageError
-from . import variants
+from . import hard_values, variants
 from .case import Case, first_case
 from .covering_arrays import Row, combinations, cover
 from .grid import Grid, Kind
@@ -21,11 +21,13 @@ class Rank(enum.IntEnum):
     VALUES = 3  # Every value of every argument, and the variants that change the graph.
     PAIRS = 4  # Every pair of values, and every combination of a `together` group.
     VARIANTS = 5  # Every other variant, alone.
-    CROSSED = 6  # Layout, mask and training with every value; `_corners`; `_seeded_draws`.
+    CROSSED = 6  # Layout, mask and training with every value; `_corners`; `_hard`; `_seeded_draws`.
     ALL = 7  # The other variants with every value.
 
 
 _GRAPH_VARIANTS = ("channels_first", "masked", "mask_consumed", "training")
+_NEEDED_WITH = {"two_policies": ("mask_consumed", "mixed_float16")}
+_WITH_EVERY_VALUE = ("edges", "infinite", "nan", "limits", "empty")
 _SWITCH = {"True", "False"}
 # These two groups of variants are never combined, so that the wide tolerance and the errors of 16
 # bits cannot hide a fault of layout or mask.
@@ -62,7 +64,7 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
     together = [[list(grid.vary).index(name) for name in group] for group in grid.sampling.together]
     add(_cover(grid, [*itertools.combinations(columns, 2), *together], picked), Rank.PAIRS)
     # Ops have only variants of `CORNERS`, and routines have none.
-    plain_names = [n for n in variants.NAMES if n not in variants.CORNERS]
+    plain_names = [n for n in variants.NAMES if n not in (*variants.CORNERS, *variants.HARD)]
     for name in plain_names if grid.kind is Kind.MODEL else []:
         # A smoke grid ranks all its variants low, so that the exports meet each variant somewhere.
         central = name in _GRAPH_VARIANTS or grid.sampling.smoke
@@ -73,8 +75,15 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
         if up_to >= rank and grid.kind is Kind.MODEL:
             add(_cross(grid, axes, picked), rank)
     if up_to >= Rank.CROSSED:
-        add(_corners(grid, together, [c for c in picked if picked[c] <= Rank.PAIRS]), Rank.CROSSED)
+        paired = [c for c in picked if picked[c] <= Rank.PAIRS]
+        plain = {c.choice: picked[c] for c in paired if not c.variant}
+        add(_corners(grid, together, paired), Rank.CROSSED)
+        for name, (row, rank) in itertools.product(variants.CORNERS, plain.items()):
+            # `in_layer` changes how arguments are handed on, which each value shows by itself.
+            is_extra = name == "in_layer" and rank > Rank.VALUES
+            add([Case(grid, row, frozenset([name]))], Rank.ALL if is_extra else Rank.CROSSED)
         add(_seeded_draws(grid, list(picked)), Rank.CROSSED)
+        add(_hard(grid), Rank.CROSSED)
     return picked
 
 
@@ -88,8 +97,30 @@ def _corners(grid: Grid, together: Sequence[Sequence[int]], paired: list[Case]) 
     # Boolean arguments lead to nested branches, so every three of them are set in every way.
     switches = [c for c, labels in enumerate(grid.labels.values()) if {*labels} == _SWITCH]
     yield from _cover(grid, list(itertools.combinations(switches, 3)), paired)
-    plain = [found.choice for found in paired if not found.variant]
-    yield from (Case(grid, row, frozenset([name])) for name in variants.CORNERS for row in plain)
+
+
+def _hard(grid: Grid) -> Iterator[Case]:
+    """Yields every value under the variants that arguments bear on, and one case under the rest."""
+    if not grid.sampling.hard_variants or grid.kind is Kind.ROUTINE:
+        return
+    widths = [len(values) for values in grid.vary.values()]
+    wanted = combinations(widths, [(column,) for column in range(len(widths))])
+    first = first_case(grid).choice
+    plain = [first, *cover(widths, wanted, lambda row: Case(grid, row).legal, [first])]
+    for name in grid.abilities.hard if grid.kind is Kind.OP else variants.HARD:
+        variant = frozenset([name, *_NEEDED_WITH.get(name, ())])
+        # The dtype that the variant is for may be in no row but one, so each row is tried with it.
+        rows = plain if name not in variants.AXES["values"] else _with_dtype(grid, plain, name)
+        legal = (found for row in rows if (found := Case(grid, row, variant)).legal)
+        yield from legal if name in _WITH_EVERY_VALUE else itertools.islice(legal, 1)
+
+
+def _with_dtype(grid: Grid, rows: list[Row], variant: str) -> list[Row]:
+    dtype = hard_values.dtype_changed_by(variant)
+    if grid.kind is not Kind.OP or dtype not in grid.vary.get("input", ()):
+        return rows
+    column, index = list(grid.vary).index("input"), grid.vary["input"].index(dtype)
+    return [(*row[:column], index, *row[column + 1 :]) for row in rows]
 
 
 def _seeded_draws(grid: Grid, done: Iterable[Case]) -> list[Case]:

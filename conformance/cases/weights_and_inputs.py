@@ -120,7 +120,9 @@ class Data:
         elif is_scalable(tensor) and (scale := variants.on_axis(self.case.variant, "scale")):
             factor = variants.SCALES[scale]
             domain = Draw("normal", domain.first * factor, domain.second * factor)
-        values = as_dtype(np.asarray(domain(rng, shape)), tensor.dtype)
+        values = as_dtype(
+            np.zeros(shape) if 0 in shape else np.asarray(domain(rng, shape)), tensor.dtype
+        )
         kept = None
         if self.case.masks(tensor):
             # Pooling over no step at all is 0/0, so a consumed mask has no empty row.

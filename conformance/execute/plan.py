@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 
 from .. import environment
+from ..cases import variants
 from ..cases.case_info import CaseInfo
 from ..cases.grid import Kind
 from ..cases.ranks import Rank
@@ -59,6 +60,10 @@ def applies(case: CaseInfo, runner: Runner) -> bool:
         return False
     if case.kind is Kind.ROUTINE and runner.backend in environment.INFERENCE_BACKENDS:
         return False
+    if any(name in variants.OUTSIDE_GRAPHS for name in case.variant):
+        return runner.role is Role.REFERENCE
+    if variants.on_axis(case.variant, "values") and runner.role is Role.INFERENCE:
+        return False  # Keras infers shapes without values.
     if case.random:
         # A reload starts again from the seed, but another backend draws other numbers from it.
         repeats = case.seeded and case.training and not runner.options
@@ -70,6 +75,8 @@ def applies(case: CaseInfo, runner: Runner) -> bool:
 
 def _can_learn(case: CaseInfo) -> bool:
     plain = case.compute_dtype == "float32" and "string" not in case.dtypes
+    if case.vacuous and any(name in variants.HARD for name in case.variant):
+        return False
     if case.kind is not Kind.MODEL and "float32" not in case.dtypes:  # Only a model has weights.
         return False
     # A deep model takes half a minute to compile for training, so it does that once.
@@ -98,7 +105,7 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
         return
     limit = reach(tier, cost(runner))
     # A random case spends its one variant on `training`, so its reload needs the crossed cases.
-    if case.random and limit == Rank.VARIANTS:
+    if case.random and limit == Rank.VARIANTS and not set(case.variant) & set(variants.HARD):
         limit = Rank.CROSSED
     if case.rank <= limit:
         yield runner
@@ -118,7 +125,10 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
 
 def _takes_op_or_routine(case: CaseInfo, runner: Runner, tier: str) -> bool:
     if runner.role in _ON_THE_MODEL:
-        return tier != "smoke" and case.rank <= reach("standard", cost(runner))
+        is_quick = cost(runner) is Cost.REFERENCE
+        return tier != "smoke" and case.rank <= reach(
+            tier if is_quick else "standard", cost(runner)
+        )
     path = path_named(runner.path)
     if Kind.MODEL not in path.kinds:  # Its `Cost` is then that of ops and routines.
         return tier != "smoke" and case.rank <= reach(tier, cost(runner))

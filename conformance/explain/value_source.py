@@ -171,6 +171,9 @@ def _definition(value: Any, code: CodeType) -> ast.AST:
 
 
 def array_source(values: np.ndarray) -> str:
+    if not values.size:
+        dtype = "str" if values.dtype.kind == "U" else values.dtype.name
+        return f'np.zeros({values.shape}, "{dtype}")'
     if values.dtype.kind == "U":
         return f"np.array({values.tolist()!r})"
     listed = values.astype(int) if values.dtype.kind == "b" else values

@@ -82,12 +82,14 @@ def arguments(case: Case, /, **changed: Any) -> dict[str, Any]:
     args = {n: v.build() if isinstance(v, Lazy) else v for n, v in (case.chosen | changed).items()}
     if "channels_first" in case.variant:
         args["data_format"] = "channels_first"
-    return args | {"in_layer": True} if "in_layer" in case.variant else args
+    call = variants.on_axis(case.variant, "call")
+    return args | {"called": call} if call else args
 
 
 def _outputs(case: Case, placeholders: list[Any], changed: dict[str, Any]) -> Any:
+    policy = {"dtype": "float32"} if "two_policies" in case.variant else {}
     fed = [
-        keras.layers.Masking()(placeholder) if case.masks(tensor) else placeholder
+        keras.layers.Masking(**policy)(placeholder) if case.masks(tensor) else placeholder
         for tensor, placeholder in zip(case.tensors, placeholders, strict=True)
     ]
     args = arguments(case, **changed)

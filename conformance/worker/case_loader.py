@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..cases import ids
 from ..cases.case import Case
-from ..cases.case_files import CaseSource, case_files
+from ..cases.case_files import CaseSource, built_in_folder, case_files
 from ..cases.grid import Grid, Table
 from ..errors import UsageError
 
@@ -48,15 +48,15 @@ def import_case_files(folder: Path) -> list[Grid]:
     package.__path__ = [str(folder)]
     sys.modules[package.__name__] = package
     importlib.invalidate_caches()
-    grids = []
+    grids, is_built_in = [], folder == built_in_folder()
     for file in case_files(folder):
         parts = file.relative_to(folder).with_suffix("").parts
         module = _import(".".join([package.__name__, *parts]), file, folder)
         family = ids.family_name("/".join(parts[:-1]) or folder.name)
-        grids += [
-            dataclasses.replace(grid, name=f"{family}/{grid.name}", file=str(file))
-            for grid in _defined_in(module)
-        ]
+        for grid in _defined_in(module):
+            sampling = dataclasses.replace(grid.sampling, hard_variants=is_built_in)
+            name = f"{family}/{grid.name}"
+            grids.append(dataclasses.replace(grid, name=name, file=str(file), sampling=sampling))
     return grids
 
 

@@ -25,10 +25,10 @@ def complete(seeded: SeededModel, seen: Observation) -> Observation:
     inputs = [seeded.data.inputs(call.sizes) for call in seen.calls]
     calls = [_expect(seeded, call, x, info) for call, x in zip(seen.calls, inputs, strict=True)]
     answered = [call for call in calls if call.outputs is not None]
-    listens = seen.borrows_spread or any(
+    listens = (seen.borrows_spread or info.vacuous) or any(
         _depends_on_input(seeded, call, draw) for draw in _OTHER_DRAWS for call in answered
     )
-    if not (info.random or seeded.case.grid.numerics.exact or seen.borrows_spread):
+    if not (info.random or seeded.case.is_exact or seen.borrows_spread):
         calls = _measure_spreads(seeded, calls, inputs, info.compute_dtype)
     symbolic = None if info.kind is Kind.ROUTINE else seeded.symbolic_outputs
     declared = None if isinstance(symbolic, Failure | None) else to_specs(symbolic)
@@ -46,7 +46,7 @@ def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Cal
         formula=Expectation("the formula", values) if values else None,
     )
     # The laws hold for the case's own function. An edited one may lack its mask or its seed.
-    if call.outputs is None or case.edit.program:
+    if call.outputs is None or case.edit.program or case.has_no_rows:
         return call
     arrays = [output.values for output in call.outputs]
     shapes = [spec.shape for spec in call.stated or []]

@@ -56,7 +56,8 @@ def _rows_alone(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> list
     if not case.batched or case.ask(case.grid.behaviour.mixes_rows) or seeded.has_state:
         return None
     rows = len(trees.flatten(inputs)[0])
-    if rows == 1 or "static" in case.variant or any(o.values.shape[:1] != (rows,) for o in outputs):
+    is_static = not case.variant.isdisjoint(("static", "static_even"))
+    if rows == 1 or is_static or any(o.values.shape[:1] != (rows,) for o in outputs):
         return None
     alone = [
         seeded.run(trees.pack(inputs, [values[row : row + 1] for values in trees.flatten(inputs)]))

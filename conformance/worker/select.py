@@ -1,5 +1,6 @@
 """Turns ids, patterns, layers and a tier into cases."""
 
+import functools
 from collections.abc import Mapping
 
 from ..cases import ids
@@ -11,6 +12,8 @@ from ..errors import UsageError, suggest
 from ..tasks import Resolve, Select, WorkerContext
 from .case_loader import load
 from .layer_index import containing
+
+_picked = functools.cache(pick)  # A pattern that starts with `*` asks about every grid.
 
 
 def select(task: Select, context: WorkerContext) -> list[CaseInfo]:
@@ -50,7 +53,7 @@ def _matching(pattern: str, grids: Mapping[str, Grid], reach: Rank) -> dict[Case
             found: rank
             for grid in grids.values()
             if ids.may_match_grid(pattern, grid.name)
-            for found, rank in pick(grid, up_to).items()
+            for found, rank in _picked(grid, up_to).items()
             if ids.matches(pattern, found.id)
         }
 

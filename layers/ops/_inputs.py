@@ -55,7 +55,7 @@ def _dealt(choices: list[float]) -> Domain:
 def _with_gaps(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     """NaN in every fifth place along each axis, but never all along an axis."""
     places = np.indices(shape)
-    gaps = (places.sum(0) % 5 == 3) & (places.min(0) > 0)
+    gaps = (places.sum(0) % 5 == 3) & (places > 0).all(0)
     return np.where(gaps, np.nan, rng.uniform(0.7, 1.4, shape))
 
 

@@ -1,8 +1,9 @@
 """Turns a row about a function of `keras.ops` into a grid. docs/cases.md describes a row."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import keras
@@ -18,6 +19,13 @@ Function = Callable[..., Any]
 _ABOUT_INPUTS = ("input", "rank", "other", "form", "dims")
 # The options of an op whose output moves in steps: it does no rounding, and has no slope.
 STEPS: dict[str, Any] = {"exact": True, "differentiable": False}
+
+# Sets of hard variants. An op has those to which its twin's answer is the one right answer.
+CALLS = ("numpy_inputs", "variable_inputs")
+SIZES = (*CALLS, "empty", "long")
+SPECIALS = (*SIZES, "edges", "infinite", "nan")
+EXTREMES = (*SPECIALS, "scalar", "huge", "tiny")
+EXACT = (*EXTREMES, "limits")  # For an op whose integer results cannot overflow.
 
 
 class Inside(keras.layers.Layer):
@@ -36,6 +44,19 @@ class Wrapped(Inside):
 
     def compute_output_spec(self, tensors: list[Any]) -> Any:
         return self.function(*tensors)
+
+
+class OnArrays(Wrapped):
+    def call(self, tensors: list[Any]) -> Any:
+        return self.function(*map(ops.convert_to_numpy, tensors))
+
+
+class OnVariables(Wrapped):
+    def call(self, tensors: list[Any]) -> Any:
+        return self.function(*(keras.Variable(t, dtype=t.dtype, trainable=False) for t in tensors))
+
+
+_CALLERS = {"in_layer": Wrapped, "numpy_inputs": OnArrays, "variable_inputs": OnVariables}
 
 
 def _plainly(f: Function, *tensors: Any, **args: Any) -> Any:
@@ -85,8 +106,39 @@ def in_float32(dtype: str | None) -> bool:
     return dtype in (None, "float32")
 
 
-def table(*rows: Iterable[Grid]) -> Table:
-    return Table([grid for row in rows for grid in row])
+def table(*rows: Iterable[Grid], hard: Sequence[str] = ()) -> Table:
+    """`hard` holds the hard variants of each row that states none of its own."""
+    return Table([_hardened(grid, grid.abilities.hard or hard) for row in rows for grid in row])
+
+
+def _hardened(grid: Grid, hard: Sequence[str]) -> Grid:
+    def illegal(variant: frozenset[str], training: bool, **args: Any) -> bool:
+        others = {"variant": variant, "training": training}
+        if grid.illegal and call_by_name(grid.illegal, args, others):
+            return True
+        return not variant.isdisjoint(("empty", "scalar")) and not _has_answer(grid, variant, args)
+
+    if not hard:
+        return grid
+    return replace(grid, illegal=illegal, abilities=replace(grid.abilities, hard=hard))
+
+
+def _has_answer(grid: Grid, variant: frozenset[str], args: dict[str, Any]) -> bool:
+    """Where NumPy raises or warns, as for the mean of nothing, Keras promises nothing either."""
+    given = grid.inputs["x"]
+    given = call_by_name(given, args, {}) if callable(given) else given
+    dims = [dim.name for tensor in _each(given) for dim in tensor.dims]
+    sizes = choose_sizes(_each(given))[0] | dict.fromkeys(dims[:1], 0)
+    x = trees.map_leaves(
+        lambda t: np.ones(() if "scalar" in variant else t.shape(sizes), t.dtype), given
+    )
+    if grid.expects.formula is None:
+        return False
+    try:
+        with warnings.catch_warnings(action="error"):
+            return grid.expects.formula(x, **args) is not None
+    except (ValueError, IndexError, TypeError, ZeroDivisionError, Warning):
+        return False
 
 
 def _grid(
@@ -106,18 +158,17 @@ def _grid(
     def passed(args: dict[str, Any]) -> dict[str, Any]:
         return {key: value for key, value in args.items() if key not in withheld}
 
-    def function(x: Any, in_layer: bool = False, **args: Any) -> Any:
+    def function(x: Any, called: str = "", **args: Any) -> Any:
         f, given = getattr(ops.image if hasattr(ops.image, name) else ops, name), passed(args)
-        if inside or in_layer:
-            return (Inside if inside else Wrapped)(lambda *tensors: how(f, *tensors, **given))(
-                _each(x)
-            )
+        if inside or called:
+            layer = Inside if inside else _CALLERS[called]
+            return layer(lambda *tensors: how(f, *tensors, **given))(_each(x))
         return how(f, *_each(x), **given)
 
     if fixed:
         x, vary = _also_fixed(x), {**vary, "dims": ["fixed", "dynamic"]}
     if inside:
-        options["illegal"] = lambda variant: "in_layer" in variant
+        options["illegal"] = lambda variant: not variant.isdisjoint(_CALLERS)
     if defined_by:  # Many results are right, as with random values.
         options |= {"properties": [defined_by], "random": True}
     elif not voted:

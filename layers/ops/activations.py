@@ -5,7 +5,7 @@ from scipy import special as sp
 
 from .._activations import ACTIVATIONS, elu
 from ._inputs import FLOATS, ONE_AXIS, signed
-from ._table import Function, op, table
+from ._table import SIZES, Function, op, table
 
 _PLAIN = (
     "relu relu6 selu sigmoid silu softplus softsign log_sigmoid hard_sigmoid hard_silu hard_tanh"
@@ -58,4 +58,5 @@ OPS = table(
     op("log_softmax", signed(), FLOATS | AXES, sp.log_softmax),
     op("sparsemax", signed(), FLOATS | ONE_AXIS, _along("sparsemax")),
     op("glu", signed("batch", 6, 4), FLOATS | {"axis": [-1, 1, -2]}, _along("glu")),
+    hard=(*SIZES, "edges", "scalar", "huge"),
 )

@@ -23,7 +23,7 @@ from ._inputs import (
     signed,
     truths,
 )
-from ._table import STEPS, op, table
+from ._table import EXACT, EXTREMES, SIZES, STEPS, op, table
 
 _SHAPES = {"same": CUBE, "row": (4,), "column": ("steps", 1), "wider": (3, 1, 1, 1), "int32": CUBE}
 TENSORS = {"other": ["same", "row", "column", "wider"]}
@@ -83,21 +83,30 @@ def _next_float(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 OPS = table(
-    binary("add subtract multiply maximum minimum", pair(signed), NUMBERS | OTHERS),
-    binary("divide true_divide", pair(nonzero), NUMBERS | OTHERS),
-    binary("floor_divide", pair(nonzero, nonzero), NUMBERS | OTHERS, **STEPS),
-    binary("mod fmod", pair(nonzero, nonzero), NUMBERS | OTHERS, exact=True),
+    binary("add subtract multiply", pair(signed), NUMBERS | OTHERS),
+    binary("maximum minimum", pair(signed), NUMBERS | OTHERS, hard=EXACT),
+    binary("divide true_divide", pair(nonzero), NUMBERS | OTHERS, hard=EXACT),
+    binary("floor_divide", pair(nonzero, nonzero), NUMBERS | OTHERS, **STEPS, hard=EXACT),
+    binary("mod fmod", pair(nonzero, nonzero), NUMBERS | OTHERS, exact=True, hard=EXACT),
     binary("power float_power", pair(positive, small), NUMBERS | OTHERS),
     binary("arctan2 hypot logaddexp logaddexp2 fmax fmin", pair(nonzero), NUMBERS | TENSORS),
     binary("copysign", pair(halves), NUMBERS | TENSORS, exact=True),
     binary("heaviside", pair(halves), NUMBERS | TENSORS, **STEPS),
     binary("divide_no_nan", pair(halves), FLOATS | TENSORS, lambda x, y: np.where(y, x / y, 0)),
-    binary("gammainc", pair(positive), {"input": ["float32"]} | TENSORS, sp.gammainc),
+    binary(
+        "gammainc",
+        pair(positive),
+        {"input": ["float32"]} | TENSORS,
+        sp.gammainc,
+        hard=(*SIZES, "scalar"),
+    ),
     binary("gcd lcm", pair(signed), {"input": ["int32"]} | TENSORS),
-    binary("equal not_equal less less_equal", pair(halves), NUMBERS | OTHERS, **STEPS),
-    binary("greater greater_equal", pair(halves), NUMBERS | OTHERS, **STEPS),
-    binary("logical_and logical_or logical_xor", pair(truths), ANY_DTYPE | TENSORS, **STEPS),
-    binary("bitwise_and bitwise_or bitwise_xor", pair(signed), INTEGERS | TENSORS),
+    binary("equal not_equal less less_equal", pair(halves), NUMBERS | OTHERS, **STEPS, hard=EXACT),
+    binary("greater greater_equal", pair(halves), NUMBERS | OTHERS, **STEPS, hard=EXACT),
+    binary(
+        "logical_and logical_or logical_xor", pair(truths), ANY_DTYPE | TENSORS, **STEPS, hard=EXACT
+    ),
+    binary("bitwise_and bitwise_or bitwise_xor", pair(signed), INTEGERS | TENSORS, hard=EXACT),
     binary("left_shift bitwise_left_shift", _shifts, INTEGERS | TENSORS, np.left_shift),
     binary("right_shift bitwise_right_shift", _shifts, INTEGERS | TENSORS, np.right_shift),
     binary(
@@ -123,6 +132,13 @@ OPS = table(
         # The step is magnified, since by itself it is smaller than the tolerance.
         how=lambda f, x, y: (f(x, y) - x) * 2.0**23,
         **STEPS,
+        hard=SIZES,
     ),
-    op("polar", several(positive(), signed()), twin=lambda size, angle: size * np.exp(1j * angle)),
+    op(
+        "polar",
+        several(positive(), signed()),
+        twin=lambda size, angle: size * np.exp(1j * angle),
+        hard=(*SIZES, "edges"),
+    ),
+    hard=EXTREMES,
 )

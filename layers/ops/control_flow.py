@@ -9,7 +9,7 @@ import numpy as np
 from conformance import Tensor
 
 from ._inputs import indices, signed
-from ._table import Function, op, table
+from ._table import SIZES, Function, op, table
 
 REVERSE = {"reverse": [False, True]}
 rows = signed("steps", 4)
@@ -125,4 +125,5 @@ OPS = table(
         inside=True,
     ),
     op("custom_gradient", rows, twin=_with_slope, how=lambda f, x: f(_doubled)(x), inside=True),
+    hard=SIZES,
 )

@@ -6,7 +6,7 @@ import numpy as np
 from keras import ops
 
 from ._inputs import NUMBERS, at_least, indices, positive, several, signed
-from ._table import Function, in_float32, op, table
+from ._table import SIZES, Function, in_float32, op, table
 
 DTYPES = {"dtype": [None, "int32", "float16"]}
 SPACING = {"num": [5, 1], "endpoint": [True, False], "axis": [0, -1]}
@@ -68,4 +68,5 @@ OPS = table(
     op("vander", signed(at_least(2)), NUMBERS | {"N": [3, None], "increasing": [False, True]}),
     op("size ndim", indices("batch", "steps", below=5), how=lambda f, x: x + f(x), inside=True),
     op("shape", indices("batch", "steps", below=5), how=lambda f, x: x + f(x)[1], inside=True),
+    hard=SIZES,
 )

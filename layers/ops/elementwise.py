@@ -22,7 +22,7 @@ from ._inputs import (
     special,
     unit,
 )
-from ._table import STEPS, in_float32, op, table
+from ._table import EXACT, EXTREMES, SIZES, STEPS, in_float32, op, table
 
 COMPLEX = {"input": ["float32", "complex64", "int32"]}
 DTYPES = {"dtype": ["int32", "float16", "bool", "bfloat16", "float32"]}
@@ -40,7 +40,8 @@ def _cast(x: np.ndarray, dtype: str | None) -> np.ndarray:
 
 
 OPS = table(
-    op("abs absolute fabs negative square", signed(), NUMBERS | {"rank": [3, 1]}),
+    op("abs absolute fabs negative", signed(), NUMBERS | {"rank": [3, 1]}, hard=EXACT),
+    op("square", signed(), NUMBERS | {"rank": [3, 1]}),
     op("sin cos sinh cosh tanh arctan arcsinh sinc", signed(), NUMBERS),
     op("exp exp2 expm1 cbrt deg2rad rad2deg i0", signed(), NUMBERS),
     op("log log2 log10 log1p sqrt", positive(), NUMBERS),
@@ -52,13 +53,14 @@ OPS = table(
     op("erfc", signed(), NUMBERS, sp.erfc),
     op("erfinv", unit(), FLOATS, sp.erfinv),
     op("lgamma", positive(), NUMBERS, sp.gammaln),
-    op("ceil floor trunc sign signbit", halves(), NUMBERS, **STEPS),
+    op("ceil floor trunc sign signbit", halves(), NUMBERS, **STEPS, hard=EXACT),
     op(
         "round",
         lambda input, decimals: _TO_ROUND[decimals].tensor(*CUBE, dtype=input),
         NUMBERS | {"decimals": [0, 1, -1]},
         illegal=lambda input, decimals: input == "float16" and decimals != 0,
         **STEPS,
+        hard=EXACT,
     ),
     op(
         "clip",
@@ -66,6 +68,7 @@ OPS = table(
         NUMBERS | {"x_min": [-1, 0.5], "x_max": [2, 1.5]},
         lambda x, x_min, x_max: np.clip(x, x_min, x_max),
         illegal=lambda input, x_min, x_max: input == "int32" and (x_min, x_max) != (-1, 2),
+        hard=EXACT,
     ),
     op("isfinite", special(), NUMBERS, vacuous=True, **STEPS),
     op("isinf isnan isneginf isposinf", special(), FLOATS, **STEPS),
@@ -83,13 +86,27 @@ OPS = table(
         vacuous=lambda input: input != "complex64",
         differentiable=False,
     ),
-    op("logical_not", halves(), ANY_DTYPE, **STEPS),
-    op("bitwise_invert bitwise_not", signed(), INTEGERS, np.invert),
-    op("copy", signed(), ANY_DTYPE),
+    op("logical_not", halves(), ANY_DTYPE, **STEPS, hard=EXACT),
+    op("bitwise_invert bitwise_not", signed(), INTEGERS, np.invert, hard=EXACT),
+    op("copy", signed(), ANY_DTYPE, hard=EXACT),
     op("stop_gradient", signed(), NUMBERS, np.copy, differentiable=False),
-    op("cast", halves(), ANY_DTYPE | DTYPES, _cast, **_CASTS),
-    op("array", halves(), NUMBERS | {"dtype": [None, "int32", "float16"]}, _cast, **_CASTS),
-    op("convert_to_tensor", halves(), {"dtype": [None, "int32", "float16"]}, _cast, **_CASTS),
+    op("cast", halves(), ANY_DTYPE | DTYPES, _cast, **_CASTS, hard=(*SIZES, "edges", "scalar")),
+    op(
+        "array",
+        halves(),
+        NUMBERS | {"dtype": [None, "int32", "float16"]},
+        _cast,
+        **_CASTS,
+        hard=(*SIZES, "edges", "scalar"),
+    ),
+    op(
+        "convert_to_tensor",
+        halves(),
+        {"dtype": [None, "int32", "float16"]},
+        _cast,
+        **_CASTS,
+        hard=(*SIZES, "edges", "scalar"),
+    ),
     op(
         "saturate_cast",
         halves(),
@@ -97,6 +114,7 @@ OPS = table(
         _saturated,
         lambda f, x, dtype: f(x * 100 * (400 if "16" in dtype else 1), dtype),
         **STEPS,
+        hard=(*SIZES, "edges", "scalar"),
     ),
     op(
         "view",
@@ -104,5 +122,7 @@ OPS = table(
         {"dtype": ["int32", "uint8", "int16"]},
         lambda x, dtype: x.astype("float32").view(dtype),
         **STEPS,
+        hard=(*SIZES, "edges", "scalar"),
     ),
+    hard=EXTREMES,
 )

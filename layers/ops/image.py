@@ -12,7 +12,7 @@ from conformance import Tensor, values
 from .._windows import convolve, image
 from ..image._resampling import TARGETS, crop_to_ratio, pad_to_ratio, resize
 from ._layouts import LAYOUTS, in_layout, laid_out
-from ._table import Function, op, table
+from ._table import CALLS, Function, op, table
 
 FORMS = {"rank": [4, 3]} | LAYOUTS
 MODES = ["constant", "nearest", "wrap", "reflect"]
@@ -241,4 +241,5 @@ OPS = table(
         properties=[moves_pixels],
         together=[("alpha", "interpolation", "fill_mode")],
     ),
+    hard=(*CALLS, "empty"),
 )

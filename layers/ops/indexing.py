@@ -7,7 +7,7 @@ import numpy as np
 from conformance import Tensor
 
 from ._inputs import CUBE, NUMBERS, at_least, halves, indices, several, signed
-from ._table import op, table
+from ._table import SPECIALS, op, table
 
 KEYS = {
     "row": 0,
@@ -125,4 +125,5 @@ OPS = table(
         lambda rank: indices(*CUBE[:rank], below=24),
         {"rank": [1, 2], "shape": [(4, 6), (2, 3, 4)]},
     ),
+    hard=SPECIALS,
 )

@@ -8,7 +8,7 @@ import numpy as np
 from conformance import Tensor
 
 from ._inputs import KEEPDIMS, at_least, signed
-from ._table import op, table
+from ._table import CALLS, op, table
 
 RANKS = {"rank": [3, 2]}
 UPPER = {"upper": [False, True]}
@@ -195,4 +195,5 @@ OPS = table(
         fixed=True,
     ),
     op("lu_factor", general, RANKS, defined_by=is_lu_of_reordered_rows, fixed=True),
+    hard=(*CALLS, "empty"),
 )

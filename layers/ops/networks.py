@@ -8,7 +8,7 @@ from scipy import special as sp
 from conformance import Tensor, values
 
 from ._inputs import CUBE, FLOATS, at_least, indices, positive, several, signed
-from ._table import op, table
+from ._table import SIZES, op, table
 
 LOGITS = {"from_logits": [False, True]}
 LAST_AXES = {"axis": [-1, (1, 2), 1], "epsilon": [None, 0.5], "other": ["none", "weights"]}
@@ -205,4 +205,5 @@ OPS = table(
         voted=True,
         differentiable=False,
     ),
+    hard=SIZES,
 )

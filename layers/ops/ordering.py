@@ -22,7 +22,7 @@ from ._inputs import (
     signed,
     with_gaps,
 )
-from ._table import STEPS, Function, op, table
+from ._table import SIZES, SPECIALS, STEPS, Function, op, table
 
 EDGES = Tensor(4, values=lambda rng, shape: np.array([-2.0, 0.0, 0.5, 1.5]))
 ASCENDING = Values(*[lambda rng, shape: np.sort(rng.integers(-3, 4, shape))] * 2)
@@ -46,7 +46,7 @@ def sorts_its_input(x: np.ndarray, output: np.ndarray, axis: int | None) -> bool
     places = np.indices(x.shape)[axis]
     if output.shape != x.shape or not np.array_equal(np.sort(output, axis), places):
         return False
-    return np.array_equal(np.take_along_axis(x, output, axis), np.sort(x, axis))
+    return np.array_equal(np.take_along_axis(x, output, axis), np.sort(x, axis), equal_nan=True)
 
 
 def parts_its_input(x: np.ndarray, output: np.ndarray, kth: int, axis: int | None) -> bool:
@@ -104,16 +104,42 @@ def _unique(x: np.ndarray, size: int | None, fill_value: int | None, **args: Any
 
 
 OPS = table(
-    op("sort", halves(), NUMBERS | {"axis": [*ONE_AXIS["axis"], None]}, exact=True),
-    op("argsort", halves(), NUMBERS | {"axis": [-1, 0, -2, None]}, defined_by=sorts_its_input),
+    op(
+        "sort",
+        halves(),
+        NUMBERS | {"axis": [*ONE_AXIS["axis"], None]},
+        exact=True,
+        hard=(*SPECIALS, "limits"),
+    ),
+    op(
+        "argsort",
+        halves(),
+        NUMBERS | {"axis": [-1, 0, -2, None]},
+        defined_by=sorts_its_input,
+        hard=(*SPECIALS, "limits"),
+    ),
     op(
         "argpartition",
         signed("batch", at_least(3), 4),
         NUMBERS | {"kth": [1, 0, 2], "axis": [-1, 1, None]},
         defined_by=parts_its_input,
+        hard=(*SIZES, "edges", "infinite", "limits"),
     ),
-    op("argmax argmin", Values(_tied, _tied)(), NUMBERS | AXIS | KEEPDIMS, **STEPS),
-    op("nanargmax nanargmin", with_gaps(), FLOATS | AXIS | KEEPDIMS, **STEPS),
+    op(
+        "argmax argmin",
+        Values(_tied, _tied)(),
+        NUMBERS | AXIS | KEEPDIMS,
+        **STEPS,
+        hard=(*SPECIALS, "limits"),
+    ),
+    # NumPy raises for a slice of NaNs, and warns that it cannot tell them from infinities.
+    op(
+        "nanargmax nanargmin",
+        with_gaps(),
+        FLOATS | AXIS | KEEPDIMS,
+        **STEPS,
+        hard=(*SIZES, "edges"),
+    ),
     op(
         "top_k",
         halves(),
@@ -122,6 +148,7 @@ OPS = table(
         exact=True,
         properties=[are_the_largest],
         random=lambda sorted, is_stable: not (sorted and is_stable),  # Many orders are right.
+        hard=(*SPECIALS, "limits"),
     ),
     op(
         "in_top_k",
@@ -129,16 +156,24 @@ OPS = table(
         {"k": [3, 1]},
         _in_top,
         differentiable=False,
+        hard=(*SIZES, "edges"),
     ),
     op(
         "searchsorted",
         several(ASCENDING("edges"), halves()),
         NUMBERS | {"side": ["left", "right"], "rank": [1, 2]},
         **STEPS,
+        hard=SIZES,
     ),
-    op("digitize", several(halves(), EDGES), NUMBERS | {"rank": [3, 1]}, **STEPS),
-    op("isin", several(halves(), halves("others")), NUMBERS | {"invert": [False, True]}, **STEPS),
-    op("nonzero", halves(), NUMBERS | {"rank": [3, 2]}, **STEPS),
+    op("digitize", several(halves(), EDGES), NUMBERS | {"rank": [3, 1]}, **STEPS, hard=SIZES),
+    op(
+        "isin",
+        several(halves(), halves("others")),
+        NUMBERS | {"invert": [False, True]},
+        **STEPS,
+        hard=(*SPECIALS, "limits"),
+    ),
+    op("nonzero", halves(), NUMBERS | {"rank": [3, 2]}, **STEPS, hard=(*SPECIALS, "limits")),
     op(
         "unique",
         halves("batch", 2),
@@ -157,15 +192,18 @@ OPS = table(
         {"rank": [1, 2], "other": ["none", "weights"], "minlength": [0, 7]},
         _counts,
         lambda f, x, weights=None, *, minlength: f(x, weights, minlength),
+        hard=SIZES,
     ),
     op(
         "histogram",
         signed(at_least(4)),
         {"bins": [10, 3], "range": [None, (-1.5, 2.0)]},
         differentiable=False,
+        hard=(*SIZES, "edges"),
     ),
     op("segment_sum", _segments, SEGMENTING, _by_segment(np.sum)),
     op("segment_prod", _segments, SEGMENTING, _by_segment(np.prod)),
     op("segment_max", _segments, SEGMENTING, _by_segment(np.max)),
     op("segment_min", _segments, SEGMENTING, _by_segment(np.min)),
+    hard=SPECIALS,
 )

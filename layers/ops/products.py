@@ -8,7 +8,7 @@ import numpy as np
 from conformance import Tensor
 
 from ._inputs import CUBE, NUMBERS, several, signed
-from ._table import op, table
+from ._table import SIZES, op, table
 
 PAIRS: dict[str, tuple[Any, ...]] = {
     "matrices": (("steps", 4), (4, "others")),
@@ -82,4 +82,5 @@ OPS = table(
         {"input": ["float32", "float16"]},
         _distances,
     ),
+    hard=SIZES,
 )

@@ -21,7 +21,7 @@ from ._inputs import (
     signed,
     with_gaps,
 )
-from ._table import STEPS, op, table
+from ._table import EXACT, SIZES, SPECIALS, STEPS, op, table
 
 REDUCING = AXES | KEEPDIMS
 METHODS = {"method": ["linear", "lower", "higher", "midpoint", "nearest"]}
@@ -57,25 +57,37 @@ OPS = table(
     op("std var median", signed(), NUMBERS | REDUCING),
     op("ptp", signed(), NUMBERS | REDUCING),
     op("prod", near_one(), NUMBERS | REDUCING | TO_FLOAT),
-    op("max min", signed(), NUMBERS | REDUCING | {"initial": [None, 1]}, how=_extreme),
+    op("max min", signed(), NUMBERS | REDUCING | {"initial": [None, 1]}, how=_extreme, hard=EXACT),
     # The output is a few booleans, which may all be false.
     op("all any", halves(), ANY_DTYPE | REDUCING, vacuous=True, **STEPS),
-    op("count_nonzero", halves(), ANY_DTYPE | AXES, **STEPS),
-    op("logsumexp", signed(), FLOATS | REDUCING, sp.logsumexp),
+    op("count_nonzero", halves(), ANY_DTYPE | AXES, **STEPS, hard=EXACT),
+    op("logsumexp", signed(), FLOATS | REDUCING, sp.logsumexp, hard=(*SPECIALS, "huge")),
     op("nansum nanmean nanstd nanvar nanmedian", with_gaps(), NUMBERS | REDUCING),
     op("nanmax nanmin nanprod", with_gaps(), FLOATS | REDUCING),
-    op("quantile", signed(), NUMBERS | QUANTILES | REDUCING | METHODS),
-    op("percentile", signed(), PERCENTS | REDUCING | METHODS),
-    op("nanquantile", with_gaps(), QUANTILES | REDUCING | METHODS),
-    op("nanpercentile", with_gaps(), PERCENTS | REDUCING | METHODS),
+    op(
+        "quantile",
+        signed(),
+        NUMBERS | QUANTILES | REDUCING | METHODS,
+        hard=(*SIZES, "edges", "nan"),
+    ),
+    op("percentile", signed(), PERCENTS | REDUCING | METHODS, hard=(*SIZES, "edges", "nan")),
+    op("nanquantile", with_gaps(), QUANTILES | REDUCING | METHODS, hard=(*SIZES, "edges", "nan")),
+    op("nanpercentile", with_gaps(), PERCENTS | REDUCING | METHODS, hard=(*SIZES, "edges", "nan")),
     op(
         "average",
         _weighted,
         NUMBERS | AXIS | {"other": ["none", "same", "row"]},
         how=lambda f, x, weights=None, *, axis: f(x, axis=axis, weights=weights),
         illegal=lambda other, axis: other == "row" and axis != -1,
+        hard=(*SIZES, "nan"),
     ),
-    op("moments", signed(), FLOATS | {"axes": [[0], [1, 2], [-1], [0, -1]]} | KEEPDIMS, _moments),
+    op(
+        "moments",
+        signed(),
+        FLOATS | {"axes": [[0], [1, 2], [-1], [0, -1]]} | KEEPDIMS,
+        _moments,
+        hard=(*SIZES, "nan"),
+    ),
     op("cumsum", signed(), ANY_DTYPE | AXIS | TO_FLOAT),
     op("cumprod", near_one(), NUMBERS | AXIS | TO_FLOAT),
     op("nancumsum nancumprod", with_gaps(), AXIS | TO_FLOAT),
@@ -84,7 +96,9 @@ OPS = table(
         "trapezoid",
         _samples,
         NUMBERS | {"dx": [1.0, 0.3]} | ONE_AXIS | {"other": ["none", "same", "row"]},
+        hard=(*SIZES, "nan"),
     ),
-    op("cov", signed(at_least(2, "rows"), at_least(3)), NUMBERS),
-    op("corrcoef", signed(at_least(2, "rows"), at_least(6)), FLOATS),
+    op("cov", signed(at_least(2, "rows"), at_least(3)), NUMBERS, hard=(*SIZES, "nan")),
+    op("corrcoef", signed(at_least(2, "rows"), at_least(6)), FLOATS, hard=(*SIZES, "nan")),
+    hard=(*SPECIALS, "scalar"),
 )

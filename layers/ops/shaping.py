@@ -7,7 +7,7 @@ import numpy as np
 from conformance import Dim, Tensor
 
 from ._inputs import AXES, AXIS, CUBE, ONE_AXIS, at_least, several, signed
-from ._table import listed, op, table
+from ._table import SPECIALS, listed, op, table
 
 DTYPES = {"input": ["float32", "int32", "bool"]}
 RANKS = {"rank": [3, 1, 2]}
@@ -155,4 +155,5 @@ OPS = table(
         signed(),
         {"input": ["float32", "int32"], "offset": [0, 1, -1], "axis1": [0, -1], "axis2": [1, -2]},
     ),
+    hard=(*SPECIALS, "limits", "scalar"),
 )

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import signal
 
 from ._inputs import NUMBERS, at_least, several, signed
-from ._table import Function, op, table
+from ._table import SIZES, Function, op, table
 
 LENGTHS = {"fft_length": [None, 8, 5, 2]}
 FRAMES = {
@@ -109,4 +109,5 @@ OPS = table(
     ),
     op("view_as_complex", signed("batch", "steps", 2), twin=lambda x: x[..., 0] + 1j * x[..., 1]),
     op("view_as_real", signed(), {"input": ["complex64"]}, lambda x: np.stack(_parts(x), -1)),
+    hard=SIZES,
 )

@@ -11,7 +11,7 @@ from .._windows import convolve, image, per_axis, pool, pool_adaptively, taps, t
 from ..image._resampling import centre
 from ._inputs import signed
 from ._layouts import LAYOUTS, in_layout, laid_out
-from ._table import Function, op, table
+from ._table import SIZES, Function, op, table
 
 RANKS = {"rank": [2, 1, 3]}
 PADDING = {"padding": ["valid", "same"]}
@@ -191,4 +191,5 @@ OPS = table(
         {"output_size": [(6, 5), (7, 7)]} | FOLDING,
         _folded,
     ),
+    hard=SIZES,
 )

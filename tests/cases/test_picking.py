@@ -38,7 +38,7 @@ def test_the_full_tier_crosses_every_variant_with_every_value():
         for name in found.variant
         for setting in found.args.items()
     }
-    offered = set(variants.NAMES) - set(variants.CORNERS)
+    offered = set(variants.NAMES) - {*variants.CORNERS, *variants.HARD}
     assert met == {(n, a, v) for n in offered for a in grid.vary for v in grid.vary[a]}
 
 

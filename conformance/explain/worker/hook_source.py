@@ -22,7 +22,8 @@ def property_call(case: Case, failed: str, writer: SourceWriter) -> str:
 def formula_call(case: Case) -> Program | None:
     """`None` if the formula is long, or holds only once the variant has been undone."""
     hook: Any = case.grid.expects.formula
-    if any(variants.on_axis(case.variant, axis) for axis in ("policy", "mask", "layout")):
+    changes = (variants.on_axis(case.variant, axis) for axis in ("policy", "mask", "layout"))
+    if any(changes) or case.has_no_rows:
         return None
     writer = SourceWriter(first_values)
     try:
