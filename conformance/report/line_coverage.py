@@ -1,6 +1,7 @@
 """Sets what workers executed against the function bodies in Keras's source."""
 
 import ast
+import re
 import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -11,6 +12,8 @@ from ..errors import UsageError
 
 # Before a backend had a folder for its ops, they were in these files.
 _OP_FILES = ("core.py", "image.py", "linalg.py", "math.py", "nn.py", "numpy.py")
+# Functions that run only on an accelerator have one of these in their names.
+_FOR_ACCELERATORS = re.compile("cudnn|flash_attention|_tpu|_gpu")
 
 
 @dataclass
@@ -37,7 +40,13 @@ def read_functions(data_file: Path, source: Path, backends: Collection[str]) -> 
     functions = []
     for file in sorted(source.rglob("*.py")):
         if _can_run(name := file.relative_to(source), backends):
-            owners = _owners(ast.parse(file.read_bytes()), name)
+            tree = ast.parse(file.read_bytes())
+            raising = {node.lineno for node in ast.walk(tree) if isinstance(node, ast.Raise)}
+            owners = {
+                line: function
+                for line, function in _owners(tree, name).items()
+                if line not in raising and not _FOR_ACCELERATORS.search(function.name)
+            }
             _, statements, _, missing, _ = meter.analysis2(str(file))
             exits, not_run = meter.branch_stats(str(file)), set(missing)
             for line in (line for line in statements if line in owners):

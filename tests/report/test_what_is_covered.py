@@ -26,7 +26,11 @@ class Layer:
 
     @size.setter
     def size(self, value):
-        raise ValueError  # pragma: no cover
+        self.value = value  # pragma: no cover
+        raise ValueError
+
+    def _call_cudnn(self, x):
+        return x
 
     def call(self, x):
         @functools.cache
