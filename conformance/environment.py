@@ -49,8 +49,8 @@ GPU_BACKENDS = ("jax", "tensorflow", "torch")
 INFERENCE_BACKENDS = ("openvino",)  # Keras documents that they offer no training.
 _ON_CPU = {"CUDA_VISIBLE_DEVICES": "", "JAX_PLATFORMS": "cpu", "KERAS_TORCH_DEVICE": "cpu"}
 _ON_GPU = {
-    "JAX_PLATFORMS": "cuda,cpu",
-    "KERAS_TORCH_DEVICE": "cuda",
+    # Each backend takes the GPU if it sees one. One that is only a witness may have none.
+    "JAX_PLATFORMS": "",
     # TF32 has ten bits of mantissa, and would fail every float32 comparison.
     "NVIDIA_TF32_OVERRIDE": "0",
     "JAX_DEFAULT_MATMUL_PRECISION": "highest",
@@ -125,7 +125,7 @@ def find_keras(given: str | None) -> Keras:
         return Keras(version)
     folder = Path(given).expanduser()
     if given in ("latest", "nightly"):
-        given = _newest("keras" if given == "latest" else "keras-nightly")
+        given = _newest("keras") if given == "latest" else _newest_nightly()
     elif folder.is_dir():
         return Keras(_version_in(folder), folder.resolve(), str(folder.resolve()))
     try:
@@ -182,6 +182,18 @@ def _newest(distribution: str) -> str:
         reason = "".join(done.stderr.strip().splitlines()[-1:])
         raise UsageError(f"Could not find the newest {distribution}. pip says: {reason}")
     return found[1]
+
+
+def _newest_nightly() -> str:
+    build = _newest("keras-nightly")
+    with contextlib.suppress(UsageError, InvalidVersion):  # A mirror may hold the builds alone.
+        if Version(build) < Version(release := _newest("keras")):
+            print(
+                f"--keras nightly: the newest build, {build}, is older than the release {release}."
+                " For that, give --keras latest.",
+                file=sys.stderr,
+            )
+    return build
 
 
 def installed_version() -> str | None:

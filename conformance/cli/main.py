@@ -38,6 +38,7 @@ def _run(arguments: Sequence[str]) -> int:
     with _interrupts_deferred():
         from .. import environment
         from ..execute import child_command
+        from .options import fit_backends_to_device
         from .parser import parse
     child_command.end_with_parent()
     args = parse(arguments)
@@ -46,6 +47,7 @@ def _run(arguments: Sequence[str]) -> int:
     # arguments. The ledger is of oneDNN's. A user's own model gets what their machine would use.
     if args.command != "check":
         os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    fit_backends_to_device(args)
     code: int = args.handle(args)
     sys.stdout.flush()
     return code

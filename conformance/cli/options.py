@@ -15,7 +15,7 @@ from ..cases.case_files import CaseSource, case_files, installed_sources
 from ..cases.case_info import CaseInfo
 from ..cases.ranks import Rank
 from ..errors import UsageError
-from ..execute import plan
+from ..execute import devices, plan
 from ..execute.pool import Limits, default_jobs
 from ..execute.suite import Setup, open_setup
 from ..judge import ledger_files
@@ -165,6 +165,13 @@ def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True, cases: b
     )
 
 
+def fit_backends_to_device(args: argparse.Namespace) -> None:
+    given = vars(args)
+    # These two take their backends from runs that exist.
+    if {"backend", "device"} <= given.keys() and not (given.get("resume") or given.get("collect")):
+        args.backend = devices.choose_backends(args.device, args.backend) or args.backend
+
+
 def add_known(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--known",
@@ -206,7 +213,14 @@ def workers(args: argparse.Namespace, keras: str | None = None) -> Iterator[Setu
     ledger = read_ledger(args)
     limits, seed = Limits(args.jobs, args.timeout, args.memory), getattr(args, "seed", 0) or 0
     with open_setup(keras or args.keras, limits, args.device, sources, ledger, seed) as setup:
+        devices.check_backends(setup.pool, _backends(args))
         yield setup
+
+
+def _backends(args: argparse.Namespace) -> list[str]:
+    if name := getattr(args, "runner", None):
+        return [name.partition("/")[0]]
+    return getattr(args, "backend", None) or environment.installed_backends()
 
 
 def select(

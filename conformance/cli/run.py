@@ -83,6 +83,7 @@ def handle(args: argparse.Namespace) -> int:
         Store.check_target(args.out, args.cases)
     with options.workers(args) as setup:
         header = _header(args, setup, runners)
+        devices.check_writers(setup.pool, runners)
         if args.changed is not None:
             return run_changed.run(args, setup, runners, header)
         if earlier and args.resume:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import UsageError, storage_errors
+from ..execute import devices
 from ..execute.pool import Limits, default_jobs
 from ..execute.suite import Setup, open_setup
 from ..judge import ledger_files
@@ -128,7 +129,7 @@ class _Call:
         self.request = Request(
             source,
             os.fspath(given.model) if self._is_file else given.model.name,
-            _listed(given.backends),
+            devices.choose_backends(given.device, _listed(given.backends)),
             _listed(given.paths),
             {name: _sizes(name, sizes) for name, sizes in (given.dims or {}).items()},
             example.judged_by(given.labels, _listed(given.expected), given.min_agreement),

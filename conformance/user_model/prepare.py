@@ -36,6 +36,7 @@ def prepare(request: Request, setup: Setup, folder: Path) -> ModelProfile:
     pool.warm(probers[0])
     pool.warm(plan.witness(*backends) if len(backends) == 1 else backends[-1])
     devices.check_backends(pool, backends)
+    devices.check_writers(pool, runners)
     found = replace(_profile(request, setup, folder, probers), tolerance=request.tolerance)
     return _as_declared(found, request, setup, folder, runners[0]) if request.artifact else found
 
