@@ -13,7 +13,7 @@ from ..paths import Runner, all_paths
 from ..records.error_text import signature
 from ..records.observation import CellName
 from ..records.verdicts import FAILURES, Finding, Result
-from . import outcomes
+from . import outcomes, remedy_hints
 from .cause_links import link_name
 from .outcomes import OUTCOMES, Outcome
 
@@ -42,6 +42,7 @@ class Obstacle:
     condition: str  # Code is between backticks.
     cases: int
     example: CellName
+    remedies: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,8 @@ class _Export:
         entry = self.entries.get(finding.known or "")
         cause = link_name(result, finding) if finding.verdict in FAILURES else None
         words = entry.title if entry else finding.detail
-        return Obstacle(outcomes.of_finding(finding), words, cause, condition, number, cell)
+        outcome, remedies = outcomes.of_finding(finding), remedy_hints.for_failure(result, finding)
+        return Obstacle(outcome, words, cause, condition, number, cell, remedies)
 
     def _condition(self, members: list[_Member]) -> str:
         if all(result.runner != self.runner for result, _ in members):

@@ -10,7 +10,7 @@ from ..judge.causes import Cause, group
 from ..paths import all_paths
 from ..records.observation import CellName
 from ..records.verdicts import WORST_FIRST, Result
-from . import outcomes
+from . import outcomes, remedy_hints
 from .cause_links import link_name, numbers_by_name
 from .export_answers import answers
 from .known_causes_page import history
@@ -131,6 +131,7 @@ def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
             "Releases": history(entry),
             "Place": entry.place and f"`{entry.place}`",
             "Mechanism": entry.mechanism,
+            "Remedy in export": ". ".join(remedy_hints.for_cause(entry.id)),
             "Upstream": entry.upstream or ("No report was found" if entry.searched else None),
         }
     return {
@@ -141,6 +142,7 @@ def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
         "detail": finding.detail[:160],
         "known": bool(finding.known),
         "listed": bool(entry),
+        "rank": entry and overview.ranks[entry.id],
         "status": entry and entry.status,
         "place": entry and entry.place,
         "kind": outcomes.of_finding(finding),

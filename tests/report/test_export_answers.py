@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from fake_observations import entry, info, judge, raises, right, seen, wrong
 
-from conformance.judge.ledger import Ledger, Refusal
+from conformance.judge.ledger import Cover, Entry, Ledger, Refusal
 from conformance.records.observation import Extras, Spec
 from conformance.report.export_answers import answers
 
@@ -90,3 +90,24 @@ def test_where_the_default_fails_a_case_that_passes_is_named():
 def test_an_export_that_copies_a_wrong_eager_is_no_yes():
     found = answer((info(), {"gives": wrong}), eager=wrong)
     assert (found.defaults[0][0].outcome, found.passing) == ("copies", 0)
+
+
+@pytest.mark.parametrize(
+    ("case", "runner", "cause", "remedy"),
+    [
+        ("pooling/max_pooling1d", ONNX, "traced-same-padding", "pooling"),
+        ("convolution/conv2d", "torch/onnx_dynamo", "traced-same-padding", "convolutions"),
+        ("convolution/conv2d", "torch/pt2", "traced-same-padding", None),
+        ("image/resizing", ONNX, "onnx-missing-torch-operators", None),
+        ("convolution/conv2d", ONNX, "another-cause", None),
+        ("recurrent/lstm", ONNX, None, "recurrent_operators"),
+        ("recurrent/conv_lstm2d", ONNX, None, None),
+    ],
+)
+def test_a_remedy_is_named_only_for_its_cause_format_and_kind_of_layer(case, runner, cause, remedy):
+    fields = {"runner": runner} | ({"gives": wrong} if cause else REFUSED)
+    covers = [Cover([case], [runner], "wrong_value")]
+    entries = [Entry(cause, "A title", "keras", case, runner, covers)] if cause else []
+    ((_, (obstacle,)),) = answer((info(case), fields), entries=entries).defaults
+    named = [words.partition(":")[0] for words in obstacle.remedies]
+    assert named == [f"`export --format onnx` tries `{remedy}`"] * bool(remedy)

@@ -1,7 +1,7 @@
 // A cause, as a line in a list and as a view.
 
 function causeItem(cause) {
-  const about = cause.listed ? [cause.status, cause.place] : [cause.detail];
+  const about = cause.listed ? [`rank ${cause.rank}`, cause.status, cause.place] : [cause.detail];
   return [element("span", { title: KINDS[cause.kind][1] }, mark(cause.kind, "")), " ", causeLink(cause), " ", faint([count(cause.cells, "cell"), ...about].filter(Boolean).join(", "))];
 }
 

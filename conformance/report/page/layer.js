@@ -49,13 +49,14 @@ function exportAnswer(name, { runner, cases: total, passing, defaults, way_out: 
   const list = (items) => element("ul", { class: "rows" }, items.map((item) => element("li", {}, item)));
   const reason = ({ cause, words }) => (cause ? link(address("cause", { id: cause }), withCode(words)) : withCode(words));
   const extent = ({ cases: number, condition }) => [count(number, "case"), condition && [", ", withCode(condition)]];
+  const remedy = ({ remedies }) => remedies.map((words) => element("div", {}, element("b", {}, "Remedy: "), withCode(words)));
   const plain = defaults.map(([trial, obstacles]) => [
     link(cellAddress(...trial.cell), mark(trial.outcome, ANSWERS[trial.outcome])),
     ` ${dynamicAxes(trial)}`,
-    obstacles.map((each) => element("div", {}, reason(each), " ", faint(extent(each)))),
+    obstacles.map((each) => element("div", {}, reason(each), " ", faint(extent(each)), remedy(each))),
   ]);
   const other = wayOut && [mark("pass", "Another case passes"), ` ${dynamicAxes(wayOut)}: `, faint(exampleLink(wayOut.cell))];
-  const exception = (each) => [mark(each.outcome), " ", reason(each), element("div", { class: "faint" }, extent(each), ". See ", exampleLink(each.example))];
+  const exception = (each) => [mark(each.outcome), " ", reason(each), element("div", { class: "faint" }, extent(each), ". See ", exampleLink(each.example)), remedy(each)];
   return element(
     "section",
     { class: "answer" },
