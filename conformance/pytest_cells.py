@@ -40,7 +40,8 @@ class Cells:
             ),
             *named,
         ]
-        self._jobs = 1 if hasattr(config, "workerinput") else default_jobs()
+        self.is_shared = hasattr(config, "workerinput")  # With other workers of pytest-xdist.
+        self._jobs = 1 if self.is_shared else default_jobs()
         self._stack = contextlib.ExitStack()
         self._files = functools.cache(case_files)
         self.suite = functools.cache(self._suite)
@@ -94,24 +95,28 @@ class CaseFile(pytest.File):
         for case, runner in found:
             yield Cell.from_parent(self, name=f"{runner} {case.id}", cell=(case, runner))
 
-    @functools.cached_property
-    def results(self) -> dict[tuple[str, str], Result]:
-        """The file's selected cells run together, so that every worker has something to do."""
+    def result(self, item: "Cell") -> Result:
+        """The file's selected cells run together, so that every worker has something to do.
+
+        Under xdist they run one by one, since another process may be given the next.
+        """
         suite = self.cells.suite(self.root)
-        suite.run([i.cell for i in self.session.items if isinstance(i, Cell) and i.parent is self])
-        suite.confirm()
-        return suite.results
+        if item.key not in suite.results:
+            items = [item] if self.cells.is_shared else self.session.items
+            batch = {i.key: i.cell for i in items if isinstance(i, Cell) and i.parent is self}
+            suite.run(list(batch.values()))
+            suite.confirm(lambda result: (result.case, result.runner) in batch)
+        return suite.results[item.key]
 
 
 class Cell(pytest.Item):
     def __init__(self, *, cell: tuple[CaseInfo, Runner], **rest: Any) -> None:
         super().__init__(**rest)
-        self.cell = cell
+        self.cell, self.key = cell, (cell[0].id, str(cell[1]))
 
     def runtest(self) -> None:
         assert isinstance(self.parent, CaseFile)
-        case, runner = self.cell
-        result = self.parent.results[case.id, str(runner)]
+        case, result = self.cell[0], self.parent.result(self)
         if result.known:
             pytest.xfail(f"{result.verdict}: {result.known}")
         if result.failed:

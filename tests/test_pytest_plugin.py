@@ -52,3 +52,32 @@ def test_a_project_that_does_not_use_it_imports_nothing_for_it(tmp_path):
         "    assert ours == {'conformance', 'conformance.pytest_plugin'}\n"
     )
     assert pytest_in(tmp_path).returncode == 0
+
+
+NOTES_EACH_RUN = """
+from conformance.execute.suite import Suite
+
+def run(self, cells, run=Suite.run):
+    with open("ran", "a") as file:
+        file.writelines(f"{case.id}\\n" for case, _ in cells)
+    return run(self, cells)
+
+Suite.run = run
+"""
+
+
+@pytest.mark.slow
+def test_under_xdist_each_cell_runs_once(tmp_path):
+    case_folder(tmp_path, CASES)
+    (tmp_path / "conftest.py").write_text(NOTES_EACH_RUN)
+    flags = ["--conformance", "--conformance-backend=numpy", "--conformance-path=eager"]
+    done = pytest_in(
+        tmp_path,
+        "mine",
+        *flags,
+        "-k",
+        "not 16 and not static and not small and not large",
+        "--numprocesses=2",
+    )
+    assert "3 failed, 1 passed" in done.stdout, done.stdout
+    assert len(ran := (tmp_path / "ran").read_text().split()) == len(set(ran)) == 4
