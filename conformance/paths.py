@@ -50,6 +50,8 @@ class Cost(enum.Enum):
 
     REFERENCE = 0.1, Reach(Rank.FIRST, Rank.CROSSED, Rank.ALL)
     CHEAP = 0.11, Reach(Rank.SMOKE, Rank.VARIANTS, Rank.VARIANTS)
+    COPY = 0.111, Reach(None, Rank.VALUES, Rank.VALUES)
+    SIDE_COPY = 0.112, Reach(None, Rank.FIRST, Rank.FIRST)
     QUICK_EXPORT = 0.12, Reach(Rank.SMOKE, Rank.PAIRS, Rank.PAIRS)
     QUICK_SIDE_EXPORT = 0.13, Reach(Rank.SMOKE, Rank.MAIN, Rank.PAIRS)
     QUICK_GRADIENT = 0.14, Reach(None, Rank.VALUES, Rank.PAIRS)
@@ -197,6 +199,11 @@ class Runner:
     def origin(self) -> str | None:
         """The other backend that writes the artifact."""
         return dict(self.options).get("from")
+
+    @property
+    def release(self) -> str | None:
+        """The older Keras that writes the artifact."""
+        return dict(self.options).get("release")
 
     @property
     def is_bare(self) -> bool:

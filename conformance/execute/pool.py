@@ -13,7 +13,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from ..environment import Keras
+from ..environment import Keras, find_keras
 from ..errors import NO_SPACE, UsageError
 from ..records.observation import Failure, FailureKind, Observation, Stage
 from ..tasks import Task
@@ -26,6 +26,12 @@ _IMPORT_SECONDS = 600
 _TICK = 0.25
 _REPLACEMENTS = 2  # Of a backend's nursery, with no answer from any of its workers in between.
 _LEAST_FREE = 2**20  # Bytes. A disk with less counts as full.
+_ON_RELEASE = " on Keras "
+
+
+def on_release(backend: str, release: str | None) -> str:
+    """What a job calls its backend, to run on that release and not on the Keras under test."""
+    return f"{backend}{_ON_RELEASE}{release}" if release else backend
 
 
 def default_jobs() -> int:
@@ -100,7 +106,9 @@ class Pool:
 
     def warm(self, backend: str) -> Nursery:
         if backend not in self._nurseries:
-            self._nurseries[backend] = Nursery(backend, self.keras, self.device)
+            name, _, release = backend.partition(_ON_RELEASE)
+            keras = find_keras(release) if release else self.keras
+            self._nurseries[backend] = Nursery(name, keras, self.device)
         return self._nurseries[backend]
 
     def start_afresh(self) -> None:

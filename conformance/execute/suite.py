@@ -21,7 +21,7 @@ from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..tasks import TRIVIAL_CASES, Observe, Task
 from . import devices, earlier_cells, plan
-from .pool import Job, Limits, Pool
+from .pool import Job, Limits, Pool, on_release
 
 _CONFIRMATIONS = 3  # For each signature.
 _REPLAY_MARGIN = 10  # Earlier cells get this many times the CPU time that they first took.
@@ -277,15 +277,17 @@ class Suite:
         job = replace(job, follows=follows, extra_seconds=extra_seconds)
         if case in self._cases and setup.ledger.lists_as_hanging(self._cases[case], str(runner)):
             job = replace(job, seconds=KNOWN_HANG_SECONDS)
-        if runner.origin:
-            _submit_across(setup.pool, job, task, runner.origin)
+        if runner.origin or runner.release:
+            _submit_across(setup.pool, job, task)
         else:
             setup.pool.submit(job)
 
 
-def _submit_across(pool: Pool, job: Job, task: Observe, origin: str) -> None:
-    """The `origin` backend writes the artifact, and then the job's own backend loads it."""
-    folder = tempfile.mkdtemp(prefix="conformance-cell-", dir=pool.warm(origin).scratch)
+def _submit_across(pool: Pool, job: Job, task: Observe) -> None:
+    """Another backend or release writes the artifact, and then the job's own backend loads it."""
+    origin = task.runner.origin or task.runner.backend
+    writer = on_release(origin, task.runner.release)
+    folder = tempfile.mkdtemp(prefix="conformance-cell-", dir=pool.warm(writer).scratch)
 
     def loaded(answer: Observation | Failure) -> None:
         shutil.rmtree(folder, ignore_errors=True)
@@ -293,14 +295,14 @@ def _submit_across(pool: Pool, job: Job, task: Observe, origin: str) -> None:
 
     def written(answer: Observation | Failure) -> None:
         if failure := answer if isinstance(answer, Failure) else answer.failure:
-            reason = f"{origin}/{task.runner.path}, which cannot write the file"
+            reason = f"{writer}/{task.runner.path}, which cannot write the file"
             loaded(Failure(failure.stage, "", reason, kind="blocked"))
         else:
             reading = replace(task, folder=folder, exports=False)
             pool.submit(replace(job, task=reading, done=loaded))
 
     writing = replace(task, runner=Runner(origin, task.runner.path), folder=folder, loads=False)
-    pool.submit(replace(job, backend=origin, task=writing, done=written))
+    pool.submit(replace(job, backend=writer, task=writing, done=written))
 
 
 def broken_by(trivial: Sequence[Observation]) -> Failure | None:
