@@ -95,7 +95,7 @@ def _path(name: str, step: Callable[..., Any], cost: Cost) -> Path:
     return Path(name, costs, load, script, is_keras=True, kinds=(Kind.MODEL,))
 
 
-H5 = _path("h5", through_h5, Cost.SIDE_COPY)
+H5 = _path("h5", through_h5, Cost.COPY)
 WEIGHTS_FILE = _path("weights_file", through_weights_file, Cost.COPY)
 CLONE = _path("clone", through_clone, Cost.SIDE_COPY)
 RESAVED = _path("resaved", through_two_saves, Cost.SIDE_COPY)
