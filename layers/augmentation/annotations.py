@@ -207,7 +207,7 @@ CASES = Table(
             illegal=_idle,
             random=True,
             properties=[boxes_follow, masks_follow, labels_stay],
-            about=lambda mover: [f"layers.{MOVERS[mover][0]}"],
+            about=lambda mover: [MOVERS[mover][0]],
         ),
         routine(
             mixed,
@@ -227,7 +227,7 @@ CASES = Table(
                 boxes_are_gathered,
                 each_box_keeps_its_class,
             ],
-            about=lambda layer: [f"layers.{layer}"],
+            about=lambda layer: [layer],
         ),
         routine(
             chained,
@@ -235,7 +235,7 @@ CASES = Table(
             {"x": Tensor(4, dtype="int32", values=_central)},
             random=True,
             properties=[all_move_together],
-            about=["layers.RandAugment"],
+            about=["RandAugment"],
         ),
     ]
 )

@@ -86,7 +86,7 @@ CASES = Table(
             ),
             random=True,
             properties=[acts_that_often],
-            about=lambda layer: [f"layers.{layer}"],
+            about=lambda layer: [layer],
         ),
         routine(
             amounts,
@@ -103,7 +103,7 @@ CASES = Table(
             },
             random=True,
             properties=[fills_the_range_evenly],
-            about=lambda argument: [f"layers.{argument.split('.')[0]}"],
+            about=lambda argument: [argument.split(".")[0]],
         ),
     ]
 )

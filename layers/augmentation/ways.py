@@ -145,7 +145,7 @@ CASES = Table(
             illegal=_idle,
             random=True,
             properties=[gives_the_same_images, keeps_the_annotations],
-            about=lambda layer: [f"layers.{layer}"],
+            about=lambda layer: [layer],
         ),
         routine(
             packed,
@@ -158,7 +158,7 @@ CASES = Table(
             # The others make tensors of the images, and Keras refuses lists beside tensors.
             illegal=lambda layer, packing: packing == "lists" and layer != "RandomCrop",
             formula=_padded,
-            about=lambda layer: [f"layers.{layer}"],
+            about=lambda layer: [layer],
         ),
     ]
 )

@@ -174,7 +174,7 @@ def within_epsilon(data: Any, output: Any, num_bins: int, epsilon: float) -> boo
 
 
 _LAYERS = ["Normalization", "Discretization", *LOOKUPS]
-_SHARED = {"formula": _formula, "about": lambda layer: [f"layers.{layer}"]}
+_SHARED = {"formula": _formula, "about": lambda layer: [layer]}
 
 CASES = Table(
     [
@@ -217,7 +217,7 @@ CASES = Table(
             random=True,
             shape=lambda num_bins: (num_bins - 1,),
             properties=[within_epsilon],
-            about=["layers.Discretization"],
+            about=["Discretization"],
         ),
     ]
 )

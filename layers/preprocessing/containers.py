@@ -145,8 +145,8 @@ def _uneven(x: np.ndarray, layer: str, mode: str) -> np.ndarray:
     return weigh(result, IDF, 1) if mode == "tf_idf" else result
 
 
-def sparse(x: Any, layer: str, mode: str, copy: Any) -> Any:
-    return _with_kind(copy(make(layer, mode, sparse=True))(_samples(x, layer)), "Sparse", "BCOO")
+def encoded(x: Any, layer: str, mode: str, sparse: bool, copy: Any) -> Any:
+    return _with_kind(copy(make(layer, mode, sparse=sparse))(_samples(x, layer)), "Sparse", "BCOO")
 
 
 def _with_kind(result: Any, *names: str) -> list[Any]:
@@ -191,7 +191,7 @@ def _text(x: np.ndarray, ragged: bool, length: Any) -> list[np.ndarray]:
 
 
 _X = {"x": Tensor(4, 5, dtype="int64", values=values.integers(1, DEPTH))}
-_ABOUT = {"about": lambda layer: [f"layers.{layer}"]}
+_ABOUT = {"about": lambda layer: [layer]}
 _ENCODERS = [layer for layer in ARGS if layer not in NUMERIC]
 
 CASES = Table(
@@ -237,12 +237,13 @@ CASES = Table(
             **_ABOUT,
         ),
         routine(
-            sparse,
+            encoded,
             "sparse_outputs",
             _X,
             vary={
                 "layer": _ENCODERS,
                 "mode": ["multi_hot", "one_hot", "count", "tf_idf"],
+                "sparse": [True],
                 **COPIES,
             },
             illegal=lambda layer, mode: (
@@ -262,7 +263,7 @@ CASES = Table(
                 **COPIES,
             },
             formula=_text,
-            about=["layers.TextVectorization"],
+            about=["TextVectorization"],
         ),
     ]
 )

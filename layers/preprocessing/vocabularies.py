@@ -115,7 +115,7 @@ CASES = Table(
             },
             illegal=_illegal,
             formula=_formula,
-            about=lambda layer: [f"layers.{layer}"],
+            about=lambda layer: [layer],
         ),
         routine(
             inverse,
@@ -123,7 +123,7 @@ CASES = Table(
             _X,
             vary={"given": _GIVEN, "mask_token": [None, 99]},
             formula=_inverse,
-            about=["layers.IntegerLookup"],
+            about=["IntegerLookup"],
         ),
     ]
 )
