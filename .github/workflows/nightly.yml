@@ -52,6 +52,45 @@ jobs:
       - name: Fail if the run is not whole, so that it can be run again
         run: jq --exit-status .complete shard/run.json
 
+  # What needs other packages than a shard has. No other job waits for it, so the site does not.
+  apart:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        environment: [litert, across, older, hub-latest]
+        keras: [latest, nightly]
+    env:
+      ENVIRONMENT: ${{ matrix.environment }}
+      KERAS: ${{ matrix.keras }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11" # That of constraints.txt.
+      - run: pip install tox
+      - name: Run it, and say why if it is red
+        run: |
+          set -o pipefail
+          tox -e "$ENVIRONMENT" -- --keras "$KERAS" --out apart 2>&1 | tee apart.log && exit
+          {
+            printf '# %s is red on the %s Keras\n\n' "$ENVIRONMENT" "$KERAS"
+            tail -n 60 apart.log | sed 's/^/    /'
+          } >> "$GITHUB_STEP_SUMMARY"
+          exit 1
+      - uses: actions/upload-artifact@v5
+        if: ${{ failure() }}
+        with:
+          name: apart-${{ matrix.keras }}-${{ matrix.environment }}
+          path: apart
+          overwrite: true
+          if-no-files-found: ignore
+
   # With no --seed it draws a fresh one, and prints it.
   explore:
     runs-on: ubuntu-latest

@@ -1,15 +1,21 @@
 """The nightly workflow's own shell steps, from shards to the site, with a folder as the cache."""
 
+import configparser
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import textwrap
 from pathlib import Path
 
+import pytest
 from command_line import COMMAND, ROOT
 from fake_observations import raises, right
 from fake_runs import write_run
+
+from conformance.cli.parser import parse
+from conformance.execute import plan
 
 WORKFLOW = (ROOT / ".github/workflows/nightly.yml").read_text()
 BACKENDS = re.search(r"backend: \[(.*)\]", WORKFLOW)[1].split(", ")
@@ -64,3 +70,25 @@ def test_nights_with_a_backend_that_lags_or_is_absent_and_a_second_attempt(tmp_p
 
     assert night(tmp_path, 5, 1, {})[::2] == (2, True)
     assert "These are of 2026-01-04" in (tmp_path / "job-5-1/site/index.html").read_text()
+
+
+@pytest.mark.parametrize("code", [0, 2])
+def test_a_job_that_runs_apart_says_why_it_is_red(tmp_path, code):
+    tox = tmp_path / "tox"
+    tox.write_text(f'#!/bin/sh\necho "error: KerasHub cannot be imported" >&2\nexit {code}\n')
+    tox.chmod(0o755)
+    (summary := tmp_path / "summary").touch()
+    variables = {"ENVIRONMENT": "hub", "KERAS": "latest", "GITHUB_STEP_SUMMARY": str(summary)}
+    variables["PATH"] = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    assert step("Run it, and say why", tmp_path, **variables) == bool(code)
+    said = "# hub is red on the latest Keras\n\n    error: KerasHub cannot be imported\n"
+    assert summary.read_text() == said * bool(code)
+
+
+def test_each_job_that_runs_apart_has_a_command_that_parses():
+    tox = configparser.ConfigParser(interpolation=None)
+    tox.read(ROOT / "tox.ini")
+    for name in re.search(r"environment: \[(.*)\]", WORKFLOW)[1].split(", "):
+        command = tox[f"testenv:{name}"]["commands"].replace("\\\n", "")
+        args = parse(shlex.split(command.replace("{posargs}", "--keras latest --out apart"))[1:])
+        assert plan.choose_runners(args.backend, args.path)

@@ -47,7 +47,7 @@ function score(runner, cells) {
 }
 
 function cards() {
-  const known = data.causes.filter((cause) => cause.known);
+  const known = data.causes.filter((cause) => cause.known).sort((a, b) => a.rank - b.rank);
   const changes = [...grouped(data.changes, (change) => change.section)].map(([section, found]) => {
     const item = ({ label, cells, detail }) => [link(address("change", { section, label }), section.startsWith("Lost") ? `was ${label}` : label), " ", faint([count(cells, "cell"), detail].filter(Boolean).join(", "))];
     const total = found.reduce((sum, change) => sum + change.cells, 0);
