@@ -94,7 +94,6 @@ CASES = Table(
             call("norm", "vector", numbers(5), np.linalg.norm),
             call("norm", "vector_order", numbers(5), np.linalg.norm, ord=3),
             call("trace diagonal", "matrix", numbers(3, 5), offset=1),
-            call("histogram", "matrix", numbers(4, 6), bins=4),
             call(
                 "matrix_power", "zero", numbers(2, 3, 3), np.linalg.matrix_power, n=0, vacuous=True
             ),

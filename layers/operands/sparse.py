@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-from conformance import Tensor
+from conformance import Tensor, values
 from conformance.cases.grid import Table
 
 from ..ops._table import Function, op
@@ -14,7 +14,7 @@ from ._calls import Call, call, calls
 from ._inputs import dealt, numbers, positives
 
 LABELS = dealt(3, 2, of=[0, 3, 1, 3, 2])
-SHAPE = (3, 2, 4)
+SHAPE = ("batch", 2, 4)
 
 
 def _named(name: str) -> Function:
@@ -39,8 +39,9 @@ def _numpy(f: Function, count: int) -> Function:
 def sparse(
     names: str, form: str, *others: Tensor, twin: Function | None = None, **args: Any
 ) -> Iterator[Call]:
+    labels = dealt(*SHAPE[:2], of=[0, 3, 1, 3, 2])
     count = 2 if form == "both" else 1
-    x = [dealt(*SHAPE, of=[0.3, -0.7, 0.9, -0.2, 0.6], dtype="float32"), *[LABELS] * count, *others]
+    x = [dealt(*SHAPE, of=[0.3, -0.7, 0.9, -0.2, 0.6], dtype="float32"), *[labels] * count, *others]
     for name in names.split():
         pair = _named(name), twin or getattr(np, name)
         f, g = map(_swapped, pair) if form == "second" else pair
@@ -81,15 +82,15 @@ CASES = Table(
             sparse("transpose", "axis", axes=(2, 0, 1)),
             sparse("expand_dims", "axis", axis=1),
             sparse(
-                "reshape", "alone", twin=lambda x, newshape: x.reshape(newshape), newshape=(6, 4)
+                "reshape", "alone", twin=lambda x, newshape: x.reshape(newshape), newshape=(-1, 4)
             ),
             sparse("add subtract multiply maximum minimum", "both"),
             sparse("add subtract multiply maximum minimum", "first", numbers(*SHAPE)),
             sparse("add subtract multiply maximum minimum", "second", numbers(*SHAPE)),
             sparse("multiply", "stretched", numbers(4)),
             sparse("divide true_divide", "first", positives(*SHAPE)),
-            sparse("matmul", "first", numbers(3, 4, 5)),
-            sparse("matmul", "second", numbers(3, 5, 2)),
+            sparse("matmul", "first", numbers("batch", 4, 5)),
+            sparse("matmul", "second", numbers("batch", 5, 2)),
         ),
         *op("one_hot", LABELS, _SPARSE | {"axis": [-1, 0, 1]}, _one_hot, **_OWN),
         *op(
@@ -101,7 +102,7 @@ CASES = Table(
         ),
         *op(
             "bincount",
-            dealt(9, of=[0, 3, 3, 5]),
+            Tensor(9, dtype="int32", values=values.one_of([0, 3, 5])),
             {"sparse": [True], "minlength": [0, 8]},
             lambda x, sparse, minlength: np.bincount(x, minlength=minlength),
             **_OWN,
