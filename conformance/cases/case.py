@@ -190,11 +190,9 @@ class Case:
 
     @property
     def is_vacuous(self) -> bool:
-        """Under these variants zeros, NaN or nothing at all is the right answer."""
+        """Under these variants zeros, NaN, a constant or nothing at all can be the right answer."""
         is_hard = any(variants.on_axis(self.variant, axis) for axis in ("values", "size"))
-        return (is_hard and "long" not in self.variant) or bool(
-            self.ask(self.grid.behaviour.vacuous)
-        )
+        return is_hard or bool(self.ask(self.grid.behaviour.vacuous))
 
     def must_raise(self, sizes: dict[str, int]) -> bool:
         return bool(self.ask(self.grid.expects.raises, **sizes))

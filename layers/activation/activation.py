@@ -10,7 +10,9 @@ from .._activations import ACTIVATIONS
 
 
 def out_of_range(activation: str, variant: frozenset[str]) -> bool:
-    """Whether the scaled input would make the output all zeros, or mostly infinite."""
+    """Whether the variant would make the output all zeros, mostly infinite, or lie on a jump."""
+    if "edges" in variant:
+        return activation == "hard_shrink"
     return ("small" in variant and "shrink" in activation) or (
         "large" in variant and activation == "exponential"
     )

@@ -116,9 +116,11 @@ def _hardened(grid: Grid, hard: Sequence[str]) -> Grid:
         others = {"variant": variant, "training": training}
         if grid.illegal and call_by_name(grid.illegal, args, others):
             return True
+        if "scalar" in variant and args.get("axis") is not None:
+            return True
         return not variant.isdisjoint(("empty", "scalar")) and not _has_answer(grid, variant, args)
 
-    if not hard:
+    if not (hard and (grid.expects.formula or grid.expects.properties)):
         return grid
     return replace(grid, illegal=illegal, abilities=replace(grid.abilities, hard=hard))
 

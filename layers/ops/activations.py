@@ -12,6 +12,8 @@ _PLAIN = (
     " sparse_plus sparse_sigmoid tanh_shrink"
 )
 AXES = {"axis": [-1, 0, 1, None, (1, 2), (0, -1)]}
+# For a function whose own definition overflows or cancels at huge values.
+_MODERATE = (*SIZES, "edges", "scalar")
 
 
 def _gelu(x: np.ndarray, approximate: bool) -> np.ndarray:
@@ -47,7 +49,13 @@ OPS = table(
         FLOATS | {"threshold": [0.5, 1.25]},
         lambda x, threshold: x - np.clip(x, -threshold, threshold),
     ),
-    op("squareplus", signed(), FLOATS | {"b": [4, 0.5]}, lambda x, b: (x + (x**2 + b) ** 0.5) / 2),
+    op(
+        "squareplus",
+        signed(),
+        FLOATS | {"b": [4, 0.5]},
+        lambda x, b: (x + (x**2 + b) ** 0.5) / 2,
+        hard=_MODERATE,
+    ),
     op(
         "threshold",
         signed(),
@@ -56,7 +64,7 @@ OPS = table(
     ),
     op("softmax", signed(), FLOATS | AXES, sp.softmax),
     op("log_softmax", signed(), FLOATS | AXES, sp.log_softmax),
-    op("sparsemax", signed(), FLOATS | ONE_AXIS, _along("sparsemax")),
+    op("sparsemax", signed(), FLOATS | ONE_AXIS, _along("sparsemax"), hard=_MODERATE),
     op("glu", signed("batch", 6, 4), FLOATS | {"axis": [-1, 1, -2]}, _along("glu")),
-    hard=(*SIZES, "edges", "scalar", "huge"),
+    hard=(*_MODERATE, "huge"),
 )

@@ -22,7 +22,7 @@ from ._inputs import (
     special,
     unit,
 )
-from ._table import EXACT, EXTREMES, SIZES, STEPS, in_float32, op, table
+from ._table import EXACT, EXTREMES, SIZES, SPECIALS, STEPS, in_float32, op, table
 
 COMPLEX = {"input": ["float32", "complex64", "int32"]}
 DTYPES = {"dtype": ["int32", "float16", "bool", "bfloat16", "float32"]}
@@ -42,17 +42,19 @@ def _cast(x: np.ndarray, dtype: str | None) -> np.ndarray:
 OPS = table(
     op("abs absolute fabs negative", signed(), NUMBERS | {"rank": [3, 1]}, hard=EXACT),
     op("square", signed(), NUMBERS | {"rank": [3, 1]}),
-    op("sin cos sinh cosh tanh arctan arcsinh sinc", signed(), NUMBERS),
+    op("sin cos sinh cosh tanh arctan arcsinh", signed(), NUMBERS),
+    # It multiplies by pi first, and at a huge value that rounding decides the result.
+    op("sinc", signed(), NUMBERS, hard=(*SPECIALS, "scalar", "tiny")),
     op("exp exp2 expm1 cbrt deg2rad rad2deg i0", signed(), NUMBERS),
     op("log log2 log10 log1p sqrt", positive(), NUMBERS),
     op("tan arcsin arccos arctanh", unit(), FLOATS),
     op("arccosh", above_one(), NUMBERS),
     op("reciprocal", nonzero(), NUMBERS, lambda x: 1 / x),
-    op("rsqrt", positive(), FLOATS, lambda x: x**-0.5),
+    op("rsqrt", positive(), FLOATS, lambda x: 1 / np.sqrt(x)),
     op("erf", signed(), NUMBERS, sp.erf),
     op("erfc", signed(), NUMBERS, sp.erfc),
     op("erfinv", unit(), FLOATS, sp.erfinv),
-    op("lgamma", positive(), NUMBERS, sp.gammaln),
+    op("lgamma", positive(), NUMBERS, lambda x: np.where(np.isinf(x), np.inf, sp.gammaln(x))),
     op("ceil floor trunc sign signbit", halves(), NUMBERS, **STEPS, hard=EXACT),
     op(
         "round",

@@ -103,6 +103,14 @@ def _unique(x: np.ndarray, size: int | None, fill_value: int | None, **args: Any
     )
 
 
+def _undefined_unique(
+    variant: frozenset[str], input: str, size: Any, axis: Any, fill_value: Any, **flags: bool
+) -> bool:
+    if "nan" in variant and axis == 0:  # Rows that hold NaN have no order.
+        return True
+    return bool((axis == 0 or any(flags.values())) if size else fill_value)
+
+
 OPS = table(
     op(
         "sort",
@@ -148,7 +156,7 @@ OPS = table(
         exact=True,
         properties=[are_the_largest],
         random=lambda sorted, is_stable: not (sorted and is_stable),  # Many orders are right.
-        hard=(*SPECIALS, "limits"),
+        hard=(*SIZES, "edges", "infinite", "limits"),
     ),
     op(
         "in_top_k",
@@ -181,9 +189,7 @@ OPS = table(
         | FLAGS
         | {"fill_value": [None, 9]},
         _unique,
-        illegal=lambda input, size, axis, fill_value, **flags: (
-            (axis == 0 or any(flags.values())) if size else fill_value
-        ),
+        illegal=_undefined_unique,
         **STEPS,
     ),
     op(

@@ -63,6 +63,8 @@ def _illegal(variant: frozenset[str], mode: str, **args: Any) -> bool:
     rare = args["fft_length"] == 7 or args["window"] == "hamming" or args["scaling"] is None
     if rare and mode not in ("psd", "stft"):
         return True
+    if "edges" in variant and mode == "angle":  # Their sums cancel, and zero has no angle.
+        return True
     # The layer documents that it takes no bfloat16. Scaled powers leave the range of float16.
     out_of_range = variant & {"small", "large"} and variant & {"float16", "mixed_float16"}
     squares = mode in ("log", "magnitude", "psd", "angle")
