@@ -21,7 +21,11 @@ PATH = Path(
     _onnx_runtime.load,
     script,
     export,
-    requires={"*": ["onnx", "onnxruntime"], "jax": ["jax2onnx"], "tensorflow": ["tf2onnx"]},
+    requires={
+        "*": ["onnx", "onnxruntime"],
+        "jax": ["jax2onnx", "flax.nnx"],  # jax2onnx hides the error if that does not import.
+        "tensorflow": ["tf2onnx"],
+    },
     options={"opset": _onnx_runtime.OPSETS},
     variations={
         "torch": _onnx_runtime.opsets(7, 20),

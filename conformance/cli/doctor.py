@@ -1,14 +1,17 @@
 """`doctor`: what is installed, which runners work, and how to install the rest."""
 
 import argparse
+import functools
 import platform
 from collections import defaultdict
+from collections.abc import Sequence
 
 from .. import environment
 from ..execute import plan
-from ..execute.pool import Job
+from ..execute.broken_imports import BrokenImport, try_import
+from ..execute.pool import Job, Pool
 from ..execute.suite import broken_by
-from ..paths import Runner, all_paths
+from ..paths import Runner, all_paths, path_named, reference_of
 from ..records.error_text import headline
 from ..records.observation import Failure, Observation
 from ..report.terminal import printable
@@ -57,15 +60,26 @@ def handle(args: argparse.Namespace) -> int:
         for (runner, name), seen in zip(cells, setup.pool.gather(jobs), strict=True):
             lost = isinstance(seen, Failure)
             trivial[runner].append(Observation(name, str(runner), seen) if lost else seen)
+        broken = {r: failure for r, seen in trivial.items() if (failure := broken_by(seen))}
+        imports = _broken_imports(list(broken), setup.pool)
     print()
     for runner in runners:
         if missing[runner]:
             state = f"needs {', '.join(missing[runner])}"
-        elif failure := broken_by(trivial[runner]):
+        elif runner in imports:
+            state = f"BROKEN: {imports[runner].package} cannot be imported"
+        elif failure := broken.get(runner):
             state = f"BROKEN at {failure.stage}: {printable(headline(failure.text))}"
         else:
             state = "works"
         print(f"{runner!s:<26}{state}")
+    for each in dict.fromkeys(imports.values()):
+        print(
+            f"\n{each.package} is installed, but cannot be imported:\n  {printable(each.reason)}\n"
+            "It is damaged, or does not fit the version of another package. Run `pip check` and\n"
+            f"`pip install --upgrade {each.package}`, or go back to an earlier release of the"
+            " package in the error."
+        )
     extras = [
         extra
         if (extra := module.removeprefix("keras_")) in environment.BACKENDS
@@ -77,6 +91,19 @@ def handle(args: argparse.Namespace) -> int:
     if extras:
         print(f"\nTo install the rest: {environment.install_command(extras)}")
     return 0
+
+
+def _broken_imports(broken: Sequence[Runner], pool: Pool) -> dict[Runner, BrokenImport]:
+    """A runner's own error often hides that one of its packages did not load."""
+    tried = functools.cache(functools.partial(try_import, pool=pool))
+    found = {}
+    for runner in broken:
+        modules = path_named(runner.path).modules(runner.backend)
+        if reference_of(runner.backend) in broken:
+            modules = ["keras"]
+        if problem := next(filter(None, (tried(name, runner.backend) for name in modules)), None):
+            found[runner] = problem
+    return found
 
 
 def _missing(runner: Runner) -> list[str]:
