@@ -1,5 +1,6 @@
 """A copy made from a config has the arguments of the original, and reports them."""
 
+import json
 from typing import Any
 
 import keras
@@ -8,13 +9,13 @@ import numpy as np
 from conformance import Tensor
 from conformance.cases.grid import Table, routine
 
-from .._routines import from_config
 from ._catalogue import CATALOGUE, about, built, make, recipes, takes
 
 
 def copied(x: Any, layer: Any) -> Any:
     """The arguments of the base class. The dtype of the first output shows the policy at work."""
-    made = from_config(make(layer, name="own", dtype="mixed_float16"))
+    made = make(layer, name="own", dtype="mixed_float16")
+    made = keras.layers.deserialize(json.loads(json.dumps(keras.layers.serialize(made))))
     first = keras.tree.flatten(made(*x))[0]
     return {
         "name": made.name == "own",
@@ -25,19 +26,26 @@ def copied(x: Any, layer: Any) -> Any:
 
 
 def reported(x: Any, layer: Any) -> Any:
-    """Where a layer has an attribute with the name of a plain argument, the two agree."""
-    made = built(make(layer), x)
-    plain = {
-        name: value
-        for name, value in made.get_config().items()
-        if isinstance(value, int | float | tuple) and hasattr(made, name)
-    }
-    return all(np.array_equal(getattr(made, name), value) for name, value in plain.items())
+    """Where a layer has an attribute with the name of an argument, it agrees with the config."""
+    given: dict[str, Any] = {"dropout": 0.25}
+    roles = [] if "Att" in layer[0] else ["kernel", "recurrent", "bias"]
+    for number, role in enumerate(roles, start=1):
+        given[f"{role}_regularizer"] = keras.regularizers.L2(number)
+        given[f"{role}_constraint"] = keras.constraints.MaxNorm(number)
+    made = built(make(layer, given), x)
+
+    def agrees(attribute: Any, value: Any) -> bool:
+        if isinstance(value, dict):
+            return bool(attribute.get_config() == value["config"])
+        return np.array_equal(getattr(attribute, "__name__", attribute), value)
+
+    # The attribute `dtype` is that of the weights, and the argument is the whole policy.
+    config = {name: value for name, value in made.get_config().items() if name != "dtype"}
+    return all(agrees(getattr(made, n), value) for n, value in config.items() if hasattr(made, n))
 
 
 def projections(x: Any, names: Any) -> Any:
-    layer = keras.layers.MultiHeadAttention(2, 3, value_dim=7)
-    layer(*x)
+    layer = built(keras.layers.MultiHeadAttention(2, 3, value_dim=7), x)
     return np.array([getattr(layer, f"{name}_dense").kernel.shape for name in names])
 
 

@@ -85,6 +85,18 @@ def _cast(outer: str, inner: str, autocast: bool) -> Any:
     return np.array([around, around, *([within] * 2 if autocast else [around, 32])], "int32")
 
 
+def mapped(x: Any, policy: str, set_later: bool) -> Any:
+    """A map of policies holds each layer's under its path."""
+    policies = keras.dtype_policies.DTypePolicyMap()
+    policies["chosen"] = keras.DTypePolicy("float16" if set_later else policy)
+    made = [keras.layers.Dense(2, dtype=policies, name=name) for name in ("chosen", "other")]
+    for layer in made:
+        layer.build(x.shape)
+    if set_later:
+        made[0].dtype_policy = policy
+    return np.array([made[0].compute_dtype[-2:], made[1].compute_dtype[-2:]]).astype("int32")
+
+
 class Difference(keras.Model):
     """It has no `build`, so loading has to build its layer by a call."""
 
@@ -136,6 +148,14 @@ CASES = Table(
             # With autocasting off, nothing says what a layer alone in its policy reads.
             illegal=lambda outer, inner, autocast: not autocast and outer == "float32" != inner,
             formula=_cast,
+            vacuous=True,
+        ),
+        routine(
+            mapped,
+            "policy_map",
+            {"x": _ROWS},
+            vary={"policy": _POLICIES[::-1], "set_later": [False, True]},
+            formula=lambda policy: np.array([int(policy[-2:]), 32], "int32"),
             vacuous=True,
         ),
         routine(
