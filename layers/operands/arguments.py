@@ -252,17 +252,16 @@ CASES = Table(
         ),
         *op(
             "unique",
-            Tensor(3, 4, dtype="int32", values=values.integers(-9, 9)),
+            Tensor(3, 4, dtype="int64", values=values.integers(-9, 9)),
             {"sorted": [False]},
             how=_in_order,
             **_OWN,
         ),
         *op(
             "unstack",
-            lambda: Tensor("batch", 4),
-            {"num": [3]},
-            lambda x, num: list(x),
-            only_sizes=lambda: [{"batch": 3}],
+            Tensor("batch", 4),
+            {"num": [4], "axis": [1]},
+            lambda x, num, axis: list(x.T),
             **_OWN,
         ),
         *op(

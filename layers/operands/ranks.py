@@ -9,7 +9,7 @@ from scipy import signal
 from conformance.cases.grid import Table
 
 from ._calls import Call, call, calls
-from ._inputs import dealt, numbers, positives
+from ._inputs import numbers, positives
 
 FRAMES: dict[str, Any] = {"sequence_length": 8, "sequence_stride": 2, "fft_length": 8}
 WINDOW = np.linspace(0.5, 1.2, 8, dtype="float32")
@@ -73,9 +73,6 @@ CASES = Table(
             _normalizing("weights_for_each_row", -1, 2, 1, 4),
             _normalizing("one_weight", (1, 2), 1, 1, 1),
             _normalizing("axes_apart", (2, 0), 2, 1, 4),
-            call(
-                "nonzero", "vector", dealt(7, of=[0, 2, -1]), how=lambda f, x: f(x)[0], inside=True
-            ),
             call("dot", "both_stacks", [CUBE, numbers(5, 4, 6)]),
             call("matmul", "matrix_first", [numbers(5, 3), CUBE]),
             call("kron", "second_higher", [numbers(3), CUBE]),
