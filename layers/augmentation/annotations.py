@@ -98,13 +98,14 @@ def _idle(mover: str, form: str, size: Any, data_format: str, way: str) -> bool:
 
 def mixed(x: Any, layer: str, form: str, data_format: str, way: Any) -> Any:
     data = annotated(x, form, WIDE, data_format)
-    if layer == "CutMix":  # It takes no boxes.
-        del data["bounding_boxes"]
+    args: dict[str, Any] = {"seed": 7}
+    if layer == "CutMix":  # It takes no boxes, so they only choose its seed.
+        args["seed"] = int(data.pop("bounding_boxes")["boxes"].sum() * 1000)
     if layer == "MixUp":  # Its masks have their own grid.
         del data["segmentation_masks"]
-    args = {"alpha": 4.0} if layer == "MixUp" else {}
+        args["alpha"] = 4.0
     kind = getattr(keras.layers, layer)
-    return way(kind(bounding_box_format=form, data_format=data_format, seed=7, **args), data)
+    return way(kind(bounding_box_format=form, data_format=data_format, **args), data)
 
 
 def labels_are_shares(output: Any, layer: str, data_format: str) -> bool:
