@@ -197,6 +197,7 @@ OPS = table(
         {"order": [1, 0]} | FILLS | {"fill_mode": [*MODES, "mirror"]},
         _sampled,
         illegal=_fills_nothing,
+        hard=CALLS,
     ),
     op(
         "perspective_transform",

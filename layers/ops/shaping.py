@@ -154,6 +154,7 @@ OPS = table(
         "diagonal trace",
         signed(),
         {"input": ["float32", "int32"], "offset": [0, 1, -1], "axis1": [0, -1], "axis2": [1, -2]},
+        hard=SPECIALS,
     ),
     hard=(*SPECIALS, "limits", "scalar"),
 )
