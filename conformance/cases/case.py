@@ -7,16 +7,14 @@ from typing import Any
 
 from .. import trees
 from ..errors import UsageError
-from . import hard_values, variants
+from . import hard_variants, variants
 from .edits import Edit
 from .grid import Grid, Hook, Kind, call_by_name, plain
 from .grid_options import Expectations
 from .sizes import choose_sizes, distinct
-from .tensors import BATCH, Dim, Tensor, merge_dims
-from .values import Draw, integers
+from .tensors import BATCH, Dim, Tensor, is_scalable, merge_dims
+from .values import integers
 from .variants import Variant
-
-_LONG = 131  # Past the 128 elements at which many sums and sorts change their method.
 
 
 @dataclass(frozen=True)
@@ -87,7 +85,10 @@ class Case:
         if self.grid.kind is Kind.ROUTINE:
             return False
         if name in variants.HARD:
-            return self._can_be_hard(name)
+            is_cut = name != "empty" or self.batched or self.grid.kind is Kind.OP
+            return is_cut and hard_variants.applies(
+                name, self.grid, self.declared_tensors, self.ask
+            )
         # Of the rest, ops have only this variant and `in_layer`, and no model has either.
         if name == "first_int32":
             if self.grid.kind is not Kind.OP or "int32" not in self.grid.vary.get("input", ()):
@@ -113,40 +114,6 @@ class Case:
             return any(map(is_scalable, self.declared_tensors))
         return self.grid.abilities.training if name == "training" else True
 
-    def _can_be_hard(self, name: str) -> bool:
-        grid, tensors = self.grid, self.declared_tensors
-        if name in variants.AXES["values"]:
-            dtypes = {tensor.dtype for tensor in tensors}
-            if hard_values.dtype_changed_by(name) not in dtypes or "float16" in dtypes:
-                return False
-        if name in ("empty", "long") and self._resized(name) is None:
-            return False
-        if grid.kind is Kind.OP:
-            return name in grid.abilities.hard
-        if grid.expects.raises or grid.sampling.deep:
-            return False
-        if name in ("infinite", "nan"):
-            return bool(self.ask(grid.abilities.only_moves))
-        if name == "edges":
-            return grid.expects.formula is not None and any(map(is_scalable, tensors))
-        if name == "empty":
-            behaviour = grid.behaviour
-            return self.batched and not any(map(self.ask, (behaviour.mixes_rows, behaviour.random)))
-        if name == "static_even":
-            return bool(merge_dims(tensors).keys() - {BATCH})
-        return name in ("long", "two_policies")
-
-    def _resized(self, variant: str) -> dict[str, int] | None:
-        """The dimension that `empty` or `long` changes, if the case has one that it may change."""
-        dims = merge_dims(self.declared_tensors)
-        own = [dims[dim.name] for tensor in self.declared_tensors for dim in tensor.dims]
-        if variant == "long":
-            last = next((dim for dim in reversed(own) if dim.max is None), None)
-            return last and {last.name: -(-_LONG // last.multiple) * last.multiple}
-        first = own[0] if own and own[0].smallest == 1 else None
-        is_legal = first and (first.name == BATCH or self.grid.kind is Kind.OP)
-        return {first.name: 0} if first and is_legal else None
-
     @functools.cached_property
     def sizes(self) -> list[dict[str, int]]:
         """The sizes to run at. They also name the dimensions that the variant makes static."""
@@ -165,17 +132,8 @@ class Case:
         for row in rows:
             if row.keys() != dims.keys() or not all(dims[n].allows(s) for n, s in row.items()):
                 raise UsageError(f"{self.grid.origin}: sizes {row} do not fit {[*dims.values()]}")
-        if size := variants.on_axis(self.variant, "size"):
-            return [rows[0] | ({} if size == "scalar" else self._resized(size) or {})]
-        if "static_even" in self.variant:
-            return [max(rows, key=lambda row: sum(size % 2 == 0 for size in row.values()))]
-        if variants.on_axis(self.variant, "values") or self.is_outside_graphs:
-            rows = [rows[0], rows[-1]]  # Neither depends on size, and the largest has most values.
+        rows = hard_variants.sizes(self.variant, rows, self.declared_tensors)
         return distinct({n: rows[0][n] if self._is_static(n) else r[n] for n in r} for r in rows)
-
-    @property
-    def is_outside_graphs(self) -> bool:
-        return not self.variant.isdisjoint(variants.OUTSIDE_GRAPHS)
 
     @property
     def has_no_rows(self) -> bool:
@@ -230,8 +188,8 @@ class Case:
                 return Tensor(*axes, dtype="int32", values=integers(-99, 100))
             if hard := variants.on_axis(self.variant, "values"):
                 is_free = self.grid.kind is Kind.OP or is_scalable(tensor)
-                if is_free and tensor.dtype == hard_values.dtype_changed_by(hard):
-                    domain = hard_values.DOMAINS[hard](tensor.values)
+                if is_free and tensor.dtype == hard_variants.dtype_changed_by(hard):
+                    domain = hard_variants.DOMAINS[hard](tensor.values)
                     return Tensor(*axes, dtype=tensor.dtype, values=domain)
             return tensor.with_axes([] if "scalar" in self.variant else axes)
 
@@ -278,10 +236,6 @@ class Case:
 
 def is_sequence(tensor: Tensor) -> bool:
     return len(tensor.axes) >= 3 and "float" in tensor.dtype
-
-
-def is_scalable(tensor: Tensor) -> bool:
-    return isinstance(tensor.values, Draw) and tensor.values.method == "normal"
 
 
 def first_case(grid: Grid) -> Case:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..errors import UsageError
-from . import hard_values, variants
+from . import hard_variants, variants
 from .case import Case, first_case
 from .covering_arrays import Row, combinations, cover
 from .grid import Grid, Kind
@@ -116,7 +116,7 @@ def _hard(grid: Grid) -> Iterator[Case]:
 
 
 def _with_dtype(grid: Grid, rows: list[Row], variant: str) -> list[Row]:
-    dtype = hard_values.dtype_changed_by(variant)
+    dtype = hard_variants.dtype_changed_by(variant)
     if grid.kind is not Kind.OP or dtype not in grid.vary.get("input", ()):
         return rows
     column, index = list(grid.vary).index("input"), grid.vary["input"].index(dtype)

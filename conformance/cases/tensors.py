@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from .values import Domain, integers, mask, normal, one_of
+from .values import Domain, Draw, integers, mask, normal, one_of
 
 Sizes = Mapping[str, int]
 BATCH = "batch"
@@ -89,6 +89,10 @@ def merge_dims(tensors: list[Tensor]) -> dict[str, Dim]:
             multiple=math.lcm(seen.multiple, dim.multiple),
         )
     return merged
+
+
+def is_scalable(tensor: Tensor) -> bool:
+    return isinstance(tensor.values, Draw) and tensor.values.method == "normal"
 
 
 def _default_values(dtype: str) -> Domain:

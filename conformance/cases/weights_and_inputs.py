@@ -10,8 +10,8 @@ import numpy as np
 
 from .. import trees
 from . import variants
-from .case import Case, is_scalable
-from .tensors import Sizes, Tensor
+from .case import Case
+from .tensors import Sizes, Tensor, is_scalable
 from .values import Draw, kept_steps
 
 _DEEP_GAIN = 2  # With a gain of 1, only a ten-thousandth of MobileNetV3's input reaches its output.
