@@ -10,7 +10,7 @@ from ..ops._table import Function
 from ._calls import Call, by_position, call, calls
 from ._inputs import dealt, given, numbers, positives
 
-REDUCTIONS = {"sum": np.sum, "prod": np.prod, "max": np.max, "min": np.min}
+REDUCTIONS: dict[str, Function] = {"sum": np.sum, "prod": np.prod, "max": np.max, "min": np.min}
 CUBE = numbers(3, 4, 5)
 
 
