@@ -11,7 +11,7 @@ from conformance.cases.grid import Table, routine
 
 from .._routines import COPIES
 
-_MERGES = {
+_MERGES: dict[str, Any] = {
     "Add": np.add,
     "Subtract": np.subtract,
     "Multiply": np.multiply,

@@ -10,7 +10,7 @@ from conformance.cases.grid import Table, routine
 
 from ..keeping._probe import Probe
 
-_MERGES = {
+_MERGES: dict[str, Any] = {
     "add": np.add,
     "subtract": np.subtract,
     "multiply": np.multiply,
