@@ -13,10 +13,12 @@ def results(f: Any, x: Any, group: str) -> list[Any]:
     """`f` is `keras.ops` or NumPy, which agree on these."""
     if group == "wrapping":
         return [f.tile(x, (1, 2, 1)), f.roll(x, 1, axis=2)]
+    if group == "taking":
+        return [f.take(x, np.array([2, 0], "int32"), axis=axis) for axis in (1, 2)]
     return [
         *(f.pad(x, [(0, 0), (1, 2), (0, 1)]), f.repeat(x, 2, axis=1), f.stack([x, -x], axis=2)),
         *(f.flip(x, axis=1), f.reshape(x, (-1, 2, 6)), f.moveaxis(x, 1, 2), f.expand_dims(x, 1)),
-        *(f.take(x, np.array([2, 0], "int32"), axis=2), f.split(x, 2, axis=2)[1], x[:, 1:, ::2]),
+        *(f.split(x, 2, axis=2)[1], x[:, 1:, ::2]),
         *(f.where(x > 0, x, x[:, :1]), f.mean(x, axis=1, keepdims=True), f.cumsum(x, axis=1)),
         *(f.einsum("bij,bkj->bik", x, x), f.matmul(f.swapaxes(x, 1, 2), x)),
     ]
@@ -39,7 +41,7 @@ def _formula(x: np.ndarray, weights: Any, group: str) -> Any:
 @case(
     x=Tensor("batch", 3, 4),
     # Most ops share the first case, since only that reaches every exporter in the standard tier.
-    vary={"group": ["most", "wrapping"]},
+    vary={"group": ["most", "wrapping", "taking"]},
     illegal=lambda variant: bool(variant),
     formula=_formula,
 )
