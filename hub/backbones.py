@@ -55,7 +55,7 @@ def llama(tokens: KerasTensor, padding: KerasTensor) -> KerasTensor:
 @case(x=Tensor("batch", Dim("height", min=8), Dim("width", min=8), 3), smoke=True)
 def resnet(x: KerasTensor) -> KerasTensor:
     return models.ResNetBackbone(
-        input_conv_filters=[4],
+        input_conv_filters=[64],
         input_conv_kernel_sizes=[3],
         stackwise_num_filters=[64, 6],  # The first must be 64.
         stackwise_num_blocks=[1, 1],

@@ -3,7 +3,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from command_line import case_folder
+from command_line import case_folder, without_tensorflow
 
 CASES = """
 @case(x=Tensor("batch", 3), vary={"factor": [2, 3, 4, 5]}, formula=lambda x: x * 2)
@@ -23,7 +23,8 @@ covers = [{ cases = ["mine/scaled[factor=3]"], runners = ["*"], verdict = "wrong
 
 def pytest_in(folder, *arguments):
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    variables = without_tensorflow()
+    return subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
 
 
 @pytest.mark.slow

@@ -169,7 +169,7 @@ def test_a_link_to_a_cause_outlasts_its_night_and_its_entry_in_the_ledger(page, 
     for link in (regression, released, "/cause?id=edge", "/cause?id=known:last-column"):
         visit(page, site.with_name("listed"), link)
         arrive(page, "The last column is wrong")
-    for fact in ("Intended", "ops/nn.py:conv", "It pads <b>once</b>."):
+    for fact in ("Intended", "ops/nn.py:conv", "It pads <b>once</b>.", "Rank"):
         expect(page.locator("dl")).to_contain_text(fact)
 
 
