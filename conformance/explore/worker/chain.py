@@ -9,9 +9,9 @@ from typing import Any
 import keras
 
 from ... import trees
-from ...cases.case import Case, is_scalable
+from ...cases.case import Case
 from ...cases.grid import Grid, Kind
-from ...cases.tensors import BATCH, Dim, Tensor, merge_dims
+from ...cases.tensors import BATCH, Dim, Tensor, is_scalable, merge_dims
 from ...records.observation import Failure
 from ...worker import build
 from ...worker.attempt import attempt
