@@ -61,6 +61,12 @@ def _converted(f: Function, x: Any, **args: Any) -> Any:
     return f(hot, **args)
 
 
+def _perhaps_dense(f: Function, x: Any, form: str, **args: Any) -> Any:
+    y = f(x, **args)
+    as_it_is = form == "sparse" or isinstance(x, np.ndarray)
+    return y if as_it_is else ops.convert_to_tensor(y, sparse=False)
+
+
 def _plain(variant: frozenset[str]) -> bool:
     return bool(variant)
 
@@ -103,8 +109,9 @@ CASES = Table(
         *op(
             "bincount",
             Tensor(9, dtype="int32", values=values.one_of([0, 3, 5])),
-            {"sparse": [True], "minlength": [0, 8]},
+            {"sparse": [True], "minlength": [0, 8], "form": ["sparse", "densified"]},
             lambda x, sparse, minlength: np.bincount(x, minlength=minlength),
+            _perhaps_dense,
             **_OWN,
         ),
         *op(
