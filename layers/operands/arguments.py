@@ -252,9 +252,10 @@ CASES = Table(
         ),
         *op(
             "unique",
-            Tensor(3, 4, dtype="int64", values=values.integers(-9, 9)),
+            Tensor(3, 4, values=values.integers(-9, 9)),
             {"sorted": [False]},
             how=_in_order,
+            exact=True,
             **_OWN,
         ),
         *op(
