@@ -46,6 +46,7 @@ class Cost(enum.Enum):
 
     The value is a rough figure of CPU seconds for a cell, by which work is ordered and shared out.
     A `SIDE` path is less used than another that does the same job, so it gets fewer cases.
+    A `MINOR` one runs little of Keras that another does not, so most of its cases are in `full`.
     """
 
     REFERENCE = 0.1, Reach(Rank.FIRST, Rank.CROSSED, Rank.ALL)
@@ -57,8 +58,10 @@ class Cost(enum.Enum):
     QUICK_GRADIENT = 0.14, Reach(None, Rank.VALUES, Rank.PAIRS)
     SIDE_EXPORT = 0.3, Reach(None, Rank.FIRST, Rank.VALUES)
     COMPILED_GRADIENT = 0.31, Reach(None, Rank.FIRST, Rank.FIRST)
+    MINOR_EXPORT = 0.45, Reach(Rank.SMOKE, Rank.FIRST, Rank.VALUES)
     EXPORT = 0.5, Reach(Rank.SMOKE, Rank.MAIN, Rank.VALUES)
     SLOW_EXPORT = 2.0, Reach(Rank.SMOKE, Rank.FIRST, Rank.FIRST)
+    SLOW_MINOR_EXPORT = 2.05, Reach(Rank.SMOKE, Rank.SMOKE, Rank.FIRST)
     SLOW_SIDE_EXPORT = 2.1, Reach(None, Rank.SMOKE, Rank.FIRST)
     COMPILER = 20.0, Reach(None, None, Rank.SMOKE)
 

@@ -14,5 +14,5 @@ def script(scene: Scene) -> Script:
     return _torchscript.script(scene, [*_torchscript.trace_source(scene), f'traced.save("{FILE}")'])
 
 
-COSTS = {"torch": Cost.QUICK_SIDE_EXPORT}
+COSTS = {"torch": Cost.MINOR_EXPORT}
 PATH = Path("jit_trace", COSTS, load, script, export, standalone=True, file=FILE)

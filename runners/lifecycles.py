@@ -91,7 +91,8 @@ def _path(name: str, step: Callable[..., Any], cost: Cost) -> Path:
             audit="lost_settings(model, copy)",
         )
 
-    costs = dict.fromkeys(("numpy", "jax", "tensorflow", "torch"), cost)
+    # Configs and files are shared code, so the backends that are slower to build get fewer cases.
+    costs = {"numpy": cost, "torch": cost, "jax": Cost.SIDE_COPY, "tensorflow": Cost.SIDE_COPY}
     return Path(name, costs, load, script, is_keras=True, kinds=(Kind.MODEL,))
 
 

@@ -28,7 +28,7 @@ def script(scene: Scene) -> Script:
 
 PATH = Path(
     "onnx_dynamo",
-    {"torch": Cost.SLOW_EXPORT},
+    {"torch": Cost.SLOW_MINOR_EXPORT},
     _onnx_runtime.load,
     script,
     export,

@@ -16,6 +16,7 @@ def script(scene: Scene) -> Script:
 
 COSTS = {
     "*": Cost.CHEAP,
+    "torch": Cost.QUICK_SIDE_EXPORT,
     "jax": Cost.EXPORT,
     "tensorflow": Cost.EXPORT,
     "openvino": Cost.SLOW_EXPORT,

@@ -40,7 +40,7 @@ def script(scene: Scene) -> Script:
 
 PATH = Path(
     "torch_export",
-    {"torch": Cost.EXPORT},
+    {"torch": Cost.MINOR_EXPORT},
     load,
     script,
     export,

@@ -27,7 +27,10 @@ class Rank(enum.IntEnum):
 
 _GRAPH_VARIANTS = ("channels_first", "masked", "mask_consumed", "training")
 _NEEDED_WITH = {"two_policies": ("mask_consumed", "mixed_float16")}
-_WITH_EVERY_VALUE = ("edges", "infinite", "nan", "limits", "empty")
+_WITH_EVERY_VALUE = {
+    Kind.OP: ("edges", "infinite", "nan", "limits", "empty"),
+    Kind.MODEL: ("empty",),
+}
 _SWITCH = {"True", "False"}
 # These two groups of variants are never combined, so that the wide tolerance and the errors of 16
 # bits cannot hide a fault of layout or mask.
@@ -112,7 +115,7 @@ def _hard(grid: Grid) -> Iterator[Case]:
         # The dtype that the variant is for may be in no row but one, so each row is tried with it.
         rows = plain if name not in variants.AXES["values"] else _with_dtype(grid, plain, name)
         legal = (found for row in rows if (found := Case(grid, row, variant)).legal)
-        yield from legal if name in _WITH_EVERY_VALUE else itertools.islice(legal, 1)
+        yield from legal if name in _WITH_EVERY_VALUE[grid.kind] else itertools.islice(legal, 1)
 
 
 def _with_dtype(grid: Grid, rows: list[Row], variant: str) -> list[Row]:

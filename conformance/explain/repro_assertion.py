@@ -237,7 +237,7 @@ def _source(finding: Finding) -> str:
 
 def _is_about(dtypes: WrongDtype, kind: str) -> bool:
     """Sparse and ragged tensors have that word before their dtype."""
-    return dtypes.actual.startswith(kind) or dtypes.expected.startswith(kind)
+    return dtypes.actual.startswith(kind) != dtypes.expected.startswith(kind)
 
 
 def _one(tree: str, index: int | None) -> str:

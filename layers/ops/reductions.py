@@ -40,6 +40,11 @@ def _extreme(f: Any, x: Any, initial: float | None, **args: Any) -> Any:
     return f(x, **args) if initial is None else f(x, initial=initial, **args)
 
 
+def _past_gaps(skipping: Any, plain: Any) -> Any:
+    """For an empty input, NumPy's functions that skip NaN lose the axis of `q`."""
+    return lambda x, **args: (skipping if x.size else plain)(x, **args)
+
+
 def _weighted(input: str, axis: int | None, other: str) -> Any:
     shape = ("batch", "steps", 4) if other == "same" else (4,)
     return several(signed(), positive(*shape))(input)[: 1 if other == "none" else 2]
@@ -71,8 +76,20 @@ OPS = table(
         hard=(*SIZES, "edges", "nan"),
     ),
     op("percentile", signed(), PERCENTS | REDUCING | METHODS, hard=(*SIZES, "edges", "nan")),
-    op("nanquantile", with_gaps(), QUANTILES | REDUCING | METHODS, hard=(*SIZES, "edges", "nan")),
-    op("nanpercentile", with_gaps(), PERCENTS | REDUCING | METHODS, hard=(*SIZES, "edges", "nan")),
+    op(
+        "nanquantile",
+        with_gaps(),
+        QUANTILES | REDUCING | METHODS,
+        _past_gaps(np.nanquantile, np.quantile),
+        hard=(*SIZES, "edges", "nan"),
+    ),
+    op(
+        "nanpercentile",
+        with_gaps(),
+        PERCENTS | REDUCING | METHODS,
+        _past_gaps(np.nanpercentile, np.percentile),
+        hard=(*SIZES, "edges", "nan"),
+    ),
     op(
         "average",
         _weighted,
