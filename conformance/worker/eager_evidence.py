@@ -8,6 +8,7 @@ import numpy as np
 from .. import trees
 from ..cases.case_info import CaseInfo, describe
 from ..cases.grid import Kind
+from ..cases.tensors import BATCH
 from ..records.observation import Call, Expectation, Failure, Observation, Output
 from ..records.spread import MOVES, nudged, with_spread
 from . import formulas, laws
@@ -39,7 +40,10 @@ def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Cal
     case, weights = seeded.case, seeded.weight_values()
     if case.must_raise(call.sizes):
         return call
-    values = None if info.random else formulas.formula(case, inputs, weights)
+    if case.has_no_rows:
+        values = _without_rows(seeded, call.sizes)
+    else:
+        values = None if info.random else formulas.formula(case, inputs, weights)
     call = replace(
         call,
         stated=formulas.stated_shapes(case, call.sizes),
@@ -62,6 +66,14 @@ def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Cal
     if call.formula is None and not case.grid.sampling.deep:
         return replace(call, laws=list(laws.expectations(seeded, inputs, call.outputs or [])))
     return call
+
+
+def _without_rows(seeded: SeededModel, sizes: dict[str, int]) -> list[Output] | None:
+    """What the model gives for one row, less that row."""
+    found = attempt("run", seeded.run, seeded.data.inputs(sizes | {BATCH: 1}))
+    if isinstance(found, Failure):
+        return None
+    return [replace(o, values=o.values[:0] if o.values.ndim else o.values) for o in found]
 
 
 def _depends_on_input(seeded: SeededModel, call: Call, draw: int) -> bool:

@@ -30,8 +30,6 @@ def stated_shapes(case: Case, sizes: Sizes) -> list[Spec] | None:
 def formula(case: Case, inputs: Any, weights: Sequence[np.ndarray]) -> list[Output] | None:
     if case.grid.expects.formula is None:
         return None
-    if case.has_no_rows:
-        inputs = trees.map_leaves(lambda x: np.ones((1, *x.shape[1:]), x.dtype), inputs)
     offered = _offered(case, inputs, weights)
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         result = case.ask(case.grid.expects.formula, **offered)
@@ -48,7 +46,6 @@ def formula(case: Case, inputs: Any, weights: Sequence[np.ndarray]) -> list[Outp
         )
         weight = np.ones(values[0].shape[:2]) if kept is None else trees.flatten(kept)[0]
         values[0] = (values[0] * weight[..., None]).sum(1) / weight.sum(1, keepdims=True)
-    values = [each[:0] for each in values] if case.has_no_rows else values
     return [Output(place, v.dtype.name, v) for place, v in zip(places, values, strict=True)]
 
 
