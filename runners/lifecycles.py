@@ -60,7 +60,7 @@ def lost_settings(model: Any, copy: Any) -> list[str]:
 
     def plain(value: Any) -> Any:
         if isinstance(value, list | tuple):
-            return [plain(each) for each in value]
+            return plain(value[0]) if len(value) == 1 else [plain(each) for each in value]
         return value if isinstance(value, int | float | str) else None
 
     lost = []
