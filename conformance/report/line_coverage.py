@@ -12,8 +12,10 @@ from ..errors import UsageError
 
 # Before a backend had a folder for its ops, they were in these files.
 _OP_FILES = ("core.py", "image.py", "linalg.py", "math.py", "nn.py", "numpy.py")
-# Functions that run only on an accelerator have one of these in their names.
-_FOR_ACCELERATORS = re.compile("cudnn|flash_attention|_tpu|_gpu")
+# Functions that run only on an accelerator, or across several, have one of these in their names.
+_FOR_ACCELERATORS = re.compile(
+    "cudnn|flash_attention|_call_fused_|can_use_int_matmul|_tpu|_gpu|dtensor|_distributed", re.I
+)
 
 
 @dataclass

@@ -60,7 +60,10 @@ OPS = table(
         "round",
         lambda input, decimals: _TO_ROUND[decimals].tensor(*CUBE, dtype=input),
         NUMBERS | {"decimals": [0, 1, -1]},
-        illegal=lambda input, decimals: input == "float16" and decimals != 0,
+        # Rounding the largest integer to tens would overflow.
+        illegal=lambda input, decimals, variant: (
+            (input == "float16" and decimals != 0) or ("limits" in variant and decimals < 0)
+        ),
         **STEPS,
         hard=EXACT,
     ),
