@@ -97,7 +97,7 @@ def _counted(rank: int, other: str) -> list[Tensor]:
 
 
 def _unique(x: np.ndarray, size: int | None, fill_value: int | None, **args: Any) -> Any:
-    found = np.unique(x, **args)
+    found = np.unique(x, equal_nan=False, **args)  # Every backend keeps NaNs apart.
     return (
         found if size is None else np.pad(found, (0, size), constant_values=fill_value or 0)[:size]
     )
