@@ -86,14 +86,14 @@ def fate(mutant: Mutant, setup: Setup, cells: list[Cell], seconds: float) -> tup
         tested = task.runner.backend == "torch" or not mutant.file.startswith("backend/")
         return ObserveMutant(**vars(task), mutant=mutant if tested else None)
 
+    setup = replace(setup, adapt=under_mutant, trivial_models_from=10**6)
     setup.pool.start_afresh()
     deadline, done = time.monotonic() + seconds, 0
     with scratch_store(setup) as store:
-        suite = Suite(replace(setup, adapt=under_mutant, trivial_models_from=10**6), store)
         while done < len(cells) and time.monotonic() < deadline:
             batch = cells[done : done + min(2 + done, _LARGEST_BATCH)]
             try:
-                results = suite.run(batch)
+                results = Suite(setup, store).run(batch)
             except UsageError as error:  # A case's own code choked on what Keras returned.
                 return "killed", f"exit code 2: {error}"
             for result in (each for each in results if each.is_new or each.unproven):

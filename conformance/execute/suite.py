@@ -93,6 +93,10 @@ class Suite:
                 backends[case.id].add(runner.backend)
         # Gradients are put to the vote, so a case is judged once all of them are in.
         self._awaited.update(c.id for c, runner in cells if (runner.role is Role.GRADIENTS))
+        # An earlier call may have run a cell as a reference only, and so not judged it.
+        for case, runner in cells:
+            if runner in self._references[case.id]:
+                self._observe(case.id, runner, self._observed)
         for case_id, names in backends.items():
             self._refer(self._cases[case_id], sorted(names))
         for runner, cases in by_runner.items():
