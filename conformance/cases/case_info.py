@@ -32,6 +32,7 @@ class CaseInfo:
     kind: Kind = Kind.MODEL
     precision: str = "float32"
     resolution: float = 0.0
+    built_in: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "args", {n: _tuples(v) for n, v in self.args.items()})
@@ -77,6 +78,7 @@ def describe(case: Case, rank: Rank = Rank.SMOKE) -> CaseInfo:
         kind=case.grid.kind,
         precision=case.ask(case.grid.numerics.precision),
         resolution=case.grid.numerics.resolution,
+        built_in=case.grid.sampling.built_in,
     )
 
 

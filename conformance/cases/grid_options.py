@@ -49,7 +49,9 @@ class Sampling:
 
     together: Sequence[Sequence[str]] = ()  # Arguments that are tried in every combination.
     smoke: bool = False
-    hard_variants: bool = False  # Whether the tiers pick `variants.HARD`.
+    # Only then do the tiers pick the hard variants and the `COPY` paths. Keras has faults there
+    # that most models meet, and the ledger names them for the built-in cases alone.
+    built_in: bool = False
     deep: bool = False  # A whole network, which only the full tier has time for.
     sizes: Sequence[Mapping[str, int]] = ()  # These are run besides the chosen sizes.
     only_sizes: Hook | None = None  # These are run in place of the chosen sizes.

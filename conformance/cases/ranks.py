@@ -104,7 +104,7 @@ def _corners(grid: Grid, together: Sequence[Sequence[int]], paired: list[Case]) 
 
 def _hard(grid: Grid) -> Iterator[Case]:
     """Yields every value under the variants that arguments bear on, and one case under the rest."""
-    if not grid.sampling.hard_variants or grid.kind is Kind.ROUTINE:
+    if not grid.sampling.built_in or grid.kind is Kind.ROUTINE:
         return
     widths = [len(values) for values in grid.vary.values()]
     wanted = combinations(widths, [(column,) for column in range(len(widths))])

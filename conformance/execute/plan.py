@@ -12,6 +12,7 @@ from ..errors import UsageError
 from ..paths import BARE, Cost, Role, Runner, all_paths, check_runner, path_named
 
 _ON_THE_MODEL = (Role.REFERENCE, Role.INFERENCE)
+_FOR_BUILT_IN = (Cost.COPY, Cost.SIDE_COPY)
 TIERS = ("smoke", "standard", "full")
 
 
@@ -92,7 +93,7 @@ def cells(
         (case, each)
         for case in cases
         for runner in chosen
-        if applies(case, runner)
+        if applies(case, runner) and (named or case.built_in or cost(runner) not in _FOR_BUILT_IN)
         for each in _sampled(case, runner, tier)
     ]
     return list({(case.id, runner): (case, runner) for case, runner in found}.values())

@@ -54,7 +54,7 @@ def import_case_files(folder: Path) -> list[Grid]:
         module = _import(".".join([package.__name__, *parts]), file, folder)
         family = ids.family_name("/".join(parts[:-1]) or folder.name)
         for grid in _defined_in(module):
-            sampling = dataclasses.replace(grid.sampling, hard_variants=is_built_in)
+            sampling = dataclasses.replace(grid.sampling, built_in=is_built_in)
             name = f"{family}/{grid.name}"
             grids.append(dataclasses.replace(grid, name=name, file=str(file), sampling=sampling))
     return grids

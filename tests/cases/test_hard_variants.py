@@ -34,7 +34,7 @@ def picked(grid):
 
 
 def built_in(grid):
-    return replace(grid, sampling=replace(grid.sampling, hard_variants=True))
+    return replace(grid, sampling=replace(grid.sampling, built_in=True))
 
 
 def test_each_variant_of_values_holds_what_it_is_named_after():

@@ -14,7 +14,7 @@ def test_every_layer_argument_and_op_has_a_case_or_a_written_reason():
     assert float(re.search(r"ops .*\(([\d.]+)%\)", done.stdout)[1]) >= 98
     assert float(re.search(r"op args .*\(([\d.]+)%\)", done.stdout)[1]) >= 98
     # No case sets the first, and only a later case of its grid sets the second.
-    assert "ops.one_hot.sparse" in done.stdout and "ops.sum.keepdims" not in done.stdout
+    assert "ops.moments.synchronized" in done.stdout and "ops.sum.keepdims" not in done.stdout
 
 
 def test_an_argument_that_no_case_changes_is_a_gap(tmp_path):

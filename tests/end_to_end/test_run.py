@@ -53,7 +53,7 @@ def test_gelu_exports_from_tensorflow_to_an_onnx_file_that_does_not_load(tmp_pat
     assert (onnx["verdict"], onnx["findings"][0]["stage"]) == ("error", "load")
     assert onnx["known"]
     assert {cell["verdict"] for cell in cells.values()} == {"pass"}
-    assert len(cells) == 9
+    assert len(cells) == 13
     assert done.returncode == 0
 
 
@@ -61,7 +61,7 @@ def test_every_path_of_jax_runs(tmp_path):
     cli("run", "core/dense", "--backend", "jax", "--out", tmp_path)
     cells = results(tmp_path)
     assert cells.pop(("core/dense", "jax/openvino"))["known"] == "openvino-from-jax"
-    assert [cell["verdict"] for cell in cells.values()] == ["pass"] * 9
+    assert [cell["verdict"] for cell in cells.values()] == ["pass"] * 13
 
 
 def test_a_layer_is_selected_by_any_of_its_names():
@@ -72,7 +72,7 @@ def test_a_layer_is_selected_by_any_of_its_names():
 
 
 def test_doctor_tries_each_runner():
-    assert cli("doctor", "--backend", "numpy").stdout.count(" works") == 4
+    assert cli("doctor", "--backend", "numpy").stdout.count(" works") == 8
 
 
 def test_progress_counts_the_references_that_were_not_asked_for(tmp_path):

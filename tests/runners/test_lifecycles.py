@@ -57,3 +57,10 @@ def test_a_lost_setting_and_a_fault_of_the_second_save_are_caught(tmp_path):
     repro = ["mine/loses_a_setting", "--runner=numpy/weights_file", "--run", tmp_path / "run"]
     assert cli("repro", *repro, "--out", tmp_path / "repro").returncode == 0
     assert "lost_settings(model, copy)" in (tmp_path / "repro/repro.py").read_text()
+
+
+def test_a_users_cases_get_these_paths_only_when_they_are_named(tmp_path):
+    flags = ["--cases", case_folder(tmp_path, CASES), "--backend=numpy", "--out", tmp_path / "run"]
+    assert cli("run", "mine/sound*", *flags).returncode == 0
+    paths = {found["path"] for found in results(tmp_path / "run").values()}
+    assert "keras_file" in paths and paths.isdisjoint(PATHS)

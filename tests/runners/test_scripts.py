@@ -14,10 +14,10 @@ from conformance import environment
 
 # The module that each backend needs, and the paths and models that Keras fails on there.
 BACKENDS = {
-    "numpy": ("jax", set()),
-    "torch": ("torch", {"jit_script single", "jit_script nested"}),
-    "tensorflow": ("tensorflow", set()),
-    "jax": ("jax", {"openvino single", "openvino nested"}),
+    "numpy": ("jax", {"h5 nested"}),
+    "torch": ("torch", {"h5 nested", "jit_script single", "jit_script nested"}),
+    "tensorflow": ("tensorflow", {"h5 nested"}),
+    "jax": ("jax", {"h5 nested", "openvino single", "openvino nested"}),
     "openvino": ("keras_openvino", set()),
 }
 
