@@ -11,16 +11,7 @@ from conformance import Lazy, Tensor
 from conformance.cases.grid import Grid, Kind, make_grid, routine
 from conformance.cases.sizes import choose_sizes
 
-from ..ops._table import Function, Inside
-
-
-def plainly(f: Function, *tensors: Any, **args: Any) -> Any:
-    return f(*tensors, **args)
-
-
-def by_position(f: Function, *tensors: Any, **args: Any) -> Any:
-    """For ops whose arguments have other names in NumPy."""
-    return f(*tensors, *args.values())
+from ..ops._table import Function, Inside, plainly
 
 
 def unchanged(value: Any) -> Any:

@@ -11,8 +11,8 @@ from scipy import special as sp
 from conformance import Tensor, values
 from conformance.cases.grid import Table
 
-from ..ops._table import Function, listed, op
-from ._calls import Call, by_position, call, calls, eager_calls
+from ..ops._table import Function, by_position, listed, op
+from ._calls import Call, call, calls, eager_calls
 from ._inputs import dealt, flags, given, numbers, positives
 
 CUBE, MATRIX = numbers(3, 4, 6), numbers(4, 5)

@@ -10,7 +10,8 @@ from conformance import Tensor, values
 from conformance.cases.grid import Table
 
 from .._activations import ACTIVATIONS
-from ._calls import by_position, call, calls, eager_calls
+from ..ops._table import by_position
+from ._calls import call, calls, eager_calls
 from ._inputs import dealt, flags, given, numbers, positives
 
 MATRIX, WHOLE = numbers(4, 5), numbers(4, 5, dtype="int32")

@@ -9,8 +9,8 @@ from scipy import special as sp
 from conformance import Tensor, values
 from conformance.cases.grid import Table
 
-from ..ops._table import Function
-from ._calls import Call, by_position, call, calls
+from ..ops._table import Function, by_position
+from ._calls import Call, call, calls
 from ._inputs import dealt, flags, given, numbers, positives
 
 NARROW = "bool int8 uint8 int16"

@@ -11,8 +11,8 @@ from scipy import special as sp
 from conformance import Tensor
 from conformance.cases.grid import Table
 
-from ..ops._table import Function, listed
-from ._calls import Call, by_position, call, eager_calls
+from ..ops._table import Function, by_position, listed
+from ._calls import Call, call, eager_calls
 from ._inputs import dealt, flags, given, numbers, positives
 
 MATRIX, WHOLE = numbers(3, 4), numbers(3, 4, dtype="int32")

@@ -6,8 +6,8 @@ import numpy as np
 
 from conformance.cases.grid import Table
 
-from ..ops._table import Function
-from ._calls import Call, by_position, call, calls
+from ..ops._table import Function, by_position
+from ._calls import Call, call, calls
 from ._inputs import dealt, given, numbers, positives
 
 REDUCTIONS: dict[str, Function] = {"sum": np.sum, "prod": np.prod, "max": np.max, "min": np.min}

@@ -59,8 +59,13 @@ class OnVariables(Wrapped):
 _CALLERS = {"in_layer": Wrapped, "numpy_inputs": OnArrays, "variable_inputs": OnVariables}
 
 
-def _plainly(f: Function, *tensors: Any, **args: Any) -> Any:
+def plainly(f: Function, *tensors: Any, **args: Any) -> Any:
     return f(*tensors, **args)
+
+
+def by_position(f: Function, *tensors: Any, **args: Any) -> Any:
+    """For ops whose arguments have other names in NumPy."""
+    return f(*tensors, *args.values())
 
 
 def listed(f: Function, *tensors: Any, **args: Any) -> Any:
@@ -85,7 +90,7 @@ class _Twin:
         function = spell(self.function) if self.function else f"np.{self.name}"
         function = f"({function})" if function.startswith("lambda") else function
         given = ", ".join([tensors, *(f"{k}={spell(v)}" for k, v in self.passed(args).items())])
-        if self.how is _plainly:
+        if self.how is plainly:
             return f"{function}({given})"
         return f"({spell(self.how)})({function}, {given})"
 
@@ -95,7 +100,7 @@ def op(
     x: Any,
     vary: Mapping[str, Any] | None = None,
     twin: Function | None = None,
-    how: Function = _plainly,
+    how: Function = plainly,
     **options: Any,
 ) -> list[Grid]:
     return [_grid(name, x, vary or {}, twin, how, **options) for name in names.split()]

@@ -7,7 +7,7 @@ import numpy as np
 from conformance import Dim, Tensor
 
 from ._inputs import AXES, AXIS, CUBE, ONE_AXIS, at_least, several, signed
-from ._table import SPECIALS, listed, op, table
+from ._table import SPECIALS, by_position, listed, op, table
 
 DTYPES = {"input": ["float32", "int32", "bool"]}
 RANKS = {"rank": [3, 1, 2]}
@@ -38,17 +38,12 @@ def _padded(x: np.ndarray, constant_values: int | None, **args: Any) -> np.ndarr
     return np.pad(x, **args, **fill)
 
 
-def _by_position(f: Any, x: Any, **args: Any) -> Any:
-    """Passes the arguments by position, for ops where NumPy has other names for them."""
-    return f(x, *args.values())
-
-
 OPS = table(
     op(
         "reshape",
         signed(),
         DTYPES | {"newshape": [(-1, 2), (-1,), (2, -1, 1), -1]},
-        how=_by_position,
+        how=by_position,
     ),
     op("ravel", signed(), DTYPES | RANKS),
     op("transpose", signed(), DTYPES | {"axes": [None, (1, 0, 2), (-1, 0, 1)]}),
@@ -79,7 +74,7 @@ OPS = table(
         "tile",
         signed(),
         DTYPES | {"repeats": [(1, 2, 3), 2, (2, 1), (2, 1, 1, 2)]},
-        how=_by_position,
+        how=by_position,
     ),
     op(
         "repeat",
