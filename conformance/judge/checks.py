@@ -13,6 +13,7 @@ from .example_rows import for_other_sizes
 from .vote import CheckResult, Vote
 
 _MOST_ROUNDING = 1e-4  # Of the largest slope.
+_LEAST_SLOPE = 1e-15  # Differences of a formula in float64 can give 0 for a smaller one.
 
 
 @dataclass(frozen=True)
@@ -159,6 +160,8 @@ def _by_slopes_of_formula(cell: CellAtSizes, found: CheckResult) -> CheckResult:
     """Any number of elements may lie on kinks, provided that another has a slope to compare."""
     *others, slopes = cell.vote.formula.rows[cell.row] or []
     gradients = cell.outputs[-1]
+    if not slopes.values.any() and (np.abs(gradients.values) < _LEAST_SLOPE).all():
+        return _no_evidence("every gradient is zero")
     if gradients.spread is not None and slopes.spread is not None:
         # A derivative can round worse than its formula, as that of `sinc` does near zero. A jump
         # in the gradient is no rounding, and excuses nothing.

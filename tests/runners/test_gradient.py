@@ -24,6 +24,10 @@ def size(x):
     return ops.sqrt(ops.square(x))
 
 
+def faint(x, slope):
+    return 1 + slope * ops.convert_to_tensor(x)
+
+
 def from_zero(rng, shape):
     return np.arange(shape[0]) * rng.uniform(0.5, 1)
 
@@ -33,7 +37,13 @@ def row(function, formula, **vary):
     return routine(function, function.__name__, x, vary=vary, formula=formula, differentiable=True)
 
 
-CASES = Table([row(squared, lambda x: x * x, factor=[2.0, 2.001]), row(size, lambda x: abs(x))])
+CASES = Table(
+    [
+        row(squared, lambda x: x * x, factor=[2.0, 2.001]),
+        row(size, lambda x: abs(x)),
+        row(faint, lambda x: 1 + 1e-21 * x, slope=[1e-21, 1e-9]),
+    ]
+)
 """
 
 
@@ -85,5 +95,7 @@ def test_a_slightly_wrong_gradient_and_a_nan_are_caught_with_one_backend(tmp_pat
         "mine/squared": "pass",
         "mine/squared[factor=2.001]": "wrong_value",
         "mine/size": "wrong_value",
+        "mine/faint": "inconclusive",
+        "mine/faint[slope=1e-09]": "wrong_value",
     }
     assert "finite" in cells["mine/size"]["findings"][0]["detail"]
