@@ -1,6 +1,6 @@
 """The record: what each known cell did, in a folder with one file for each backend.
 
-A file starts with a line that says how it was made, and has one more line for each case.
+A file starts with a line that says how it was made, and the lines of its cases follow.
 """
 
 from dataclasses import dataclass, field
@@ -10,9 +10,10 @@ import msgspec
 
 from ..cases.case_info import CaseInfo
 from ..errors import UsageError
-from .fingerprint import Mark, digest
+from .fingerprint import digest
+from .record_lines import CaseRecord, from_lines, to_lines
 
-FORMAT = 1
+FORMAT = 2
 BUILT_IN = Path(__file__).parent / "known" / "record"
 
 
@@ -20,25 +21,6 @@ class Origin(msgspec.Struct, frozen=True):
     format: int
     seed: int = 0
     versions: dict[str, str] = {}
-
-
-class CaseRecord(msgspec.Struct, omit_defaults=True):
-    """One backend's cells of one case. Each is named by its path, with any options."""
-
-    case: str
-    fit: str  # Of the case's sizes and inputs, to notice that it has been edited.
-    passes: list[str] = []
-    marks: dict[str, list[Mark]] = {}
-    # What a cell says in an environment that lacks a package. It may be judged in another.
-    absent: dict[str, list[Mark]] = {}
-
-    def was_judged(self, path: str) -> bool:
-        return path in self.passes or path in self.marks
-
-    @property
-    def is_in_doubt(self) -> bool:
-        verdicts = {mark.verdict for marks in self.marks.values() for mark in marks}
-        return bool(self.absent) or "inconclusive" in verdicts
 
 
 @dataclass
@@ -70,7 +52,8 @@ class Record:
         return self._backends[backend]
 
     def write(self, backend: str, contents: BackendRecord) -> None:
-        lines = [contents.origin, *(contents.cases[name] for name in sorted(contents.cases))]
+        origin = msgspec.structs.replace(contents.origin, format=FORMAT)
+        lines = [origin, *to_lines(contents.cases.values())]
         partial = self.file(backend).with_suffix(".partial")
         try:
             self.folder.mkdir(exist_ok=True)
@@ -96,15 +79,15 @@ def _read(file: Path) -> BackendRecord:
     try:
         first, _, rest = file.read_text(encoding="utf-8-sig").partition("\n")
         origin = msgspec.json.decode(first, type=Origin)
-        if origin.format != FORMAT:
+        if not 1 <= origin.format <= FORMAT:
             raise UsageError(
-                f"{file} has record format {origin.format}, and this release reads {FORMAT}."
+                f"{file} has record format {origin.format}, and this release reads up to {FORMAT}."
                 " Upgrade keras-conformance."
             )
-        cases = msgspec.json.Decoder(CaseRecord).decode_lines(rest)
+        cases = {each.case: each for each in from_lines(rest, origin.format)}
     except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
         raise UsageError(
             f"The record {file} cannot be read ({error}). Restore it, or delete it and make it"
             " again with `known record`."
         ) from None
-    return BackendRecord(origin, {each.case: each for each in cases})
+    return BackendRecord(origin, cases)

@@ -20,7 +20,8 @@ from ..records.verdicts import (
 )
 from .fingerprint import Fingerprinter, Mark, departure, draws_alike
 from .ledger import Ledger
-from .record import CaseRecord, Origin, Record, fit, path_of
+from .record import Origin, Record, fit, path_of
+from .record_lines import CaseRecord
 
 # A change in Keras is what the record is there to notice.
 _HELD_AT_ANY_VERSION = ("keras", "keras-conformance", "keras-openvino")

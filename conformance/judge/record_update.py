@@ -10,7 +10,8 @@ from ..records.run_folder import Store
 from ..records.verdicts import Result
 from .fingerprint import Mark, joined
 from .ledger import Ledger
-from .record import FORMAT, BackendRecord, CaseRecord, Origin, Record, fit, path_of
+from .record import FORMAT, BackendRecord, Origin, Record, fit, path_of
+from .record_lines import CaseRecord
 from .stored_runs import StoredCase
 
 

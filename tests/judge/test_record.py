@@ -222,7 +222,10 @@ def test_a_failure_with_no_entry_is_never_recorded(after_recording):
     assert after_recording(EAGER, export(wrong), entries=[])(EAGER, export(wrong))[1].is_new
 
 
-@pytest.mark.parametrize("text", ["", "<<<<<<< HEAD", '{"format":1}\n{"case":', '{"format":2}'])
+@pytest.mark.parametrize(
+    "text",
+    ["", "<<<<<<< HEAD", '{"format":1}\n{"case":', '{"format":2}\n["","fit"]', '{"format":3}'],
+)
 def test_a_damaged_or_newer_record_is_refused(tmp_path, text):
     (tmp_path / "torch.jsonl").write_text(text)
     with pytest.raises(UsageError, match=r"torch\.jsonl"):
@@ -234,3 +237,19 @@ def test_a_record_that_git_checked_out_on_windows_reads_the_same(after_recording
     file, clean = tmp_path / "mine.record/torch.jsonl", Record(tmp_path / "mine.record").of("torch")
     file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))
     assert Record(file.parent).of("torch") == clean
+
+
+def test_a_record_of_format_1_is_read_and_written_again_whole(tmp_path):
+    raised, other = '[[[0,1],"error","runs","30aa19"]]', '[[[-1],"error","runs","6b940a"]]'
+    (tmp_path / "torch.jsonl").write_text(
+        '{"format":1,"seed":4}\n'
+        '{"case":"a/b","fit":"1","passes":["shapes"]}\n'
+        f'{{"case":"a/b2@nan","fit":"2","absent":{{"eager":{other}}}}}\n'
+        f'{{"case":"a/b[c=(1,2)]","fit":"3","marks":'
+        f'{{"eager":{raised},"h5":{other},"onnx[opset=17]":{raised}}}}}\n'
+    )
+    first = Record(tmp_path).of("torch")
+    assert first.cases["a/b[c=(1,2)]"].marks["h5"][0].digest == "6b940a"
+    Record(tmp_path).write("torch", first)
+    again = Record(tmp_path).of("torch")
+    assert (again.origin.format, again.origin.seed, again.cases) == (2, 4, first.cases)
