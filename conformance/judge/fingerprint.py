@@ -156,7 +156,8 @@ def digest(*parts: object) -> str:
 
 def _gist(text: str) -> tuple[str, str]:
     """Keras numbers its layers within a process, so `dense` in one is `dense_7` in the next."""
-    text = re.sub(r"_\d+", "", text)
+    # A case folder's package is named by a hash of its path, which may be all digits or have none.
+    text = re.sub(r"_\d+", "", re.sub(r"\b_cases_[0-9a-f]+", "_cases0", text))
     return headline(text).partition(":")[0][:40] if ": " in text else "", signature(text)
 
 

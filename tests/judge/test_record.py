@@ -117,6 +117,12 @@ def test_rounding_a_layers_number_and_a_partial_mend_change_nothing(after_record
     assert judge(EAGER, export(lambda _: raises("bad dense_12 at 4")))[1].known == "raises"
 
 
+@pytest.mark.parametrize("package", ["_cases_79414506", "_cases_abcdefab", "_cases_7abcdefa"])
+def test_an_error_that_names_a_cases_class_is_the_same_in_any_folder(after_recording, package):
+    judge = after_recording(EAGER, export(lambda _: raises("bad <class '_cases_a1b2.Thing'>")))
+    assert judge(EAGER, export(lambda _: raises(f"bad <class '{package}.Thing'>")))[1].recorded
+
+
 def test_one_huge_value_hides_no_change_in_the_rest(after_recording):
     def shifted(sizes):
         return with_one(1e20)(sizes) + np.float32(0.5)
