@@ -14,6 +14,9 @@ CHANNELS, FRAME = 2, 6
 RAMP = [0.2, 0.5, 1.0, -0.8, 0.6, 0.3]
 # This is the least power, by which Keras keeps its square root and logarithm away from zero.
 FLOOR = 1e-7
+# A real bin has the angle pi, whose sine in float32 is only rounding, times the magnitude. Turned
+# by this much, such a point lies on no axis.
+TURN = 1.0
 
 
 def _x(padding: str, data_format: str | None) -> Tensor:
@@ -45,7 +48,7 @@ def _formula(x: np.ndarray, mode: str, expand_dims: bool, data_format: Any, **ar
         return flat.swapaxes(1, 2) if data_format else flat
 
     if mode == "angle":
-        point = np.sqrt(np.maximum(power, FLOOR)) * np.exp(1j * np.angle(z))
+        point = np.sqrt(np.maximum(power, FLOOR)) * np.exp(1j * (np.angle(z) + TURN))
         return arrange(point.real), arrange(point.imag)
     results = {
         "log": np.log(np.maximum(power, FLOOR)) / 2,
@@ -101,4 +104,4 @@ def stft_spectrogram(x: KerasTensor, mode: str, window: str, **args: Any) -> Any
     # An angle jumps from pi to -pi, and is noise where the magnitude is tiny. So it is compared as
     # a point in the plane.
     angle, radius = transform("angle"), transform("magnitude")
-    return radius * ops.cos(angle), radius * ops.sin(angle)
+    return radius * ops.cos(angle + TURN), radius * ops.sin(angle + TURN)
