@@ -16,7 +16,7 @@ RAMP = [0.2, 0.5, 1.0, -0.8, 0.6, 0.3]
 FLOOR = 1e-7
 # A real bin has the angle pi, whose sine in float32 is only rounding, times the magnitude. Turned
 # by this much, such a point lies on no axis.
-TURN = 1.0
+TURN = 0.5
 
 
 def _x(padding: str, data_format: str | None) -> Tensor:
