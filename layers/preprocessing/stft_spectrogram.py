@@ -49,7 +49,7 @@ def _formula(x: np.ndarray, mode: str, expand_dims: bool, data_format: Any, **ar
 
     if mode == "angle":
         point = np.sqrt(np.maximum(power, FLOOR)) * np.exp(1j * (np.angle(z) + TURN))
-        return arrange(point.real), arrange(point.imag)
+        return np.concatenate([arrange(point.real), arrange(point.imag)], 1 if data_format else -1)
     results = {
         "log": np.log(np.maximum(power, FLOOR)) / 2,
         "magnitude": np.sqrt(np.maximum(power, FLOOR)),
@@ -95,13 +95,13 @@ def _illegal(variant: frozenset[str], mode: str, **args: Any) -> bool:
     spatial=lambda expand_dims, data_format: int(not expand_dims and not data_format),
 )
 def stft_spectrogram(x: KerasTensor, mode: str, window: str, **args: Any) -> Any:
-    def transform(mode: str) -> KerasTensor:
-        taper = RAMP if window == "array" else window
-        return layers.STFTSpectrogram(mode, FRAME, window=taper, **args)(x)
-
+    taper = RAMP if window == "array" else window
+    layer = layers.STFTSpectrogram(mode, FRAME, window=taper, **args)
     if mode != "angle":
-        return transform(mode)
+        return layer(x)
     # An angle jumps from pi to -pi, and is noise where the magnitude is tiny. So it is compared as
-    # a point in the plane.
-    angle, radius = transform("angle"), transform("magnitude")
-    return radius * ops.cos(angle + TURN), radius * ops.sin(angle + TURN)
+    # a point in the plane. Its two coordinates are one output, since both err by the radius.
+    angle = layer(x) + TURN
+    radius = layers.STFTSpectrogram("magnitude", FRAME, window=taper, **args)(x)
+    channels = 1 if layer.data_format == "channels_first" else -1
+    return ops.concatenate([radius * ops.cos(angle), radius * ops.sin(angle)], channels)
