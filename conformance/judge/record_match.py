@@ -11,6 +11,7 @@ from ..paths import Runner, path_named
 from ..records.run_folder import Header
 from ..records.verdicts import (
     FAILURES,
+    FORMULA,
     WORST_FIRST,
     WRONG_OUTPUTS,
     Change,
@@ -158,6 +159,10 @@ def is_by_vote(finding: Finding, result: Result) -> bool:
     """Whether the cell was compared with other backends, which another run may lack."""
     if finding.check not in ("outputs", "dtype", "inference", "static_inference"):
         return False
+    # Inference is held to the formula only where eager raises. That can be before the formula is
+    # worked out, which then comes from another backend's cell.
+    if finding.check in ("inference", "static_inference") and FORMULA in finding.references:
+        return True
     runners = [Runner.parse(name) for name in finding.references if "/" in name]
     return any(runner.backend != result.backend for runner in runners)
 

@@ -75,6 +75,10 @@ class Vote:
             if reference.rows[row] is not None and not self._is_listed(backend, row)
         ]
 
+    def has_known_dtype_fault(self, backend: str, row: int) -> bool:
+        runner = self.backends[backend].name
+        return "wrong_dtype" in self._ledger.verdicts_at(self.case, runner, self.case.sizes[row])
+
     def _is_listed(self, backend: str, row: int) -> bool:
         runners = {self.backends[backend].name}
         if self.case.kind is not Kind.MODEL:  # Wrong outputs of an op make its gradients wrong too.

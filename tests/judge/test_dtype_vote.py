@@ -1,8 +1,9 @@
 """The backends vote on a dtype, since a formula says nothing about it."""
 
 import numpy as np
-from fake_observations import judge, seen
+from fake_observations import entry, judge, seen
 
+from conformance.judge.ledger import Ledger
 from conformance.records.differences import WrongDtype
 from conformance.records.observation import Spec
 
@@ -32,6 +33,12 @@ def test_the_backend_that_is_outvoted_has_the_wrong_dtype():
 def test_two_backends_that_disagree_both_fail_as_a_tie():
     found = failures(eager("numpy", "int32"), eager("torch", "float32"))
     assert [(f.verdict, f.tie) for f in found.values()] == [("wrong_dtype", True)] * 2
+
+
+def test_a_known_wrong_dtype_does_not_make_the_other_backend_fail():
+    ledger = Ledger([entry("torch/eager", "wrong_dtype")])
+    results = judge(eager("numpy", "int32"), eager("torch", "float32"), ledger=ledger)
+    assert (results["numpy/eager"].verdict, results["torch/eager"].known) == ("pass", "cause")
 
 
 def test_32_and_64_bits_are_one_vote_but_16_bits_are_not():

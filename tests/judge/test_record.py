@@ -140,6 +140,15 @@ def test_more_voters_change_a_verdict_but_not_what_the_cell_does(after_recording
     assert judge(worse, alike[1], *voters)[0].is_new
 
 
+def test_inference_keeps_its_record_when_another_backend_brings_the_formula(after_recording):
+    eager = seen("torch/eager", lambda _: raises("bad"))
+    shapes = seen("torch/shapes", declared=[Spec((None, 7), "float32")])
+    shapes = replace(shapes, calls=[replace(call, outputs=None) for call in shapes.calls])
+    judge = after_recording(eager, shapes)
+    result = judge(eager, shapes, seen("jax/eager", formula=right))[1]
+    assert (result.verdict, result.known, result.recorded) == ("wrong_inference", "claims", True)
+
+
 def at_second_size(sizes):
     return wrong(sizes) if sizes == SIZES[1] else right(sizes)
 
