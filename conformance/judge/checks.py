@@ -77,13 +77,16 @@ def _dtype_vote(cell: CellAtSizes) -> Iterator[CheckResult]:
     voters = {backend: outputs for backend in cell.vote.backends if (outputs := honest(backend))}
     # Keras leaves the width of an integer to the backend, so all are compared by JAX's lax rule.
     found = {b: compare_dtypes(cell.outputs, outputs, "jax") for b, outputs in voters.items()}
-    listed = {backend for backend in voters if cell.vote.has_known_dtype_fault(backend, cell.row)}
-    if cell.backend not in listed:  # A known fault is no evidence against a backend that has none.
-        found = {b: each for b, each in found.items() if not (each.differs and b in listed)}
     rivals = [backend for backend, comparison in found.items() if comparison.differs]
-    if cell.backend in voters and len(rivals) * 2 >= len(found):
+    allies = len(voters) - len(rivals)
+    if cell.backend not in voters or not rivals:
+        return
+    # A known fault is no evidence against a backend that has none.
+    if not cell.vote.has_known_dtype_fault(cell.backend, cell.row):
+        rivals = [b for b in rivals if not cell.vote.has_known_dtype_fault(b, cell.row)]
+    if len(rivals) >= allies:
         names = tuple(cell.vote.backends[backend].name for backend in rivals)
-        yield CheckResult("dtype", found[rivals[0]], names, tie=len(rivals) * 2 == len(found))
+        yield CheckResult("dtype", found[rivals[0]], names, tie=len(rivals) == allies)
 
 
 def check_inference(cell: CellAtSizes) -> Iterator[CheckResult]:
