@@ -7,6 +7,7 @@ import importlib.util
 from dataclasses import dataclass
 from pathlib import Path
 
+PACKAGE_PREFIX = "_cases_"  # A worker imports each case folder as a package with such a name.
 # The modules of Keras whose classes and functions are tested by routines.
 ROUTINE_MODULES = (
     *("losses", "metrics", "optimizers", "optimizers.schedules", "random"),

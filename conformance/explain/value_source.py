@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from ..cases.case_files import PACKAGE_PREFIX
 from .program import variable
 
 _ALWAYS_IMPORTED = {"keras": "keras", "np": "numpy", "layers": "keras.layers", "ops": "keras.ops"}
@@ -67,7 +68,7 @@ class SourceWriter:
 
     def _named(self, value: Any) -> str:
         module = getattr(value, "__module__", None) or ""
-        if module.startswith(("_cases_", "_user_", "conformance.")) or _is_local(module):
+        if module.startswith((PACKAGE_PREFIX, "_user_", "conformance.")) or _is_local(module):
             return self._define(value)
         if exported := vars(value).get("_api_export_path") if module.startswith("keras") else None:
             paths = [exported] if isinstance(exported, str) else list(exported)

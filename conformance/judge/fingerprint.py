@@ -9,6 +9,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from ..cases.case_files import PACKAGE_PREFIX
 from ..cases.case_info import CaseInfo
 from ..cases.grid import Kind
 from ..records.error_text import headline, signature
@@ -157,7 +158,7 @@ def digest(*parts: object) -> str:
 def _gist(text: str) -> tuple[str, str]:
     """Keras numbers its layers within a process, so `dense` in one is `dense_7` in the next."""
     # A case folder's package is named by a hash of its path, which may be all digits or have none.
-    text = re.sub(r"_\d+", "", re.sub(r"\b_cases_[0-9a-f]+", "_cases0", text))
+    text = re.sub(r"_\d+", "", re.sub(rf"\b{PACKAGE_PREFIX}[0-9a-f]+", "_cases0", text))
     return headline(text).partition(":")[0][:40] if ": " in text else "", signature(text)
 
 

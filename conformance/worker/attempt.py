@@ -23,12 +23,18 @@ _OPTIONAL = ("tensorflow", "torch", "flax", "skimage")
 _MESSAGE_LIMIT = 6000
 
 
+class SilentFault(Exception):
+    """Raised on behalf of the code under test, which did something wrong and went on."""
+
+
 def attempt(stage: Stage, action: Callable[..., T], *args: Any) -> T | Failure:
     """A mistake of this tool, of a case file or of a third party's runner stops the command."""
     try:
         return action(*args)
     except (UsageError, ToolFault):
         raise
+    except SilentFault as fault:
+        return Failure(stage, "", str(fault))
     except Exception as error:
         owner, place = origin(error, stage)
         kind = _kind(error, stage, owner)

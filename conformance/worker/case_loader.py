@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..cases import ids
 from ..cases.case import Case
-from ..cases.case_files import CaseSource, built_in_folder, case_files
+from ..cases.case_files import PACKAGE_PREFIX, CaseSource, built_in_folder, case_files
 from ..cases.grid import Grid, Table
 from ..errors import UsageError
 
@@ -44,7 +44,7 @@ def _grids_of(source: CaseSource) -> list[Grid]:
 
 def import_case_files(folder: Path) -> list[Grid]:
     # A package of its own lets case files share helpers, and shadows nobody's `layers` module.
-    package = types.ModuleType(f"_cases_{zlib.crc32(bytes(folder)):x}")
+    package = types.ModuleType(f"{PACKAGE_PREFIX}{zlib.crc32(bytes(folder)):x}")
     package.__path__ = [str(folder)]
     sys.modules[package.__name__] = package
     importlib.invalidate_caches()

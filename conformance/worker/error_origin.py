@@ -9,9 +9,10 @@ import sys
 import traceback
 from types import FrameType
 
+from ..cases.case_files import PACKAGE_PREFIX
 from ..records.observation import Stage
 
-SHRUNK_MODULE = "_cases_shrunk"  # Holds a program that the shrinker has edited.
+SHRUNK_MODULE = f"{PACKAGE_PREFIX}shrunk"  # Holds a program that the shrinker has edited.
 _NEUTRAL = frozenset({"numpy", "scipy", *sys.stdlib_module_names})
 _CONVERTER = "conformance.worker.to_numpy"
 _HIDDEN_FRAMES = "JAX has removed its internal frames"
@@ -95,7 +96,7 @@ def _owner(module: str) -> Owner:
     package = module.partition(".")[0]
     if package == "conformance":
         return Owner.TOOL
-    if package.startswith("_cases_"):
+    if package.startswith(PACKAGE_PREFIX):
         return Owner.SHRINKER if package == SHRUNK_MODULE else Owner.CASE
     if package in _NEUTRAL:
         return Owner.NEUTRAL

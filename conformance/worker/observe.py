@@ -211,6 +211,11 @@ def _call(seeded: SeededModel, path: Path, loaded: Loaded, sizes: dict[str, int]
     outputs = attempt("run", lambda: seeded.run(inputs, watched))
     if isinstance(outputs, Failure):
         return Call(sizes, failure=outputs)
+    if len(seeded.model.weights) > len(seeded.data.weights):
+        raise UsageError(
+            f"{seeded.case.id}: the model made weights in its first call, too late to be seeded."
+            " Make them in `build`, or call the model once before returning it."
+        )
     for variable, drawn in zip(seeded.model.weights, seeded.data.weights, strict=True):
         if seeded.case.training or drawn is None:
             continue

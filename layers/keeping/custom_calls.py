@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from conformance import Tensor
+from conformance import Tensor, values
 from conformance.cases.grid import Table, routine
 
 from .._routines import saved
@@ -116,6 +116,24 @@ def rebuilt(x: Any, kernel: Any, apart: bool) -> Any:
     return saved(model, {"Difference": Difference})(*arguments)
 
 
+class LowBits(keras.Model):
+    """It has no `build` either, and takes whole numbers alone."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.dense = keras.layers.Dense(2, use_bias=False)
+
+    def call(self, codes: Any) -> Any:
+        return self.dense(keras.ops.cast(keras.ops.bitwise_and(codes, 3), "float32"))
+
+
+def rebuilt_on_codes(codes: Any, kernel: Any, dtype: str) -> Any:
+    model, codes = LowBits(), keras.ops.cast(codes, dtype)
+    model(codes)
+    model.set_weights([kernel])
+    return saved(model, {"LowBits": LowBits})(codes)
+
+
 _ROWS = Tensor(3, 4)
 _POLICIES = ["float32", "mixed_float16"]
 CASES = Table(
@@ -164,6 +182,16 @@ CASES = Table(
             {"x": [_ROWS] * 2, "kernel": Tensor(4, 2)},
             vary={"apart": [False, True]},
             formula=lambda x, kernel: (x[0] - x[1]) @ kernel,
+        ),
+        routine(
+            rebuilt_on_codes,
+            "built_on_load_from_integers",
+            {
+                "codes": Tensor(3, 4, dtype="int32", values=values.integers(0, 100)),
+                "kernel": Tensor(4, 2),
+            },
+            vary={"dtype": ["int32", "uint8"]},
+            formula=lambda codes, kernel: (codes % 4).astype(kernel.dtype) @ kernel,
         ),
     ]
 )

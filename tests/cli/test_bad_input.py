@@ -58,6 +58,14 @@ def test_a_mistake_gets_one_message_and_leaves_nothing_behind(tmp_path, argument
             "things.py:6: ValueError: vary",
         ),
         ("@case(x=Tensor('batch', 2))\ndef f(x):\n    return typo", "things.py:8: NameError"),
+        (
+            "class Late(keras.Model):\n"
+            "    def build(self, shape):\n        self.head = layers.Dense(2)\n"
+            "    def call(self, x):\n        return self.head(x)\n"
+            "@case(x=Tensor('batch', 2))\ndef f(x):\n"
+            "    (model := Late()).build(x.shape)\n    return model",
+            "too late to be seeded",
+        ),
     ],
 )
 def test_a_broken_case_file_is_named_with_its_line_and_not_blamed_on_keras(

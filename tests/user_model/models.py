@@ -18,6 +18,31 @@ class Tagger(keras.Model):
         return self.head(ops.tanh(self.memory(self.embed(tokens))))
 
 
+class Flags(keras.Model):
+    """Keras builds a loaded model on floats, which only torch's `bitwise_and` takes."""
+
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.head, self.unused = layers.Dense(3, name="head"), layers.Dense(2)
+
+    def call(self, codes):
+        return self.head(ops.cast(ops.bitwise_and(codes, 3), "float32"))
+
+
+class Lazy(keras.Model):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.head = layers.Dense(3)
+
+    def call(self, x):
+        return self.head(x)
+
+
+def built_in_name_only():
+    (model := Lazy()).build((None, 4))
+    return model
+
+
 class Cooled(layers.Layer):
     def __init__(self, by=1.0, **options):
         super().__init__(**options)
@@ -162,6 +187,9 @@ if __name__ == "__main__":
     keras.Sequential([keras.Input((None, 2)), *windows]).save("pooled.keras")
     (tagger := Tagger())(np.ones((2, 7), "int32"))
     tagger.save("tagger.keras")
+    (flags := Flags())(np.ones((2, 7), "int32"))
+    flags.save("flags.keras")
+    np.save("codes.npy", np.arange(28, dtype="int32").reshape(4, 7))
     Tagger().save("unbuilt.keras")
     dense(kernel_initializer="zeros").save("deaf.keras")
     rare = keras.initializers.Constant(-9)

@@ -37,6 +37,22 @@ def test_a_subclassed_model_is_fed_tokens_and_its_lstm_is_blamed(home, tmp_path)
     assert not (home / "__pycache__").exists()
 
 
+def test_a_backend_that_loads_the_file_without_its_weights_fails(home, tmp_path):
+    given = ("flags.keras", "--import=models", "--example=codes.npy", "--path=eager")
+    done = cli("check", *given, "--backend=torch", "--backend=numpy", "--out", tmp_path, cwd=home)
+    verdicts = {runner: cell["verdict"] for (_, runner), cell in results(tmp_path).items()}
+    assert verdicts == {"torch/eager": "inconclusive", "numpy/eager": "error"}  # No witness.
+    assert "without the weights of 'head'," in " ".join(done.stdout.split())
+    assert "without the weights of 'head'," in refused("check", *given, "--backend=jax", cwd=home)
+
+
+@pytest.mark.parametrize("backend", ["torch", "jax"])
+def test_weights_that_a_function_leaves_to_the_first_call_are_shared(home, tmp_path, backend):
+    flags = [f"--backend={backend}", "--backend=numpy", "--path=eager", "--out", tmp_path]
+    done = cli("check", "models.py:built_in_name_only", *flags, cwd=home)
+    assert [cell["verdict"] for cell in results(tmp_path).values()] == ["pass"] * 2, done.stdout
+
+
 def test_multiples_ties_and_values_are_found(home, tmp_path):
     done = cli("check", "tied.keras", *EAGER, "--dim", "steps=3,21", "--out", tmp_path, cwd=home)
     assert done.returncode == 0, done.stdout

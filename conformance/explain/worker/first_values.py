@@ -3,13 +3,15 @@
 import sys
 from typing import Any
 
+from ...cases.case_files import PACKAGE_PREFIX
+
 _NOTED: dict[str, dict[str, Any]] = {}
 
 
 def note_first_values() -> None:
     """Call this once the case files are imported, and before a model is built."""
     for name, module in list(sys.modules.items()):
-        if name.startswith("_cases_") and name not in _NOTED:
+        if name.startswith(PACKAGE_PREFIX) and name not in _NOTED:
             own = {key: value for key, value in vars(module).items() if not key.startswith("__")}
             _NOTED[name] = _copied(own, {})
 

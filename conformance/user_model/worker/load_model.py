@@ -19,12 +19,17 @@ from typing import Any
 import keras
 import numpy as np
 
+from ...cases.case import Case
 from ...cases.grid import Grid
+from ...cases.weights_and_inputs import Data
 from ...errors import UsageError, suggest
 from ...records.error_text import headline, without_local_paths
 from ...records.observation import Failure
+from ...worker.attempt import SilentFault
+from ...worker.build import feed
 from .. import as_case
 from ..profile import WEIGHTS, Source, read_profile
+from .late_weights import may_make_weights, why_lost
 
 
 def model_grids(folder: Path) -> list[Grid]:
@@ -32,12 +37,18 @@ def model_grids(folder: Path) -> list[Grid]:
 
     def load() -> Any:
         model = load_model(profile.source)
+        if may_make_weights(model):
+            loaded, case = list(model.weights), Case(grid, (0,))
+            model(feed(Data(case, 0, []).inputs(case.sizes[0])), training=False)
+            if not profile.source.function and (reason := why_lost(model, loaded)):
+                raise SilentFault(reason)
         if (folder / WEIGHTS).exists():
             with np.load(folder / WEIGHTS) as stored:
                 model.set_weights([stored[f"arr_{index}"] for index in range(len(stored.files))])
         return model
 
-    return [as_case.whole(profile, folder, load)]
+    grid = as_case.whole(profile, folder, load)
+    return [grid]
 
 
 def load_model(source: Source) -> Any:

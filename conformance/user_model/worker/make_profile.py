@@ -28,6 +28,7 @@ from ..tasks import MakeProfile
 from .compare_rows import Batches, check_answers
 from .infer_values import infer_values, plain_guess
 from .landmarks import landmarks
+from .late_weights import why_lost
 from .load_model import load_model, why_not_loaded
 from .read_inputs import first_rows, read_inputs
 from .try_shapes import ShapeTester
@@ -39,13 +40,10 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
     model = attempt("load", load_model, task.source)
     if isinstance(model, Failure):
         return why_not_loaded(task.source, model)
-    # A function may draw or train other weights at each call, so all workers get these.
-    weights = ("own",) if model.built else ("seeded",)
-    if task.source.function and model.built:
-        with storage_errors(task.folder):
-            np.savez(
-                Path(task.folder, WEIGHTS), *(w.values for w in to_outputs(model.get_weights()))
-            )
+    was_built, loaded = model.built, list(model.weights)
+    weights = ("own",) if was_built else ("seeded",)
+    if was_built and task.source.function:
+        _share_weights(model, task.folder)
     structure, inputs, seen, keys = read_inputs(model, task.example.inputs)
     example, has_rows = first_rows(inputs, list(map(task.example.array, keys)))
     if example:
@@ -67,6 +65,10 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
             flag = "Only TensorFlow takes text: add --backend tensorflow."
         shapes = "; ".join(f"{each.name} {each.axes}".replace("'", "") for each in inputs)
         return f"The model ran at no size that was tried, for {shapes}: {tester.error}. {flag}"
+    if was_built and (reason := why_lost(model, loaded)):
+        if not task.source.function:
+            return f"{reason}."
+        _share_weights(model, task.folder)
     inputs, dims, sizes = sizer.explore(start)
 
     def takes(row: dict[str, int]) -> bool:
@@ -104,6 +106,12 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
         profile = replace(profile, example_keys=tuple(keys))
     _check_answers(task, profile, model)
     return _with_telling_weights(task, profile, model)
+
+
+def _share_weights(model: Any, folder: str) -> None:
+    """A function may draw or train other weights at each call, so all workers get these."""
+    with storage_errors(folder):
+        np.savez(Path(folder, WEIGHTS), *(w.values for w in to_outputs(model.get_weights())))
 
 
 def _check_answers(task: MakeProfile, profile: ModelProfile, model: Any) -> None:

@@ -17,6 +17,7 @@ from .. import input_values
 from ..profile import Input
 from ..size_search import Shapes
 from . import call_tracer
+from .late_weights import may_make_weights
 
 
 class ShapeTester:
@@ -25,6 +26,7 @@ class ShapeTester:
         self._inputs, self._example = inputs, example
         self.error = ""
         self._abstract = False
+        self._has_weights = model.built and not may_make_weights(model)
         self.runs = functools.cache(self._runs)
 
     def _runs(self, shapes: Shapes) -> bool:
@@ -36,7 +38,7 @@ class ShapeTester:
         inputs = feed(trees.pack(self._structure, flat))
         fits: bool | Failure = False
         # JAX would compile every op for every size. Once it has traced the model, that is enough.
-        if keras.config.backend() == "jax" and self._model.built:
+        if keras.config.backend() == "jax" and self._has_weights:
             import jax
 
             fits = attempt("run", _fits, lambda: jax.eval_shape(self._stateless, inputs))
@@ -46,6 +48,7 @@ class ShapeTester:
         if isinstance(fits, Failure):
             self.error = self.error or headline(fits.text)
             return False
+        self._has_weights = True
         return fits
 
     def _stateless(self, inputs: Any) -> Any:
