@@ -300,7 +300,9 @@ def _submit_across(pool: Pool, job: Job, task: Observe) -> None:
     def written(answer: Observation | Failure) -> None:
         if failure := answer if isinstance(answer, Failure) else answer.failure:
             reason = f"{writer}/{task.runner.path}, which cannot write the file"
-            loaded(Failure(failure.stage, "", reason, kind="blocked"))
+            blocked = Failure(failure.stage, "", reason, kind="blocked")
+            # A missing package is a fact about this environment, and is recorded apart.
+            loaded(failure if failure.kind == "not_installed" else blocked)
         else:
             reading = replace(task, folder=folder, exports=False)
             pool.submit(replace(job, task=reading, done=loaded))

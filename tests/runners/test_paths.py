@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from command_line import case_folder, cli, refused, results
+from command_line import case_folder, cli, refused, results, without_tensorflow
 from conformance.runners._onnx_audit import audit, open_up
 from onnx import TensorProto, helper
 
@@ -113,6 +113,14 @@ def test_a_file_that_only_another_backend_writes_wrongly_is_caught(mine):
 def test_numbers_where_the_model_must_raise_are_wrong(mine):
     cell = results(mine)["mine/should_raise", "torch/eager"]
     assert [(f["verdict"], f["sizes"]["steps"]) for f in cell["findings"]] == [("wrong_value", 4)]
+
+
+@pytest.mark.slow
+def test_a_file_whose_writer_lacks_a_package_is_unavailable(tmp_path):
+    flags = ("--backend=numpy", "--path=keras_file[from=jax]", "--out", tmp_path)
+    cli("run", "preprocessing/hashing", *flags, env=without_tensorflow())
+    cell = results(tmp_path)["preprocessing/hashing", "numpy/keras_file[from=jax]"]
+    assert cell["verdict"] == "unavailable" and "TensorFlow" in cell["findings"][0]["detail"]
 
 
 @pytest.mark.slow
