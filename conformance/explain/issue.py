@@ -23,6 +23,7 @@ _TRACKERS = {
     "openvino": "openvinotoolkit/openvino",
     "keras-openvino": "keras-team/keras-openvino",
     "litert": "google-ai-edge/LiteRT",
+    "litert-torch": "google-ai-edge/litert-torch",
     "onnxscript": "microsoft/onnxscript",
     "onnxruntime": "microsoft/onnxruntime",
 }

@@ -10,6 +10,8 @@ _WRAPPERS = re.compile(
     r"in user code|Graph execution error|Exception encountered when|Failed to \w+ the|"
     r"failed in the TorchScript|Error when tracing gradients|^\w+:\s*$"
 )
+# Keras's exports from torch put the same guesses before every error, on its line.
+_GUESSES = re.compile(r"Failed to \w+ .*? Common causes: .*? Original error:\s*")
 # Where in its source it was, before it says what happened.
 _OPENVINO = re.compile(r"(failed at|Exception from) src/|^While validating|^Shape inference of")
 # What runtimes say before they come to the point.
@@ -22,7 +24,7 @@ _PREAMBLE = re.compile(
 
 def headline(text: str) -> str:
     """Frameworks wrap the real error in their own: the innermost one is the cause."""
-    text = text.partition("Arguments received by")[0]
+    text = _GUESSES.sub("", text.partition("Arguments received by")[0])
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     if not lines:
         return ""

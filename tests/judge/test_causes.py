@@ -1,5 +1,6 @@
 import itertools
 
+import pytest
 from fake_observations import info, judge, raises, right, seen, wrong
 
 from conformance.judge import ledger_files
@@ -51,6 +52,15 @@ def test_errors_that_differ_only_in_numbers_and_names_are_one_cause():
         1,
         2,
     ]
+
+
+@pytest.mark.parametrize(
+    "failed", ["export model to PyTorch format", "convert PyTorch model to LiteRT"]
+)
+def test_the_guesses_that_keras_puts_before_an_error_do_not_hide_it(failed):
+    guesses = f"RuntimeError: Failed to {failed}. Common causes: {'much, ' * 30}. Original error: "
+    assert headline(f"{guesses}No lowering\nfor it") == "RuntimeError: No lowering"
+    assert signature(f"{guesses}No lowering") != signature(f"{guesses}No guard")
 
 
 def test_the_headline_is_the_innermost_error():
