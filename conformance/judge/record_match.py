@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from ..cases.case_info import CaseInfo
 from ..environment import BACKENDS
-from ..paths import Runner, path_named
+from ..paths import Runner, all_paths, path_named
 from ..records.run_folder import Header
 from ..records.verdicts import (
     FAILURES,
@@ -87,7 +87,7 @@ def hold(
         doubted = any(mark.verdict == "inconclusive" for mark in found.marks)
         doubted |= all(ledger.lists_as_unsteady(case, result.runner, f) for f in result.findings)
         return replace(result, recorded=doubted and found.line.fit == fit(case))
-    lax = other_packages(found.origin.versions, run.versions)
+    lax = other_packages(found.origin.versions, _used(run.versions, result))
     findings: list[Finding] = []
     loose: Looseness = ""
     for finding in result.findings:
@@ -165,6 +165,14 @@ def is_by_vote(finding: Finding, result: Result) -> bool:
         return True
     runners = [Runner.parse(name) for name in finding.references if "/" in name]
     return any(runner.backend != result.backend for runner in runners)
+
+
+def _used(versions: Mapping[str, str], result: Result) -> Mapping[str, str]:
+    """LiteRT is pinned at two versions. The one that a record lacks loosens only its own cells."""
+    path = all_paths().get(result.path)
+    if path and "ai_edge_litert" in path.modules(result.backend):
+        return versions
+    return {name: version for name, version in versions.items() if name != "ai-edge-litert"}
 
 
 def other_packages(then: Mapping[str, str], now: Mapping[str, str]) -> bool:

@@ -33,11 +33,12 @@ def after_recording(tmp_path):
     """Records one run, and returns a function that judges another against that record."""
     folders = (tmp_path / str(number) for number in itertools.count())
 
-    def record(*then, entries=WIDE):
+    def record(*then, entries=WIDE, versions=None):
         refusals = [Refusal(["torch/*"], "refused", "the docs")]
         ids = frozenset(each.id for each in entries)
         ledger = Ledger(entries, refusals, (Record(tmp_path / "mine.record"),), ids)
-        record_update.update(ledger.records[0], [stored(next(folders), *then)], ledger)
+        run = stored(next(folders), *then, versions=versions)
+        record_update.update(ledger.records[0], [run], ledger)
         ledger = replace(ledger, records=(Record(tmp_path / "mine.record"),))
         return lambda *now, **how: stored(next(folders), *now, ledger=ledger, **how).read_results()
 
@@ -157,6 +158,16 @@ def test_a_record_of_other_sizes_is_not_trusted(after_recording):
     judge = after_recording(EAGER, export(wrong))
     result = judge(EAGER, export(wrong), case=info(repeat=2))[1]
     assert result.is_new and result.findings[0].change == "stale"
+
+
+@pytest.mark.parametrize(("runner", "is_new"), [("torch/onnx", True), ("torch/litert", False)])
+def test_another_litert_excuses_the_wording_of_its_own_errors_alone(
+    after_recording, runner, is_new
+):
+    before = seen(runner, lambda _: raises("bad axis"))
+    judge = after_recording(EAGER, before, versions={"ai-edge-litert": "2.3.0"})
+    reworded = seen(runner, lambda _: raises("bad rank"))
+    assert judge(EAGER, reworded, versions={"ai-edge-litert": "2.4.1"})[1].is_new == is_new
 
 
 def test_a_looser_match_says_why(after_recording):
