@@ -11,6 +11,7 @@ from fake_runs import write_run
 from playwright.sync_api import expect, sync_playwright
 
 from conformance.cli.main import main
+from conformance.judge.ledger import Ledger, Refusal
 
 NASTY = "</script><img src=x onerror=alert(1)> | `a` {{script}} \x1b"
 CONV, ODD = "mine/conv2d", "mine/odd[text=</script>&]"
@@ -211,6 +212,26 @@ def test_ids_and_errors_stay_text(page):
     expect(page.locator("section pre").first).to_contain_text(NASTY[:-2])
     assert page.locator("main").inner_text().count("onerror") == 1
     assert page.locator("img").count() == 0
+
+
+@pytest.mark.slow
+def test_a_refusal_is_told_once(page, tmp_path):
+    words = "no dynamic length"
+    cells = {(CONV, "torch/eager"): right, (CONV, "torch/onnx"): raises(words, "export")}
+    write_run(tmp_path / "run", cells, Ledger([], [Refusal(["torch/onnx"], words, "its docs")]))
+    assert main(["report", str(tmp_path / "run"), f"--out={tmp_path / 'site'}"]) == 0
+    visit(page, tmp_path / "site", f"/cell?runner=torch/onnx&case={CONV}")
+    expect(page.locator("section")).to_contain_text("A deliberate refusal (its docs)")
+    assert page.locator("main").inner_text().count(words) == 1
+
+
+@pytest.mark.slow
+def test_a_place_with_no_cell_says_so(page, site):
+    expect(page.locator(".legend", has=page.locator(".blank"))).to_contain_text("no cell")
+    visit(page, site, "/layer?name=Row45&runner=torch/onnx")
+    expect(page.locator("main")).to_contain_text("This run has no cell of Row45 on torch/onnx")
+    visit(page, site, "/runner?name=jax/onnx")
+    arrive(page, "This run has no such result")
 
 
 def test_junit_and_markdown_hold_the_same_text_as_text(site):
