@@ -63,6 +63,9 @@ def register(commands: options.Commands) -> None:
         example="known record run --known conformance.toml",
     )
     recording.add_argument("runs", nargs="+", type=Path, metavar="RUN", help="complete run folders")
+    recording.add_argument(
+        "--add", action="store_true", help="also keep what the cells did before, as on another CPU"
+    )
     options.add_known(recording)
     recording.set_defaults(handle=handle_record)
 
@@ -104,7 +107,7 @@ def handle_record(args: argparse.Namespace) -> int:
     args.known = args.known or [Path(file) for store in stores for file in store.header.known]
     ledger = options.read_ledger(args)
     record = ledger.records[0]
-    counts = record_update.update(record, stores, ledger)
+    counts = record_update.update(record, stores, ledger, add=args.add)
     print(
         f"Recorded {count(counts['known'], 'known cell')}, {counts['unjudged']} that cannot be"
         f" judged, and {counts['pass']} that pass within an entry, in {record.folder}"
@@ -132,6 +135,8 @@ def handle_verify(args: argparse.Namespace) -> int:
         print(f"Reproducing {len(able)} of {len(entries)} entries", file=sys.stderr)
         with (output or OutputFolder(scratch.path, kind)).replacing() as folder:
             problems = verify_ledger.reproduce(setup, able, folder)
+        obstacles |= {e: why for e, why in problems.items() if why == verify_ledger.OTHER_CPUS}
+        able = [entry for entry in able if not obstacles[entry.id]]
         sound = [entry for entry in able if not problems[entry.id]]
         results, cases = (store.read_results(), store.cases()) if store else _claimed(setup, sound)
     widths = {entry.id: verify_ledger.too_wide(entry, results, cases) for entry in sound}

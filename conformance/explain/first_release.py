@@ -94,6 +94,5 @@ def _sighting(entry: Entry, cell: CellRun | None) -> Sighting:
         return Sighting.NEITHER
     if isinstance(failing_cell(entry, cell), FailingCell):
         return Sighting.FAULT
-    # A fault that comes and goes may have passed by chance.
-    is_right = cell.result.verdict == "pass" and not cell.result.copies and entry.repeats
+    is_right = cell.result.verdict == "pass" and not cell.result.copies and entry.always_shows
     return Sighting.PASS if is_right else Sighting.NEITHER

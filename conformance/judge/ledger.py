@@ -75,6 +75,12 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     formerly: list[str] = []  # The ids of entries that were merged into this one.
     passed_in: str | None = None  # For a regression: an older Keras on which its example passes.
     project_version: str | None = None  # Of a third party's package, on which it was verified.
+    every_cpu: bool = True  # False if its example fails only on some CPUs.
+
+    @property
+    def always_shows(self) -> bool:
+        """Whether a pass of its example proves that the fault is gone."""
+        return self.repeats and self.every_cpu
 
     @property
     def since(self) -> Version | None:

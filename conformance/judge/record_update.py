@@ -8,15 +8,20 @@ from ..cases.case_info import CaseInfo
 from ..errors import UsageError
 from ..records.run_folder import Store
 from ..records.verdicts import Result
-from .fingerprint import Mark, joined
+from .fingerprint import Mark, departure, joined
 from .ledger import Ledger
 from .record import FORMAT, BackendRecord, Origin, Record, fit, path_of
 from .record_lines import CaseRecord
 from .stored_runs import StoredCase
 
 
-def update(record: Record, stores: Sequence[Store], ledger: Ledger) -> Counter[str]:
-    """Cells that the runs lack keep their record. Returns how many cells were of each kind."""
+def update(
+    record: Record, stores: Sequence[Store], ledger: Ledger, *, add: bool = False
+) -> Counter[str]:
+    """Cells that the runs lack keep their record. Returns how many cells were of each kind.
+
+    With `add`, a cell may from then on do what it did before or what it does in these runs.
+    """
     for store in stores:
         _check(record, store)
     counts: Counter[str] = Counter()
@@ -26,6 +31,8 @@ def update(record: Record, stores: Sequence[Store], ledger: Ledger) -> Counter[s
             if result.backend not in contents:
                 empty = BackendRecord(Origin(FORMAT, store.header.seed))
                 contents[result.backend] = record.of(result.backend) or empty
+            if add and result.verdict != "unavailable":
+                marks = _with_earlier(contents[result.backend], case, result, marks)
             counts[_enter(contents[result.backend], store, case, result, marks)] += 1
     for backend, each in contents.items():
         kept = {n: c for n, c in each.cases.items() if c.passes or c.marks or c.absent}
@@ -74,6 +81,16 @@ def _cells(
                     continue
             if again := judged.result(result.runner):
                 yield case, again, judged.marks(again, written.verdicts_at)
+
+
+def _with_earlier(
+    contents: BackendRecord, case: CaseInfo, result: Result, marks: list[Mark] | None
+) -> list[Mark] | None:
+    line = contents.cases.get(case.id)
+    earlier = line.marks.get(path_of(result.runner)) if line and line.fit == fit(case) else None
+    if not earlier:
+        return marks
+    return earlier + [m for m in marks or [] if departure(m, earlier, by_vote=False, lax=False)]
 
 
 def _enter(

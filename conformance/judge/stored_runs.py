@@ -148,7 +148,9 @@ def fixed_entries(ledger: Ledger, results: Sequence[Result]) -> list[Entry]:
     passing = {(result.case, result.runner) for result in results if result.verdict == "pass"}
     failing = {f.known or f.was_known for result in results for f in result.findings}
     quiet = (e for e in ledger.entries if (e.example, e.runner) in passing and e.id not in failing)
-    return [entry for entry in quiet if not _lacks_votes(ledger, entry, results)]
+    return [
+        entry for entry in quiet if entry.always_shows and not _lacks_votes(ledger, entry, results)
+    ]
 
 
 def _lacks_votes(ledger: Ledger, entry: Entry, results: Sequence[Result]) -> bool:

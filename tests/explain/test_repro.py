@@ -131,6 +131,17 @@ def test_verify_reproduces_each_kind_of_fault_and_rejects_what_is_made_up(faulty
     assert done.returncode == 1
 
 
+@pytest.mark.parametrize(("how", "state", "code"), [("well", "not run", 0), ("shape", "FAILED", 1)])
+def test_verify_lets_an_entry_for_other_cpus_pass_but_not_fail_in_another_way(
+    faulty, tmp_path, how, state, code
+):
+    entry = cause(how, "eager", "crash").replace("fault =", "every_cpu = false\nfault =")
+    (tmp_path / "known.toml").write_text(f"format = 1\n{entry}")
+    done = cli("known", "verify", "--cases", faulty, "--known", tmp_path / "known.toml")
+    assert done.stdout.startswith(state), done.stdout
+    assert done.returncode == code
+
+
 def test_built_in_entries_of_each_kind_have_a_repro_that_holds():
     # A preprocessing layer, a property, a reload, a dtype, a second size and an export.
     entries = [

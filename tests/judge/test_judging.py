@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 from fake_observations import (
@@ -190,6 +191,13 @@ def test_an_entry_whose_example_passes_is_fixed():
     for gives, fixed in ((right, ledger.entries), (wrong, [])):
         found = judge(EAGER, seen("torch/onnx", gives), ledger=ledger)
         assert fixed_entries(ledger, list(found.values())) == fixed
+
+
+@pytest.mark.parametrize("field", ["repeats", "every_cpu"])
+def test_a_pass_does_not_fix_an_entry_that_shows_only_at_times(field):
+    ledger = Ledger([msgspec.structs.replace(entry("torch/onnx", "wrong_value"), **{field: False})])
+    found = judge(EAGER, seen("torch/onnx", right), ledger=ledger)
+    assert fixed_entries(ledger, list(found.values())) == []
 
 
 def test_only_a_listed_refusal_is_unsupported():

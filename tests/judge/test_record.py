@@ -33,12 +33,12 @@ def after_recording(tmp_path):
     """Records one run, and returns a function that judges another against that record."""
     folders = (tmp_path / str(number) for number in itertools.count())
 
-    def record(*then, entries=WIDE, versions=None):
+    def record(*then, entries=WIDE, versions=None, add=False):
         refusals = [Refusal(["torch/*"], "refused", "the docs")]
         ids = frozenset(each.id for each in entries)
         ledger = Ledger(entries, refusals, (Record(tmp_path / "mine.record"),), ids)
         run = stored(next(folders), *then, versions=versions)
-        record_update.update(ledger.records[0], [run], ledger)
+        record_update.update(ledger.records[0], [run], ledger, add=add)
         ledger = replace(ledger, records=(Record(tmp_path / "mine.record"),))
         return lambda *now, **how: stored(next(folders), *now, ledger=ledger, **how).read_results()
 
@@ -279,3 +279,17 @@ def test_a_record_of_format_1_is_read_and_written_again_whole(tmp_path):
     Record(tmp_path).write("torch", first)
     again = Record(tmp_path).of("torch")
     assert (again.origin.format, again.origin.seed, again.cases) == (2, 4, first.cases)
+
+
+@pytest.mark.parametrize("add", [False, True])
+@pytest.mark.parametrize("there", [right, with_one(5), lambda _: raises("bad rank")])
+def test_a_second_machine_adds_to_the_record_only_when_asked(after_recording, add, there):
+    after_recording(EAGER, export(wrong))
+    judged = after_recording(EAGER, export(there), add=add)
+
+    def is_red(gives):
+        return any(result.is_new for result in judged(EAGER, export(gives)))
+
+    assert not is_red(there)
+    assert is_red(wrong) is not add
+    assert is_red(with_one(np.nan)) and is_red(lambda _: raises("bad axis"))
