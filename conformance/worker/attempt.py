@@ -18,6 +18,8 @@ _MISSING_API = re.compile(
     r"|Unrecognized keyword arguments passed to|got an unexpected keyword argument"
     r"|Unrecognized format="
 )
+# What a case may leave out on one Keras, another may require.
+_MISSING_ARGUMENT = re.compile(r"\(\) missing \d+ required [\w-]+ argument")
 _NEEDS_PACKAGE = re.compile(r"requires (?:the )?(\w+)|No module named '(\w+)", re.IGNORECASE)
 _OPTIONAL = ("tensorflow", "torch", "flax", "skimage")
 _MESSAGE_LIMIT = 6000
@@ -54,6 +56,8 @@ def _kind(error: Exception, stage: Stage, owner: Owner) -> FailureKind:
             return "not_installed"
     # A routine first reaches for Keras's names when it runs.
     if (stage in ("build", "export") or owner is Owner.CASE) and _MISSING_API.search(str(error)):
+        return "missing_api"
+    if owner is Owner.CASE and _MISSING_ARGUMENT.search(str(error)):
         return "missing_api"
     return "error"
 

@@ -62,6 +62,14 @@ def test_a_keyword_that_keras_lacks_is_a_missing_api(function):
     assert attempt("build", function(CASE, "op(axes=0)", op=stack)).kind == "missing_api"
 
 
+def test_an_argument_that_this_keras_requires_is_a_missing_api_only_at_the_cases_own_call(function):
+    quantizer = function("keras.src.quantizers", "def made(axis): pass\nreturn made")()
+    assert attempt("run", function(CASE, "op()", op=quantizer)).kind == "missing_api"
+    assert attempt("build", function("keras.src.layers", "op()", op=quantizer)).kind == "error"
+    with pytest.raises(UsageError, match="missing 1 required"):
+        attempt("run", function(f"{CASE}2", "json.loads()"))
+
+
 def test_a_runtime_that_does_not_import_is_observed(function):
     assert attempt("load", importlib.import_module, "no_such_runtime").kind == "error"
     with pytest.raises(ToolFault):
