@@ -31,9 +31,7 @@ def update(
             if result.backend not in contents:
                 empty = BackendRecord(Origin(FORMAT, store.header.seed))
                 contents[result.backend] = record.of(result.backend) or empty
-            if add and result.verdict != "unavailable":
-                marks = _with_earlier(contents[result.backend], case, result, marks)
-            counts[_enter(contents[result.backend], store, case, result, marks)] += 1
+            counts[_enter(contents[result.backend], store, case, result, marks, add)] += 1
     for backend, each in contents.items():
         kept = {n: c for n, c in each.cases.items() if c.passes or c.marks or c.absent}
         record.write(backend, BackendRecord(each.origin, kept))
@@ -83,18 +81,13 @@ def _cells(
                 yield case, again, judged.marks(again, written.verdicts_at)
 
 
-def _with_earlier(
-    contents: BackendRecord, case: CaseInfo, result: Result, marks: list[Mark] | None
-) -> list[Mark] | None:
-    line = contents.cases.get(case.id)
-    earlier = line.marks.get(path_of(result.runner)) if line and line.fit == fit(case) else None
-    if not earlier:
-        return marks
-    return earlier + [m for m in marks or [] if departure(m, earlier, by_vote=False, lax=False)]
-
-
 def _enter(
-    contents: BackendRecord, store: Store, case: CaseInfo, result: Result, marks: list[Mark] | None
+    contents: BackendRecord,
+    store: Store,
+    case: CaseInfo,
+    result: Result,
+    marks: list[Mark] | None,
+    add: bool,
 ) -> str:
     header, path = store.header, path_of(result.runner)
     if header.seed != contents.origin.seed:
@@ -116,7 +109,10 @@ def _enter(
     if marks and result.verdict == "unavailable":
         line.absent[path] = joined(marks)
         return "unjudged"
-    line.marks.pop(path, None)
+    earlier = line.marks.pop(path, None)
+    if add and earlier and result.verdict != "unavailable":
+        others = [m for m in marks or [] if departure(m, earlier, by_vote=False, lax=False)]
+        marks = earlier + others
     line.passes = sorted({*line.passes} - {path})
     if marks is None:
         return "unneeded"
