@@ -18,7 +18,7 @@ from conformance.judge.record_match import find
 from conformance.paths import Runner
 from conformance.remedy import all_remedies
 from conformance.tasks import Select
-from conformance.user_model.export_attempts import Attempt
+from conformance.user_model.exporting.attempts import Attempt
 
 if __name__ == "__main__":
     every = int(sys.argv[1]) if sys.argv[1:] else 1

@@ -197,10 +197,14 @@ def _newest_nightly() -> str:
 
 
 def installed_version() -> str | None:
-    for distribution in _DISTRIBUTIONS["keras"]:
+    """`keras` and `keras-nightly` write the same files, so the files say which came last."""
+    found = []
+    for name in _DISTRIBUTIONS["keras"]:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            return importlib.metadata.version(distribution)
-    return None
+            found.append(importlib.metadata.distribution(name))
+    if len(found) > 1:
+        return _version_in(Path(str(found[0].locate_file(""))))
+    return found[0].version if found else None
 
 
 def _version_in(folder: Path) -> str:

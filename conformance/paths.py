@@ -121,6 +121,8 @@ class Loaded:
     examine: Callable[[Any], Extras] | None = None  # Gets the inputs, after each call.
     graph: Callable[[], str] | None = None  # For people to read.
     compression: str = ""  # `int8` or `float16`, for a user's own artifact that holds such numbers.
+    # Of `values` and `sizes`: a Python decision by these was made once, when the file was traced.
+    freezes: Sequence[str] = ()
     # For `Role.GRADIENTS`: what `call` should return for these inputs. It then replaces `examine`.
     from_formula: Callable[[Formula, Any], list[Output] | None] | None = None
 
@@ -167,6 +169,8 @@ class Path:
     role: Role = Role.COPY
     runtime: str = ""  # What a user must do as `load` does, for `check`'s verdict to hold.
     kinds: Sequence[Kind] = (Kind.MODEL, Kind.OP)  # Of the cases that it takes.
+    # Names that it calls and that their package has retired, so `--require` accepts their absence.
+    retired: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.learns:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,7 @@ class Cells:
         ]
         self.is_shared = hasattr(config, "workerinput")  # With other workers of pytest-xdist.
         self._jobs = 1 if self.is_shared else default_jobs()
+        self._judged: list[bool] = []
         self._stack = contextlib.ExitStack()
         self._files = functools.cache(case_files)
         self.suite = functools.cache(self._suite)
@@ -66,8 +68,7 @@ class Cells:
 
     def _root_of(self, file: Path) -> Path | None:
         file = file.resolve()
-        is_test = file.name.startswith("test_") or file.name == "conftest.py"
-        roots = (root for root in self._roots if file.is_relative_to(root) and not is_test)
+        roots = (root for root in self._roots if file.is_relative_to(root))
         return next((root for root in roots if file in self._files(root)), None)
 
     @pytest.hookimpl(wrapper=True)
@@ -75,8 +76,26 @@ class Cells:
         others = yield
         if (root := self._root_of(file_path)) is None:
             return others
-        # This replaces pytest's own collector, which would import Keras into this process.
-        return [CaseFile.from_parent(parent, path=file_path, cells=self, root=root)]
+        # pytest's own collector imports Keras into this process, so it stays only for real tests.
+        has_tests = re.search(rb"^(def test|class \w*Test)", file_path.read_bytes(), re.MULTILINE)
+        own = CaseFile.from_parent(parent, path=file_path, cells=self, root=root)
+        return [own, *others] if has_tests else [own]
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "call" and "conformance" in report.keywords:
+            self._judged.append(not report.skipped or hasattr(report, "wasxfail"))
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._proves_nothing and not self.is_shared:
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._proves_nothing:
+            terminalreporter.write_line("No cell was judged. -rs shows why.", red=True)
+
+    @property
+    def _proves_nothing(self) -> bool:
+        return bool(self._judged) and not any(self._judged)
 
     def pytest_unconfigure(self) -> None:
         self._stack.close()
@@ -113,6 +132,7 @@ class Cell(pytest.Item):
     def __init__(self, *, cell: tuple[CaseInfo, Runner], **rest: Any) -> None:
         super().__init__(**rest)
         self.cell, self.key = cell, (cell[0].id, str(cell[1]))
+        self.keywords["conformance"] = True
 
     def runtest(self) -> None:
         assert isinstance(self.parent, CaseFile)

@@ -50,7 +50,11 @@ def rewrite(layer: Any) -> None:
 
         with untraced():
             example = tuple(each.detach().clone() for each in (steps[0], kept[0], *carried))
-            loop = _scripted(torch.jit.trace(step, example, check_trace=False), len(carried))
+            # `torch.jit.trace` is a wrapper of this, and torch 2.16 has removed only the wrapper.
+            traced = torch._C._create_function_from_trace(
+                "step", step, example, lambda tensor: "", True, False, []
+            )
+            loop = _scripted(traced, len(carried))
         outputs, last, *states = loop(steps, kept, *carried)
         return last, outputs.transpose(0, 1), tree.pack_sequence_as(initial_state, states)
 

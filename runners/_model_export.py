@@ -41,9 +41,18 @@ def _signature(scene: Scene, make_spec: Step) -> list[Any]:
     return [trees.pack(scene.inputs, specs)]
 
 
+def _is_plain(scene: Scene) -> bool:
+    """`check` also tries what a call without our arguments would give."""
+    return scene.options.get("call") == "plain"
+
+
+def _bare(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name == "opset_version"}
+
+
 def export_model(subject: Subject, file: str, format: str, **options: Any) -> None:
-    if subject.options.get("call") == "plain":  # `check` tries what a bare call would give.
-        options = {name: value for name, value in options.items() if name == "opset_version"}
+    if _is_plain(subject):
+        options = _bare(options)
     elif _needs_signature(subject):
         options["input_signature"] = _signature(subject, input_spec)
     call_export(subject.model, str(subject.folder / file), format, options)
@@ -51,7 +60,9 @@ def export_model(subject: Subject, file: str, format: str, **options: Any) -> No
 
 def export_source(scene: Scene, file: str, format: str, **options: Any) -> list[str]:
     lines = []
-    if _needs_signature(scene):
+    if _is_plain(scene):
+        options = _bare(options)
+    elif _needs_signature(scene):
         lines.append(f"signature = {_signature(scene, functools.partial(expression, input_spec))}")
         options["input_signature"] = Source("signature")
     return [*lines, *inline(call_export, file=file, format=format, options=options)]

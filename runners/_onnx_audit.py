@@ -33,26 +33,35 @@ def open_up(file: str) -> Any:
     outputs = [port.name for port in graph.output]
     declared = {name: claim for name, claim in declared.items() if name not in outputs}
     graph.output.extend(ports[name] for name in declared)
-    options = onnxruntime.SessionOptions()
+    options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
     options.intra_op_num_threads, options.log_severity_level = 1, 4
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    try:
-        session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    except Exception:  # noqa: BLE001  (some ops have a kernel only once they are fused)
-        session = None
-    return faults, declared, session
+    # Some operators have a kernel only once they are optimised.
+    for level in (levels.ORT_DISABLE_ALL, levels.ORT_ENABLE_ALL):
+        options.graph_optimization_level = level
+        try:
+            session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+        except Exception as error:  # noqa: BLE001  (the runtime's errors share no other base)
+            session = error
+        else:
+            break
+    return faults, declared, session, level == levels.ORT_DISABLE_ALL
 
 
 def audit(opened: Any, feeds: Any) -> tuple[list[str], Any]:
-    """Returns the false or missing declarations, and the outputs of the unoptimised graph."""
-    faults, declared, session = opened
+    """Returns the false or missing declarations, and the outputs of the unoptimised graph.
+
+    In the place of the outputs stands the error, if the inner tensors could not be computed.
+    """
+    faults, declared, session, is_unoptimised = opened
+    if isinstance(session, Exception):
+        return faults, session
     try:
         values = session.run(None, feeds)
-    except Exception:  # noqa: BLE001  (users run the optimised session, which has answered)
-        return faults, None
+    except Exception as error:  # noqa: BLE001
+        return faults, error
     count, false = len(values) - len(declared), []
     for (operator, shape), real in zip(declared.values(), values[count:], strict=True):
         sizes = zip(shape, real.shape, strict=False)
         if len(shape) != real.ndim or any(size not in (None, other) for size, other in sizes):
             false.append(f"an output of {operator} is declared as {shape}, and is {real.shape}")
-    return [*false, *faults], values[:count]
+    return [*false, *faults], values[:count] if is_unoptimised else None

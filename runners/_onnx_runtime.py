@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from conformance import Extras, Loaded, Scene, Script, Spec, Subject, Tensor, to_outputs, trees
+from conformance.records.error_text import shareable
 
 from ._onnx_audit import audit, open_up
 from ._source import FLAT_X, Source, expression, inline, source_of
@@ -15,7 +16,9 @@ from ._source import FLAT_X, Source, expression, inline, source_of
 FILE = "model.onnx"
 OPSETS = [str(number) for number in range(7, 27)]
 _DTYPES = {"float": "float32", "double": "float64"}
-_QUANTIZED_OPS = re.compile(r"Quantize|^QLinear|Integer|NBits")
+_QUANTIZED_OPS = re.compile(r"[Qq]uantize|^Q[A-Z]|Integer|NBits|Bnb4")
+# Dynamo refuses a decision by a value. It notes one by a size as a guard, which ONNX drops.
+_FREEZES = {"pytorch TorchScript": ("values", "sizes"), "pytorch dynamo": ("sizes",)}
 # Of the inputs' values. The audit holds every inner tensor at once, which users' runs never do.
 _MOST_AUDITED = 2**18
 
@@ -84,6 +87,9 @@ def load(subject: Subject) -> Loaded:
         if sum(values.size for values in feeds(inputs).values()) > _MOST_AUDITED:
             return Extras(opened()[0])
         claims, outputs = audit(opened(), feeds(inputs))
+        if isinstance(outputs, Exception):
+            reason = f"its inner tensors cannot be checked: {' '.join(str(outputs).split())[:300]}"
+            return Extras(claims, unchecked=[shareable(reason)])
         return Extras(claims, unoptimised=outputs and to_outputs(subject.pack(outputs)))
 
     # Declared shapes are read from the file, since the runtime adds what it has inferred.
@@ -101,13 +107,19 @@ def load(subject: Subject) -> Loaded:
         examine,
         lambda: onnx.helper.printable_graph(model.graph),
         _compression(model.graph) if subject.model is None else "",
+        _FREEZES.get(exporter, ()),
     )
 
 
 def _compression(graph: Any) -> str:
     import onnx
 
-    if any(_QUANTIZED_OPS.search(node.op_type) for node in graph.node):
+    bytes_ = {each.name for each in graph.initializer if each.data_type == onnx.TensorProto.INT8}
+    bodies = [each.g for node in graph.node for each in node.attribute if each.HasField("g")]
+    if "int8" in map(_compression, bodies) or any(
+        _QUANTIZED_OPS.search(node.op_type) or (node.op_type == "Cast" and node.input[0] in bytes_)
+        for node in graph.node
+    ):
         return "int8"
     return "float16" * any(each.data_type == onnx.TensorProto.FLOAT16 for each in graph.initializer)
 

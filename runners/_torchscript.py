@@ -11,6 +11,8 @@ from . import _torch
 from ._source import inline, source_of
 
 FILE = "model.pt"
+# torch 2.16 removed these.
+RETIRED = [f"torch.jit.{name}" for name in ("trace", "script", "save", "load")]
 
 
 def trace(model: Any, module: Any, tensors: Any) -> Any:
@@ -48,6 +50,7 @@ def load(subject: Subject) -> Loaded:
         lambda inputs: loaded(_torch.traceable(subject, inputs)),
         examine=_torch.weight_audit(_torch.module_of(subject), loaded),
         graph=lambda: str(loaded.inlined_graph),
+        freezes=("values", "sizes"),
     )
 
 

@@ -25,4 +25,13 @@ def script(scene: Scene) -> Script:
 
 
 COSTS = {"torch": Cost.SLOW_SIDE_EXPORT}
-PATH = Path("jit_script", COSTS, load, script, export, standalone=True, file=FILE)
+PATH = Path(
+    "jit_script",
+    COSTS,
+    load,
+    script,
+    export,
+    standalone=True,
+    file=FILE,
+    retired=_torchscript.RETIRED,
+)

@@ -15,4 +15,13 @@ def script(scene: Scene) -> Script:
 
 
 COSTS = {"torch": Cost.MINOR_EXPORT}
-PATH = Path("jit_trace", COSTS, load, script, export, standalone=True, file=FILE)
+PATH = Path(
+    "jit_trace",
+    COSTS,
+    load,
+    script,
+    export,
+    standalone=True,
+    file=FILE,
+    retired=_torchscript.RETIRED,
+)

@@ -1,5 +1,6 @@
 """`model.export(format="litert")`, run by its signature in LiteRT's interpreter."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,56 @@ def open_litert(file: str) -> Any:
     from ai_edge_litert.interpreter import Interpreter
 
     return Interpreter(model_path=file, num_threads=1).get_signature_runner()
+
+
+class _Unsigned:
+    """Makes a user's file that has no signature callable as one. Its ports go by position."""
+
+    def __init__(self, interpreter: Any) -> None:
+        self._interpreter = interpreter
+        self._inputs = {f"input_{n}": p for n, p in enumerate(interpreter.get_input_details())}
+        self._outputs = {f"output_{n}": p for n, p in enumerate(interpreter.get_output_details())}
+
+    def get_input_details(self) -> dict[str, Any]:
+        return self._inputs
+
+    def get_output_details(self) -> dict[str, Any]:
+        return self._outputs
+
+    def __call__(self, **feeds: np.ndarray) -> dict[str, np.ndarray]:
+        interpreter = self._interpreter
+        for name, values in feeds.items():
+            interpreter.resize_tensor_input(self._inputs[name]["index"], values.shape)
+        interpreter.allocate_tensors()
+        for name, values in feeds.items():
+            interpreter.set_tensor(self._inputs[name]["index"], values)
+        interpreter.invoke()
+        return {name: interpreter.get_tensor(p["index"]) for name, p in self._outputs.items()}
+
+
+def _open_given(file: str) -> Any:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(model_path=file, num_threads=1)
+    signatures = list(interpreter.get_signature_list())
+    if not signatures:
+        return _Unsigned(interpreter)
+    return interpreter.get_signature_runner(min(signatures, key=lambda s: s != "serving_default"))
+
+
+def _given_names(ports: dict[str, Any], subject: Subject) -> list[str]:
+    """A user's file may call its inputs anything. Without the model's names, they go in order."""
+    for names in (list(subject.names), _torch_names(subject)):
+        if set(ports) <= set(names):
+            return names
+    by_tensor = {re.sub(r"^serving_default_|:\d+$", "", p["name"]): n for n, p in ports.items()}
+    if set(by_tensor) == set(subject.names):
+        return [by_tensor[name] for name in subject.names]
+    numbers = {name: list(map(int, re.findall(r"\d+", name))) for name in by_tensor}
+    is_numbered = len(set(map(tuple, numbers.values()))) == len(ports)
+    ordered = sorted(by_tensor, key=numbers.__getitem__) if is_numbered else list(by_tensor)
+    missing = [""] * (len(subject.names) - len(ordered))
+    return [*(by_tensor[name] for name in ordered), *missing][: len(subject.names)]
 
 
 def by_number(names: Any) -> list[str]:
@@ -64,9 +115,13 @@ def _torch_names(scene: Scene) -> list[str]:
 
 
 def load(subject: Subject) -> Loaded:
-    signature = open_litert(str(subject.folder / FILE))
+    is_given = subject.model is None
+    signature = (_open_given if is_given else open_litert)(str(subject.folder / FILE))
     ports = signature.get_input_details()
-    names = port_names(signature, list(subject.names), _torch_names(subject))
+    if is_given:
+        names = _given_names(ports, subject)
+    else:
+        names = port_names(signature, list(subject.names), _torch_names(subject))
 
     results = output_ports(signature)
 
@@ -82,7 +137,7 @@ def load(subject: Subject) -> Loaded:
         [ports.get(name) and _spec(ports[name]) for name in names],
         list(map(_spec, results)),
         graph=graph,
-        compression=_compression(signature) if subject.model is None else "",
+        compression=_compression(signature) if is_given else "",
     )
 
 

@@ -66,7 +66,14 @@ def load(subject: Subject) -> Loaded:
         list(map(_spec, model.outputs)),
         graph=lambda: "\n".join(map(str, model.get_ordered_ops())),
         compression=_compression(model) if subject.model is None else "",
+        freezes=("values", "sizes") if _is_from_torch(model, subject) else (),
     )
+
+
+def _is_from_torch(model: Any, subject: Subject) -> bool:
+    if subject.model is not None:
+        return subject.backend == "torch"
+    return any("aten::" in node.get_friendly_name() for node in model.get_ops())
 
 
 def _compression(model: Any) -> str:

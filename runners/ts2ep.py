@@ -1,6 +1,7 @@
 """A TorchScript trace, converted to an `ExportedProgram`."""
 
 import functools
+from dataclasses import replace
 from typing import Any
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
@@ -23,7 +24,8 @@ def export(subject: Subject) -> None:
 
 def load(subject: Subject) -> Loaded:
     convert = functools.partial(_torch.traceable, subject)
-    return _exported_program.load(subject, _torch.module_of(subject), convert)
+    loaded = _exported_program.load(subject, _torch.module_of(subject), convert)
+    return replace(loaded, freezes=("values", "sizes"))
 
 
 def script(scene: Scene) -> Script:
@@ -35,4 +37,13 @@ def script(scene: Scene) -> Script:
 
 
 COSTS = {"torch": Cost.SLOW_SIDE_EXPORT}
-PATH = Path("ts2ep", COSTS, load, script, export, standalone=True, file=_exported_program.FILE)
+PATH = Path(
+    "ts2ep",
+    COSTS,
+    load,
+    script,
+    export,
+    standalone=True,
+    file=_exported_program.FILE,
+    retired=_torchscript.RETIRED,
+)

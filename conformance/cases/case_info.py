@@ -33,6 +33,8 @@ class CaseInfo:
     precision: str = "float32"
     resolution: float = 0.0
     built_in: bool = False
+    longest_resized: int = 0
+    reference: str = ""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "args", {n: _tuples(v) for n, v in self.args.items()})
@@ -79,6 +81,8 @@ def describe(case: Case, rank: Rank = Rank.SMOKE) -> CaseInfo:
         precision=case.ask(case.grid.numerics.precision),
         resolution=case.grid.numerics.resolution,
         built_in=case.grid.sampling.built_in,
+        longest_resized=case.grid.numerics.longest_resized,
+        reference=case.grid.numerics.reference,
     )
 
 

@@ -75,3 +75,5 @@ class Numerics:
     precision: str | Hook = "float32"  # The narrowest type that it computes in.
     tolerance: float | None = None  # The user's own, which replaces the measured one.
     resolution: float = 0.0  # In outputs from 0 to 1, no smaller error counts.
+    longest_resized: int = 0  # Coordinates along so long an axis round that much more.
+    reference: str = ""  # The backend that is right by definition, in the place of a vote.

@@ -23,7 +23,7 @@ def register(commands: options.Commands) -> None:
         summary="check your own model on every backend and export",
         description="Runs your model on each backend and through each export, at several input"
         " sizes. Says which exports are safe, and which layer breaks the others. Exits 1 for any"
-        " failure that your own ledger does not accept.",
+        " failure that your own ledger does not accept, and if no export is safe.",
         example="check model.keras --dim height=224,257 --out checked",
     )
     model_options.add_flags(parser)
@@ -66,11 +66,13 @@ def _check(args: argparse.Namespace, request: Request) -> int:
     say = model_options.progress()
     if args.out:
         run_check.output_folder(request, args.out)  # Raises for a folder that cannot be used.
-    with options.workers(args) as setup, Scratch() as staging:
+    with options.workers(args) as setup, Scratch() as staging, Scratch() as unkept:
         say(f"Loading {request.name}, and finding the sizes that it takes")
         profile = prepare.prepare(request, setup, staging.path)
         print(*inferred(request.name, profile), sep="\n", flush=True, file=stream)
-        out = args.out or options.new_run_folder()  # Only now, so that bad input leaves none.
+        # A run folder holds the user's rows and weights, so one stays only if it was asked for.
+        kept = args.out or (options.new_run_folder() if args.keep else None)
+        out = kept or unkept.path / "run"
         try:
             report = run_check.check(request, profile, setup, staging.path, out, say)
         except run_check.NothingJudged as error:
@@ -80,7 +82,11 @@ def _check(args: argparse.Namespace, request: Request) -> int:
     fixed = fixed_entries(ledger_files.load(args.known), report.results)
     for entry in fixed:
         print(printable(f"FIXED  {entry.title}  [{entry.id}]"), file=stream)
-    say(f"The page is {out / run_check.PAGE}")
+    if kept:
+        say(f"The page is {out / run_check.PAGE}. That folder may hold your rows and weights.")
+    else:
+        say("Nothing was kept. --out DIR keeps a page, and what `repro` needs.")
+        report = replace(report, folder=None)
     print("\n" + report.findings(), file=stream)
     if args.json:
         print(as_json(report))

@@ -68,8 +68,12 @@ def handle(args: argparse.Namespace) -> int:
             state = f"needs {', '.join(missing[runner])}"
         elif runner in imports:
             state = f"BROKEN: {imports[runner].package} cannot be imported"
-        elif failure := broken.get(runner):
-            state = f"BROKEN at {failure.stage}: {printable(headline(failure.text))}"
+        elif (failure := broken.get(runner)) and failure.kind == "dropped_api":
+            state = f"unavailable: {failure.lacks}"
+        elif failure:
+            state = (
+                f"BROKEN at {failure.stage}: {failure.lacks or printable(headline(failure.text))}"
+            )
         else:
             state = "works"
         print(f"{runner!s:<26}{state}")

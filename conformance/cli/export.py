@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..scratch import Scratch
-from ..user_model import export_attempts, prepare
-from ..user_model.exporting import search
+from ..user_model import prepare
+from ..user_model.exporting import attempts, search
 from ..user_model.exporting.destination import Destination
 from ..user_model.report import inferred
 from . import model_options, options
@@ -66,8 +66,8 @@ def handle(args: argparse.Namespace) -> int:
     stream, say = sys.stderr if args.json else sys.stdout, model_options.progress()
     with Scratch() as unpacked, Scratch() as staging:
         request = replace(model_options.request(args, unpacked.path), format=args.format)
-        request = export_attempts.narrowed(request)
-        destination = Destination(args.out, args.format, [Path(request.source.file)])
+        request = attempts.narrowed(request)
+        destination = Destination(args.out, args.format, request.inputs)
         with options.workers(args) as setup:
             say(f"Loading {request.name}, and finding the sizes that it takes")
             profile = prepare.prepare(request, setup, staging.path)

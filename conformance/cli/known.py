@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -21,7 +22,7 @@ from ..records import output_kinds
 from ..records.output_folder import OutputFolder
 from ..records.run_folder import Store
 from ..records.verdicts import Result
-from ..report.terminal import count, printable
+from ..report.terminal import cause_text, console, count, printable
 from ..scratch import Scratch
 from ..tasks import Select
 from . import known_reading, known_reports, known_since, options
@@ -107,7 +108,15 @@ def handle_record(args: argparse.Namespace) -> int:
     args.known = args.known or [Path(file) for store in stores for file in store.header.known]
     ledger = options.read_ledger(args)
     record = ledger.records[0]
+    # Only the record kept these red, so recording them is what accepts them.
+    judged = [(store, judge_again(store, ledger, failures_only=True)) for store in stores]
     counts = record_update.update(record, stores, ledger, add=args.add)
+    for store, results in judged:
+        for cause in group(results, store.cases(), lambda _, finding: bool(finding.was_known)):
+            console().print(cause_text(cause, "ACCEPTED", ["--run", str(store.folder)]))
+        first = Counter(r.known for r in results if r.known and r.loose == "unrecorded")
+        for name, number in first.items():
+            print(f"ACCEPTED  {count(number, 'cell')} of [{name}], which no record held before")
     print(
         f"Recorded {count(counts['known'], 'known cell')}, {counts['unjudged']} that cannot be"
         f" judged, and {counts['pass']} that pass within an entry, in {record.folder}"

@@ -31,7 +31,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         **many,
     )
     add(
-        "--dim", type=_dim, metavar="NAME=3,8,21", help="the sizes to try for one dimension", **many
+        "--dim",
+        type=_dim,
+        metavar="NAME=3,8,21",
+        help="more sizes to try for one dimension",
+        **many,
     )
     add(
         "--example",
@@ -58,6 +62,11 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         type=options.number(float, 0),
         metavar="SHARE",
         help="the error to allow, as a share of the outputs' scale (default: measured, from 1e-5)",
+    )
+    add(
+        "--reference",
+        metavar="BACKEND",
+        help="the backend whose eager outputs are the truth (default: the backends vote)",
     )
     add("--unsafe", action="store_true", help="let the file run code, as a Lambda layer needs")
 
@@ -88,6 +97,8 @@ def request(args: argparse.Namespace, folder: Path) -> Request:
         example=example.judged_by(args.labels, args.expected, args.min_agreement),
         opset=args.opset,
         tolerance=args.tolerance,
+        reference=args.reference or "",
+        files=[args.example] if args.example else [],
     )
 
 

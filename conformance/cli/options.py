@@ -235,7 +235,7 @@ def select(
     # A user's cases may depend on files that we cannot see.
     if args.layer and not (args.cases or args.with_cases):
         version = setup.pool.keras.version
-        name = f"{version}-{code_digest(setup.sources, environment.Keras(version))}.json"
+        name = f"{version}-{code_digest(setup.sources, setup.pool.keras)}.json"
         task = replace(task, notes=environment.cache_folder() / "layers" / name)
     cases: list[CaseInfo] = setup.pool.ask(backend, task)
     return cases
@@ -264,6 +264,8 @@ def new_run_folder() -> Path:
         folder = RUNS / (stamp if number == 1 else f"{stamp}-{number}")
         try:
             folder.mkdir(parents=True)
+            if not (ignored := RUNS / ".gitignore").exists():
+                ignored.write_text("*\n")
         except FileExistsError:
             continue
         except OSError as error:

@@ -25,8 +25,8 @@ from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.terminal import printable, sizes_text
 from ..tasks import Observe
-from ..user_model import run_check
 from ..user_model.blame.subgraph import PART
+from ..user_model.check_run import FOLDER
 from ..user_model.prepare import ARTIFACT
 from ..user_model.sources import PARTS
 from . import options
@@ -150,7 +150,7 @@ def _from_check(args: argparse.Namespace, store: Store, results: Sequence[Result
 
     These are the blamed layer with seeded data, that layer with its real weights, and the model.
     """
-    folder = store.folder / run_check.FOLDER
+    folder = store.folder / FOLDER
     if (folder / ARTIFACT).exists():
         raise UsageError("This run checked a given artifact, which a script could not make again.")
     args.cases = [str(each) for each in (folder, folder / PARTS) if each.exists()]

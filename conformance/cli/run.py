@@ -159,10 +159,11 @@ def _to_run(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
 
 
 def _to_repeat(args: argparse.Namespace, setup: Setup, earlier: Store) -> list[Cell]:
+    required = args.require or "require" in earlier.header.switches
     failed = [
         result
         for result in earlier.read_results()
-        if result.failed
+        if (result.failed or result.flaky or (required and result.unproven))
         and (not args.backend or result.backend in args.backend)
         and (not args.path or {result.path, result.runner.partition("/")[2]} & set(args.path))
     ]

@@ -16,6 +16,7 @@ from ..judge.ledger import Ledger
 from ..judge.recurrence import recurs
 from ..judge.stored_runs import VOTING_ROLES, Attempt, StoredCase, judge_cells
 from ..paths import Role, Runner, path_named, reference_of, role_of
+from ..records.error_text import signature
 from ..records.observation import CellName, Failure, Observation
 from ..records.run_folder import Store
 from ..records.verdicts import Result
@@ -39,6 +40,7 @@ class Setup:
     trivial_models_from: float = (
         5  # Cells of a runner; fewer are as quickly run as the trivial are.
     )
+    tries_broken_runners: bool = False  # A cell then inherits only a failure that it has shown.
     witnessed: bool = True
     exports: bool = True  # Otherwise the artifact is given, and no exporter need be installed.
 
@@ -98,7 +100,8 @@ class Suite:
             if runner in self._references[case.id]:
                 self._observe(case.id, runner, self._observed)
         for case_id, names in backends.items():
-            self._refer(self._cases[case_id], sorted(names))
+            case = self._cases[case_id]
+            self._refer(case, sorted(names | {case.reference} - {""}))
         for runner, cases in by_runner.items():
             if runner.role is not Role.REFERENCE:
                 self._start(runner, cases)
@@ -195,7 +198,17 @@ class Suite:
                 self._observe(name, runner, tried)
 
     def _launch(self, runner: Runner, cases: list[CaseInfo], broken: Failure | None) -> None:
-        if broken:
+        if broken and self.setup.tries_broken_runners:
+
+            def observed(seen: Observation) -> None:
+                own = seen.failure or seen.calls[0].failure
+                if own and signature(own.text) == signature(broken.text):
+                    self.store.add(seen := replace(seen, failure=own, calls=[], inherited=True))
+                self._observed(seen)
+
+            for case in cases:
+                self._observe(case.id, runner, observed)
+        elif broken:
             self._inherit(runner, cases, broken)
         else:
             for case in cases:
@@ -215,7 +228,8 @@ class Suite:
 
     def _referred(self, seen: Observation) -> None:
         # A formula outvotes any witness, so most cases need none.
-        if not (seen.calls and all(call.formula for call in seen.calls)):
+        has_formula = seen.calls and all(call.formula for call in seen.calls)
+        if not (has_formula or self._cases[seen.case].reference):
             witness = plan.witness(Runner.parse(seen.runner).backend)
             if self.setup.witnessed and len(self._references[seen.case]) == 1:
                 self._refer(self._cases[seen.case], [witness])

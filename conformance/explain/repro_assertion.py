@@ -89,7 +89,7 @@ def _pair(failing: FailingCell, script: Script) -> Ending:
     extras = failing.cell.seen.calls[0].extras
     pair = next(pair for pair in (extras.pairs if extras else []) if pair.source == source)
     got, want = pair.actual[index], pair.expected[index]
-    tolerance = Reference(source, [pair.expected], pair.precision).tolerance_for(index, got)
+    tolerance = Reference(source, [pair.expected], pair.precision).tolerance_for(index)
     worst = int(excess(got, want, tolerance).argmax())
     limit = _round_down(float(tolerance.allowed(want).ravel()[worst]))
     lines = [
@@ -134,7 +134,7 @@ def _values(
 ) -> Ending:
     index, outputs = failing.finding.output or 0, failing.cell.seen.calls[row].outputs or []
     got, want = outputs[index], expected[index]
-    tolerance = reference.tolerance_for(index, got)
+    tolerance = reference.tolerance_for(index)
     shares = excess(got, want, tolerance).ravel()
     worst = sorted(int(i) for i in np.argsort(-shares, kind="stable")[:_SHOWN] if shares[i] > 1)
     allowed = tolerance.allowed(want).ravel()

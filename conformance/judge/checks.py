@@ -1,11 +1,14 @@
 """The checks of a cell that returned outputs, at one choice of sizes."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..cases.grid import Kind
 from ..paths import reference_of
+from ..records.differences import WrongDtype
 from ..records.observation import Call, Observation, Output, Pair
 from ..records.verdicts import FORMULA, Check, Comparison, Verdict
 from .compare import Reference, compare_declared, compare_dtypes, excess, same_dtype
@@ -61,7 +64,22 @@ def check_reference(cell: CellAtSizes) -> Iterator[CheckResult]:
         if not holds:
             yield _stated("property", "wrong_value", f"{name} is false", name)
     yield from _dtype_vote(cell)
+    if cell.vote.case.kind is Kind.ROUTINE:
+        yield from itertools.islice(_stated_precision(cell), 1)
     yield from _side_effects(cell)
+
+
+def _stated_precision(cell: CellAtSizes) -> Iterator[CheckResult]:
+    """Keras infers no dtype for a routine, so its floats are held to what the case states."""
+    case = cell.vote.case
+    asks_for_64_bits = "64" in f"{case.args} {case.dtypes}"
+    for index, output in enumerate(cell.outputs):
+        is_narrow = output.dtype.endswith("float16") and output.dtype != case.compute_dtype
+        is_wide = output.dtype == "float64" and output.is_tensor and not asks_for_64_bits
+        if is_narrow or is_wide:
+            difference = WrongDtype(output.place, output.dtype, case.compute_dtype)
+            found = Comparison("wrong_dtype", difference, index)
+            yield CheckResult("dtype", found, ("the case's precision",))
 
 
 def _dtype_vote(cell: CellAtSizes) -> Iterator[CheckResult]:
@@ -79,6 +97,8 @@ def _dtype_vote(cell: CellAtSizes) -> Iterator[CheckResult]:
     found = {b: compare_dtypes(cell.outputs, outputs, "jax") for b, outputs in voters.items()}
     rivals = [backend for backend, comparison in found.items() if comparison.differs]
     allies = len(voters) - len(rivals)
+    if truth := cell.vote.case.reference:
+        rivals, allies = [backend for backend in rivals if backend == truth], 0
     if cell.backend not in voters or not rivals:
         return
     # A known fault is no evidence against a backend that has none.
@@ -113,7 +133,7 @@ def check_copy(cell: CellAtSizes, reference_is_wrong: bool) -> Iterator[CheckRes
     if expected is None:
         yield cell.vote.decide(cell.row, cell.outputs, None) or cell.blocked
     else:
-        measure = for_other_sizes(own, cell.seen, cell.vote.case.tolerance)
+        measure = for_other_sizes(own, cell.seen)
         found = CheckResult("outputs", measure.compare(cell.row, cell.outputs), (own.name,), own)
         if reference_is_wrong and found.comparison.verdict != "pass":
             if cell.vote.case.random:  # No other backend draws the same numbers.
@@ -177,7 +197,7 @@ def _by_slopes_of_formula(cell: CellAtSizes, found: CheckResult) -> CheckResult:
     reference = Reference(FORMULA, [[*others, slopes]], cell.vote.formula.dtype)
     if (comparison := reference.compare(0, cell.outputs)).differs:
         return replace(found, comparison=comparison)
-    tolerance = reference.tolerance_for(len(others), slopes)
+    tolerance = reference.tolerance_for(len(others))
     if not np.any(~tolerance.ties(slopes) & (np.abs(slopes.values) > tolerance.allowed(slopes))):
         return _no_evidence("every gradient is zero")
     share = float(excess(gradients, slopes, tolerance).max())

@@ -9,7 +9,7 @@ from ..records.differences import Difference, WrongDtype, WrongShape, WrongStruc
 from ..records.observation import Output, Spec
 from ..records.spread import distance
 from ..records.verdicts import WORST_FIRST, Comparison
-from .tolerance import Tolerance, measure
+from .tolerance import NO_ALLOWANCE, Allowance, Tolerance, measure
 
 PASS = Comparison("pass")
 
@@ -22,20 +22,16 @@ class Reference:
         name: str,
         rows: Sequence[list[Output] | None],
         dtype: str,
-        floor: float | None = None,
-        resolution: float = 0.0,
+        allowance: Allowance = NO_ALLOWANCE,
     ) -> None:
         self.name, self.rows, self.dtype = name, rows, dtype
-        self._floor, self._resolution = floor, resolution
-        self.tolerance = functools.cache(self._tolerance)
+        self.allowance = allowance
+        self.tolerance_for = functools.cache(self._tolerance)
 
-    def _tolerance(self, index: int, dtype: str) -> Tolerance:
+    def _tolerance(self, index: int) -> Tolerance:
+        """It goes by the case's precision. The dtype of what is judged has no say."""
         outputs = [row[index] for row in self.rows if row and index < len(row)]
-        return measure(outputs, dtype, self._floor, self._resolution)
-
-    def tolerance_for(self, index: int, actual: Output) -> Tolerance:
-        narrow = actual.dtype if actual.dtype in ("bfloat16", "float16") else "float32"
-        return self.tolerance(index, min(self.dtype, narrow))
+        return measure(outputs, self.dtype, self.allowance)
 
     def compare(self, row: int, actual: list[Output]) -> Comparison:
         expected = self.rows[row]
@@ -46,7 +42,7 @@ class Reference:
         if (shapes := compare_shapes(actual, expected)).differs:
             return shapes
         found = [
-            _compare_one(got, want, index, self.tolerance_for(index, got))
+            _compare_one(got, want, index, self.tolerance_for(index))
             for index, (got, want) in enumerate(zip(actual, expected, strict=True))
         ]
         return min(found, key=lambda c: (WORST_FIRST.index(c.verdict), -c.share), default=PASS)

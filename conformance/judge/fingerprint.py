@@ -173,7 +173,7 @@ def _not_numbers(values: np.ndarray) -> object:
 
 def _compressed(output: Output, case: CaseInfo) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The values and their tolerances under `arcsinh`, so that no huge one hides the rest."""
-    tolerance = Reference("", [[output]], case.compute_dtype).tolerance_for(0, output)
+    tolerance = Reference("", [[output]], case.compute_dtype).tolerance_for(0)
     is_float = output.values.dtype.kind in "fc"
     allowed = tolerance.allowed(output) if is_float else np.where(tolerance.ties(output), np.inf, 0)
     parts = [output.values.real, *[output.values.imag] * (output.values.dtype.kind == "c")]

@@ -11,7 +11,7 @@ from ..cases.grid import Kind
 from ..environment import PINNED_KERAS
 from ..paths import Role, Runner, reference_of
 from ..records.error_text import headline
-from ..records.observation import Failure, Observation
+from ..records.observation import Extras, Failure, Observation
 from ..records.sentences import inconclusive, make_finding
 from ..records.verdicts import (
     FAILURES,
@@ -90,15 +90,18 @@ class Judge:
             if runner.role is Role.GRADIENTS and self.case.kind is not Kind.MODEL:
                 found = [self._after_reference(runner.backend, finding) for finding in found]
             findings += found
+            if not found and (unchecked := [*call.unchecked, *(call.extras or Extras()).unchecked]):
+                findings += (found := [inconclusive(unchecked[0], call.sizes)])
             voters.update(voter for each in checked for voter in each.voters)
             if not found:
                 passes.append(call.sizes)
                 passed += checked
         if seen.rows or seen.batches:
             own = self.vote.backends[runner.backend]
-            findings += check_rows(seen, own, self.case.tolerance, self.case.resolution)
+            findings += check_rows(seen, own)
         for use in seen.uses:
-            findings += check_use(use, self.vote.backends[runner.backend], self.case.tolerance)
+            findings += check_use(use, self.vote.backends[runner.backend])
+        findings += map(inconclusive, seen.doubts)
         copies = self._copies(runner, passed)
         rests_on_values = not (
             findings or copies or self.case.vacuous or runner.role is Role.INFERENCE
@@ -168,6 +171,8 @@ class Judge:
         verdict: Verdict = "error"
         if failure.kind == "crash" or failure.kind == "timeout":
             verdict = failure.kind
+        elif failure.kind == "dropped_api":
+            verdict, detail = "unavailable", failure.lacks
         elif failure.kind == "not_installed" or (failure.kind == "missing_api" and self._old_keras):
             verdict = "unavailable"
         elif refusal := self.ledger.refusal(self.case, seen.runner, failure.text):
@@ -181,6 +186,7 @@ class Judge:
             stage=failure.stage,
             error=failure.text,
             traceback=failure.traceback,
+            lacks=failure.lacks,
         )
 
     def _reference_raised(

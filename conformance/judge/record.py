@@ -1,8 +1,10 @@
 """The record: what each known cell did, in a folder with one file for each backend.
 
-A file starts with a line that says how it was made, and the lines of its cases follow.
+A file starts with a line that says how it was made, and the lines of its cases follow. Its last
+line says that it is the last, so that a file which was cut short is refused.
 """
 
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,14 +15,15 @@ from ..errors import UsageError
 from .fingerprint import digest
 from .record_lines import CaseRecord, from_lines, to_lines
 
-FORMAT = 2
+FORMAT = 3
+_END = '{"end":true}'
 BUILT_IN = Path(__file__).parent / "known" / "record"
 
 
 class Origin(msgspec.Struct, frozen=True):
     format: int
     seed: int = 0
-    versions: dict[str, str] = {}
+    versions: dict[str, str] = {}  # Of the packages, for each cell whose line names no others.
 
 
 @dataclass
@@ -36,7 +39,7 @@ class Record:
 
     @classmethod
     def beside(cls, ledger: Path) -> "Record":
-        return cls(ledger.with_suffix(".record"))
+        return cls(ledger.resolve().with_suffix(".record"))  # Beside the file, and not a link.
 
     @property
     def is_built_in(self) -> bool:
@@ -52,8 +55,8 @@ class Record:
         return self._backends[backend]
 
     def write(self, backend: str, contents: BackendRecord) -> None:
-        origin = msgspec.structs.replace(contents.origin, format=FORMAT)
-        lines = [origin, *to_lines(contents.cases.values())]
+        contents = _rebased(contents)
+        lines = [contents.origin, *to_lines(contents.cases.values()), msgspec.Raw(_END)]
         partial = self.file(backend).with_suffix(".partial")
         try:
             self.folder.mkdir(exist_ok=True)
@@ -65,6 +68,21 @@ class Record:
                 " Give --known a ledger in a folder that you can write to."
             ) from None
         self._backends[backend] = contents
+
+
+def _rebased(contents: BackendRecord) -> BackendRecord:
+    """The first line gets the versions that most cells have, so that few lines name their own."""
+    origin = contents.origin
+    cells = [(line, path) for line in contents.cases.values() for path in line.paths]
+    stacks = [origin.versions | line.versions.get(path, {}) for line, path in cells]
+    counts = Counter(tuple(sorted(stack.items())) for stack in stacks)
+    usual = dict(max(counts, key=counts.__getitem__)) if counts else origin.versions
+    for line in contents.cases.values():
+        line.versions = {}
+    for (line, path), stack in zip(cells, stacks, strict=True):
+        if own := dict(stack.items() - usual.items()):
+            line.versions[path] = own
+    return BackendRecord(Origin(FORMAT, origin.seed, usual), contents.cases)
 
 
 def fit(case: CaseInfo) -> str:
@@ -84,6 +102,10 @@ def _read(file: Path) -> BackendRecord:
                 f"{file} has record format {origin.format}, and this release reads up to {FORMAT}."
                 " Upgrade keras-conformance."
             )
+        rest = rest.rstrip()
+        if origin.format >= 3 and not rest.endswith(_END):
+            raise msgspec.DecodeError("it is cut short")
+        rest = rest.removesuffix(_END)
         cases = {each.case: each for each in from_lines(rest, origin.format)}
     except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
         raise UsageError(

@@ -25,6 +25,12 @@ class CaseRecord(msgspec.Struct):
     marks: dict[str, list[Mark]] = {}
     # What a cell says in an environment that lacks a package. It may be judged in another.
     absent: dict[str, list[Mark]] = {}
+    # For a cell that was recorded under other versions than the file states: those that differ.
+    versions: dict[str, dict[str, str]] = {}
+
+    @property
+    def paths(self) -> list[str]:
+        return [*self.passes, *self.marks]
 
     def was_judged(self, path: str) -> bool:
         return path in self.passes or path in self.marks
@@ -41,6 +47,7 @@ class _Line(msgspec.Struct, array_like=True):
     passes: list[str] = []
     marks: _Shared = []
     absent: _Shared = []
+    versions: dict[str, dict[str, str]] = {}
 
 
 def to_lines(cases: Iterable[CaseRecord]) -> Iterator[object]:
@@ -48,7 +55,7 @@ def to_lines(cases: Iterable[CaseRecord]) -> Iterator[object]:
     for grid, members in itertools.groupby(ordered, lambda each: grid_name(each.case)):
         yield grid
         for each in members:
-            cells = [each.passes, _share(each.marks), _share(each.absent)]
+            cells = [each.passes, _share(each.marks), _share(each.absent), each.versions]
             while cells and not cells[-1]:
                 cells.pop()
             yield [each.case.removeprefix(grid), each.fit, *cells]
@@ -66,7 +73,8 @@ def from_lines(text: str, version: int) -> Iterator[CaseRecord]:
             raise msgspec.DecodeError("a case stands before the name of any grid")
         else:
             marks, absent = _by_path(line.marks), _by_path(line.absent)
-            yield CaseRecord(grid + line.after_grid, line.fit, line.passes, marks, absent)
+            name = grid + line.after_grid
+            yield CaseRecord(name, line.fit, line.passes, marks, absent, line.versions)
 
 
 def _share(by_path: Mapping[str, list[Mark]]) -> _Shared:

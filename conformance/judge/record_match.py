@@ -38,6 +38,10 @@ class Recorded:
     path: str
 
     @property
+    def versions(self) -> dict[str, str]:
+        return self.origin.versions | self.line.versions.get(self.path, {})
+
+    @property
     def marks(self) -> list[Mark]:
         return self.line.marks.get(self.path, [])
 
@@ -73,6 +77,8 @@ def hold(
     result: Result, case: CaseInfo, prints: Fingerprinter, ledger: Ledger, run: Header
 ) -> Result:
     """The result, in which a failure that departs from the record is no longer known."""
+    if result.verdict == "unavailable" and _is_retired(result):
+        return replace(result, recorded=True)
     if result.verdict == "pass" or not ledger.records:
         return result
     found = find(ledger, case.id, result.runner)
@@ -87,7 +93,7 @@ def hold(
         doubted = any(mark.verdict == "inconclusive" for mark in found.marks)
         doubted |= all(ledger.lists_as_unsteady(case, result.runner, f) for f in result.findings)
         return replace(result, recorded=doubted and found.line.fit == fit(case))
-    lax = other_packages(found.origin.versions, _used(run.versions, result))
+    lax = other_packages(found.versions, _used(run.versions, result))
     findings: list[Finding] = []
     loose: Looseness = ""
     for finding in result.findings:
@@ -139,12 +145,17 @@ def _exemption(
         return ""
     entry = ledger.entry(finding.known)
     unknown_to_it = found.record.is_built_in and entry.id in ledger.own
-    if unknown_to_it or not entry.applies_to(run.versions | found.origin.versions):
+    if unknown_to_it or not entry.applies_to(run.versions | found.versions):
         return "unrecorded"
     is_drawn = finding.verdict == "wrong_value" and not draws_alike(case)
     if is_drawn or ledger.lists_as_unsteady(case, runner, finding):
         return "unsteady"
     return "seed" if run.seed != found.origin.seed and finding.verdict in WRONG_OUTPUTS else ""
+
+
+def _is_retired(result: Result) -> bool:
+    retired = all_paths()[result.path].retired if result.path in all_paths() else ()
+    return result.findings[0].lacks.rpartition(" ")[2] in retired
 
 
 def _is_absent_as_recorded(result: Result, found: Recorded | None, prints: Fingerprinter) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ..cases.case_info import CaseInfo
 from ..errors import UsageError
-from ..records.run_folder import Store
+from ..records.run_folder import TOOL, Store
 from ..records.verdicts import Result
 from .fingerprint import Mark, departure, joined
 from .ledger import Ledger
@@ -99,8 +99,9 @@ def _enter(
         return "flaky" if result.flaky else "new"
     if result.inherited and result.verdict == "unavailable":
         return "unneeded"
-    if not header.versions.items() <= contents.origin.versions.items():
-        contents.origin = Origin(FORMAT, header.seed, contents.origin.versions | header.versions)
+    versions = {name: each for name, each in header.versions.items() if name != TOOL}
+    if not versions.keys() <= contents.origin.versions.keys():
+        contents.origin = Origin(FORMAT, header.seed, versions | contents.origin.versions)
     line = contents.cases.get(case.id)
     if marks is None and line is None:
         return "unneeded"
@@ -109,6 +110,7 @@ def _enter(
     if marks and result.verdict == "unavailable":
         line.absent[path] = joined(marks)
         return "unjudged"
+    line.versions[path] = dict(versions.items() - contents.origin.versions.items())
     earlier = line.marks.pop(path, None)
     if add and earlier and result.verdict != "unavailable":
         others = [m for m in marks or [] if departure(m, earlier, by_vote=False, lax=False)]

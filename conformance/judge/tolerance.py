@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..cases.case_info import CaseInfo
 from ..records.observation import Output
 from ..records.spread import EPSILONS
 
@@ -54,15 +55,28 @@ class Tolerance:
         return np.asarray(np.maximum(relative, rule.quantum))
 
 
-def measure(
-    references: Sequence[Output], dtype: str, floor: float | None = None, resolution: float = 0.0
-) -> Tolerance:
-    """Works out the tolerance of one output from its values and spreads at every size.
+@dataclass(frozen=True)
+class Allowance:
+    """What a user's model adds to the tolerance of its dtype."""
 
-    A `floor` is the user's own tolerance, which replaces the measured one. In an output that lies
-    between 0 and 1, no error below `resolution` counts.
-    """
-    precision = PRECISIONS[dtype]
+    floor: float | None = None  # The user's own tolerance, which replaces the measured one.
+    resolution: float = 0.0  # In an output that lies between 0 and 1, no smaller error counts.
+    longest_resized: int = 0
+
+    @classmethod
+    def of(cls, case: CaseInfo) -> "Allowance":
+        return cls(case.tolerance, case.resolution, case.longest_resized)
+
+
+NO_ALLOWANCE = Allowance()
+
+
+def measure(references: Sequence[Output], dtype: str, more: Allowance = NO_ALLOWANCE) -> Tolerance:
+    """Works out the tolerance of one output from its values and spreads at every size."""
+    precision, floor, resolution = PRECISIONS[dtype], more.floor, more.resolution
+    # A coordinate near n is off by up to n epsilons, and so is the weight that interpolates there.
+    coordinates = min(more.longest_resized * EPSILONS["float32"], precision.cap)
+    precision = replace(precision, floor=max(precision.floor, coordinates))
     if floor is not None:
         precision = replace(
             precision, floor=floor, spreads=_NO_SPREAD, cap=max(floor, precision.cap)

@@ -12,6 +12,7 @@ from ..records.sentences import make_finding
 from ..records.verdicts import FORMULA, Check, Comparison, Culprit, Finding
 from .compare import Reference, compare_shapes
 from .ledger import Ledger
+from .tolerance import Allowance
 
 # The numpy backend calls JAX for these layers, so there the two backends have one vote.
 _BORROWED = re.compile(r"Conv|(?<!Global)(Average|Max)Pooling")
@@ -49,7 +50,7 @@ class Vote:
         self.layers = max((each.layers for each in seen.values()), key=len, default=())
         self.backends = {
             backend: Reference(
-                each.runner, self._rows(each), case.compute_dtype, case.tolerance, case.resolution
+                each.runner, self._rows(each), case.compute_dtype, Allowance.of(case)
             )
             for backend, each in sorted(seen.items())
         }
@@ -93,6 +94,12 @@ class Vote:
         if self.formula.rows[row] is not None:
             by_formula = self.formula.compare(row, outputs)
             return CheckResult("outputs", by_formula, (FORMULA,), self.formula, voters=("formula",))
+        if truth := self.case.reference:
+            if truth not in self.backends or self.backends[truth].rows[row] is None:
+                return None
+            return self._decided(
+                [truth], {truth: self._compare(truth, row, outputs)}, [truth], False
+            )
         voters = self.voters(row)
         found = {other: self._compare(other, row, outputs) for other in voters if other != backend}
         allies = [other for other, comparison in found.items() if not comparison.differs]

@@ -71,7 +71,7 @@ class Authorship:
         if not (file.is_symlink() or file.is_file()):
             return False
         hashes = [self.listed(folder).get(name) for folder, name in self._places(file)]
-        return _hash(file) in hashes if any(hashes) else self._is_released(file)
+        return hash_of(file) in hashes if any(hashes) else self._is_released(file)
 
     def listed(self, folder: Path) -> dict[str, str]:
         """The hash of each file in a folder's manifest."""
@@ -81,7 +81,7 @@ class Authorship:
     def write_manifest(self, files: list[Path], kept: dict[str, str]) -> bool:
         """Lists `files`, which are new, and `kept`. Returns whether there was anything to list."""
         listed = kept | {
-            file.relative_to(self._root).as_posix(): _hash(file)
+            file.relative_to(self._root).as_posix(): hash_of(file)
             for file in files
             if file.name != MANIFEST and not self._is_of_a_run(file)
         }
@@ -129,7 +129,7 @@ class Authorship:
         return bool(kept or _OF_A_RELEASED_CHECK.fullmatch(name))
 
 
-def _hash(file: Path) -> str:
+def hash_of(file: Path) -> str:
     if file.is_symlink():
         return hashlib.sha256(bytes(file.readlink())).hexdigest()
     with file.open("rb") as opened:

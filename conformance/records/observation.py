@@ -9,7 +9,15 @@ from .rows import Rows
 
 CellName = tuple[str, str]  # A case's id and a runner.
 Stage = Literal["build", "export", "load", "run"]
-FailureKind = Literal["error", "crash", "timeout", "missing_api", "not_installed", "blocked"]
+FailureKind = Literal[
+    "error",
+    "crash",
+    "timeout",
+    "missing_api",  # Of Keras's.
+    "dropped_api",  # A framework or a runtime lacks something that a runner or a remedy calls.
+    "not_installed",
+    "blocked",
+]
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class Output:
     dtype: str  # As the runtime gave it. `values` holds 16-bit floats as float32.
     values: np.ndarray
     spread: np.ndarray | None = None  # How far each element moved under one-ulp changes.
+    is_tensor: bool = False  # It came as a framework's tensor, and not from NumPy or Python.
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,7 @@ class Failure:
     message: str
     traceback: str = ""
     kind: FailureKind = "error"
+    lacks: str = ""  # Such as `torch 2.16.0 has no torch.jit.trace`, whoever asked for it.
 
     @property
     def text(self) -> str:
@@ -68,6 +78,7 @@ class Extras:
     lost_weights: list[str] = field(default_factory=list)
     unoptimised: list[Output] | None = None  # With the runtime's optimisations off.
     pairs: list[Pair] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)  # Why a check could not be made.
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,7 @@ class Call:
     properties: dict[str, bool] = field(default_factory=dict)
     changed: list[str] = field(default_factory=list)  # What the call should have left alone.
     extras: Extras | None = None
+    unchecked: list[str] = field(default_factory=list)  # Each law that raised, with its error.
 
 
 @dataclass(frozen=True)
@@ -128,10 +140,13 @@ class Observation:
     # These are for `check`.
     compression: str = ""  # `int8` or `float16`, if a given artifact holds such numbers.
     export_call: tuple[str, ...] = ()  # As source.
+    has_arguments: bool = False  # That call has more than a plain `model.export`.
     rows: Rows | None = None
     batches: list[Batch] = field(default_factory=list)  # The few that are furthest off.
     borrows_spread: bool = False
     uses: list[Use] = field(default_factory=list)
+    freezes: tuple[str, ...] = ()  # As `Loaded.freezes`.
+    doubts: list[str] = field(default_factory=list)  # Why right outputs prove too little.
 
     def call_at(self, sizes: dict[str, int]) -> Call | None:
         return next((call for call in self.calls if call.sizes == sizes), None)

@@ -91,6 +91,7 @@ class Finding:
     culprit: Culprit | None = None
     change: Change | None = None
     was_known: str | None = None  # The entry that would explain it, but for the `change`.
+    lacks: str = ""  # The package, its version, and the name that it no longer has.
 
     @property
     def has_repro(self) -> bool:

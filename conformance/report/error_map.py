@@ -25,7 +25,7 @@ def picture(vote: Vote, seen: Observation, finding: Finding) -> tuple[list[str],
     if not expected:
         return None
     actual = call.outputs[index]
-    shares = excess(actual, expected[index], reference.tolerance_for(index, actual))
+    shares = excess(actual, expected[index], reference.tolerance_for(index))
     shape, shares = shares.shape, np.atleast_2d(shares)
     # An image's rows and columns, wherever its channels are; otherwise the last two axes.
     first = any("channels_first" in name for name in vote.case.variant)

@@ -80,6 +80,7 @@ def cause_text(
         "only": "" if result.needs else cause.condition.words,
         "against": _against(cause, result, finding),
         "fault of": finding.note,
+        "since": finding.lacks,
         "broken": "this runner raises on trivial models too, so its cells were not run"
         if result.inherited
         else "",

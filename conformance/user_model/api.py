@@ -17,9 +17,9 @@ from ..execute.pool import Limits, default_jobs
 from ..execute.suite import Setup, open_setup
 from ..judge import ledger_files
 from ..scratch import Scratch
-from . import export_attempts, input_files, live_model, prepare, run_check
+from . import input_files, live_model, prepare, run_check
 from .example import Example, from_arrays, read_example
-from .exporting import search
+from .exporting import attempts, search
 from .exporting.destination import Destination
 from .exporting.report import ExportReport
 from .profile import ModelProfile, Source
@@ -59,6 +59,7 @@ def check(
     device: str = "cpu",
     jobs: int | None = None,
     timeout: float = Limits.seconds,
+    reference: str | None = None,
 ) -> CheckReport:
     """Checks a `keras.Model`, or a file as the `check` command does. See docs/check.md.
 
@@ -99,8 +100,8 @@ def export(
     _check_positive(minutes=minutes, **(fix or {}))
     with storage_errors(), contextlib.ExitStack() as stack:
         call = _Call(SimpleNamespace(**given.arguments), stack)
-        request = call.request = export_attempts.narrowed(replace(call.request, format=format))
-        destination = Destination(Path(file), format, [Path(request.source.file)])
+        request = call.request = attempts.narrowed(replace(call.request, format=format))
+        destination = Destination(Path(file), format, request.inputs)
         setup, profile, lost = call.prepare()
         if lost:
             raise UsageError(
@@ -141,6 +142,8 @@ class _Call:
             given.verbose,
             known=list(map(Path, _listed(given.known))),
             require=given.require,
+            reference=given.reference or "",
+            files=[Path(given.example)] if isinstance(given.example, str | os.PathLike) else [],
         )
 
     def _source(self) -> Source:

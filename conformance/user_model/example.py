@@ -1,8 +1,9 @@
 """A user's `--example`, kept as one `.npy` file for each array so that none is read whole."""
 
 import shutil
+import tokenize
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,11 @@ class Example:
     labels: str | None = None
     expected: tuple[str, ...] = ()  # The key of each recorded output, in flat order.
     min_agreement: float | None = None
+    unusable: Mapping[str, str] = field(default_factory=dict)  # Why, by the array's key.
+
+    def refuse_unusable(self, keys: Iterable[object]) -> None:
+        for reason in (reason for key, reason in self.unusable.items() if key in list(keys)):
+            raise UsageError(f"--example: {reason}.")
 
     def __bool__(self) -> bool:
         return bool(self.files)
@@ -42,6 +48,7 @@ class Example:
     ) -> "Example":
         if min_agreement is not None and not 0 <= min_agreement <= 1:
             raise UsageError(f"--min-agreement is a share from 0 to 1, not {min_agreement}.")
+        self.refuse_unusable([labels, *expected])
         keys = [("--labels", labels), *(("--expected", key) for key in expected)]
         for flag, key in [*keys, ("--min-agreement", min_agreement)]:
             if key is not None and not self:
@@ -67,17 +74,34 @@ def read_example(file: Path, gigabytes: float, folder: Path) -> Example:
         input_files.members(file, gigabytes)
     try:
         found = Example(_unpack(file, folder) if is_archive else {"arr_0": str(file.resolve())})
-        arrays = found.inputs
     except Exception as error:  # noqa: BLE001  (zipfile, zlib and NumPy's parser raise many kinds)
         if isinstance(error, OSError) and error.errno in NO_SPACE:
             raise storage_problem(error, folder) or error from None
         raise UsageError(
             f"--example {file} cannot be read ({headline(str(error))}): {_FIX}."
         ) from None
-    if not arrays or not all(array.size for array in arrays.values()):
-        raise UsageError(f"--example {file} holds no array, or an empty one: {_FIX}.")
-    _check_dtypes(arrays)
-    return found
+    return _with_usable_arrays(found.files, f"--example {file}")
+
+
+def _with_usable_arrays(files: Mapping[str, str], name: str) -> Example:
+    """An array that no model takes is set aside. It matters only if its key is asked for."""
+    whole, unusable = Example(files), {}
+    for key in files:
+        try:
+            array = whole.array(key)
+        except (ValueError, EOFError, OSError, SyntaxError, tokenize.TokenError) as error:
+            unusable[key] = f"'{key}' cannot be read ({headline(str(error))})"
+            continue
+        if array.dtype.kind in "mMOV":
+            unusable[key] = (
+                f"'{key}' holds {array.dtype}, which no model takes. Give numbers or text"
+            )
+        elif not array.size:
+            unusable[key] = f"'{key}' is empty. Give at least one row"
+    if len(unusable) == len(files):
+        raise UsageError(f"{name}: {next(iter(unusable.values()), 'it holds no array')}; {_FIX}.")
+    usable = {key: file for key, file in files.items() if key not in unusable}
+    return Example(usable, unusable=unusable)
 
 
 def _unpack(file: Path, folder: Path) -> dict[str, str]:
@@ -97,14 +121,11 @@ def from_arrays(given: Any, folder: Path) -> Example:
         several = given if isinstance(given, list | tuple) else [given]
         given = {f"arr_{index}": values for index, values in enumerate(several)}
     arrays = {str(key): _plain(values) for key, values in given.items()}
-    for key in (key for key, array in arrays.items() if not array.size):
-        raise UsageError(f"--example: '{key}' is empty. Give at least one row.")
-    _check_dtypes(arrays)
     files = {key: str(folder / f"example-{index}.npy") for index, key in enumerate(arrays)}
     with storage_errors(folder):
         for key, array in arrays.items():
-            np.save(files[key], array)
-    return Example(files)
+            np.save(files[key], array if array.dtype != object else np.zeros(1, "V1"))
+    return _with_usable_arrays(files, "--example")
 
 
 def _plain(values: Any) -> np.ndarray:
@@ -113,12 +134,3 @@ def _plain(values: Any) -> np.ndarray:
         texts = [each.decode() if isinstance(each, bytes) else each for each in array.flat]
         return np.array(texts, str).reshape(array.shape)
     return array.astype("float32") if array.dtype.name == "bfloat16" else array
-
-
-def _check_dtypes(arrays: Mapping[str, np.ndarray]) -> None:
-    for key, array in arrays.items():
-        if array.dtype.kind in "mMOV":
-            raise UsageError(
-                f"--example: '{key}' holds {array.dtype}, which no model takes. Give numbers"
-                " or text."
-            )

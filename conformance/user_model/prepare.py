@@ -13,11 +13,11 @@ from ..paths import Runner
 from ..records.observation import Failure
 from ..tasks import Observe
 from . import input_files
-from .profile import WHOLE, ModelProfile, write_profile
+from .profile import WHOLE, Decision, ModelProfile, write_profile
 from .request import Request
 from .size_search import check_fits
 from .sources import whole_model
-from .tasks import CopyExternalData, MakeProfile
+from .tasks import CopyExternalData, FindDecisions, MakeProfile
 
 ARTIFACT = "artifact"  # The folder within the profile's.
 # The backends on which the model is profiled, in order of how quickly they try many sizes.
@@ -34,10 +34,13 @@ def prepare(request: Request, setup: Setup, folder: Path) -> ModelProfile:
     backends = list(dict.fromkeys(runner.backend for runner in runners))
     probers = [backend for backend in _PROBERS if backend in backends] or ["jax"]
     pool.warm(probers[0])
-    pool.warm(plan.witness(*backends) if len(backends) == 1 else backends[-1])
+    other = plan.witness(*backends) if len(backends) == 1 else backends[-1]
+    pool.warm(request.reference or other)
     devices.check_backends(pool, backends)
     devices.check_writers(pool, runners)
-    found = replace(_profile(request, setup, folder, probers), tolerance=request.tolerance)
+    found = _profile(request, setup, folder, probers)
+    found = replace(found, tolerance=request.tolerance, reference=request.reference)
+    found = _with_decisions(found, setup, folder) if found.has_own_code else found
     return _as_declared(found, request, setup, folder, runners[0]) if request.artifact else found
 
 
@@ -62,6 +65,16 @@ def _profile(request: Request, setup: Setup, folder: Path, probers: Sequence[str
     raise UsageError(reasons[0])
 
 
+def _with_decisions(found: ModelProfile, setup: Setup, folder: Path) -> ModelProfile:
+    write_profile(folder, found)
+    for probes in (True, False):  # A large size may be too much for the worker.
+        task = FindDecisions(str(folder), setup.seed, probes)
+        (answer,) = setup.pool.gather([Job(found.backend, "questions", task, alone=True)])
+        if not isinstance(answer, Failure):
+            return replace(found, sizes=[*found.sizes, *answer[0]], decisions=tuple(answer[1]))
+    return replace(found, decisions=(Decision(f"the model's own code (unwatched: {answer.text})"),))
+
+
 def _as_declared(
     found: ModelProfile, request: Request, setup: Setup, folder: Path, runner: Runner
 ) -> ModelProfile:
@@ -80,7 +93,7 @@ def _as_declared(
         axis: size
         for each, spec in zip(found.inputs, specs, strict=False)
         for axis, size in zip(each.axes, (spec and spec.shape) or (), strict=False)
-        if isinstance(axis, str) and size is not None and axis not in request.dims
+        if isinstance(axis, str) and size is not None and set(request.dims.get(axis, ())) <= {size}
     }
     return found.with_fixed(fixed)
 

@@ -65,6 +65,21 @@ class Input:
 
 
 @dataclass(frozen=True)
+class Decision:
+    """A place where the user's Python looks into a tensor, with a side that was never tried."""
+
+    place: str
+    dims: tuple[str, ...] = ()  # The free sizes that it depends on. With none, it is about values.
+
+    def __str__(self) -> str:
+        basis = " and ".join(self.dims) or "a tensor's values"
+        return (
+            f"{self.place} decides by {basis} in Python, and the file holds only the answer that"
+            " was traced"
+        )
+
+
+@dataclass(frozen=True)
 class ModelProfile:
     source: Source
     inputs: list[Input]
@@ -83,6 +98,10 @@ class ModelProfile:
     has_sigmoid: bool = False
     compression: str = ""  # Of a given artifact: `int8` or `float16`.
     example_keys: tuple[str, ...] = ()  # Each input's array, if the example can be cut into rows.
+    has_own_code: bool = False
+    decisions: tuple[Decision, ...] = ()
+    longest_resized: int = 0  # The longest axis that the model interpolates along.
+    reference: str = ""  # The backend whose `eager` is the truth, if the user has named one.
     format: int = FORMAT
 
     @property
@@ -100,6 +119,8 @@ class ModelProfile:
             "tolerance": self.tolerance,
             "precision": self.precision,
             "resolution": self.resolution,
+            "longest_resized": self.longest_resized,
+            "reference": self.reference,
             "traced_apart": True,
         }
 
@@ -125,6 +146,7 @@ class ModelProfile:
             ],
             dims=[dim for dim in self.dims if dim.name not in fixed],
             sizes=distinct({n: s for n, s in row.items() if n not in fixed} for row in self.sizes),
+            decisions=tuple(d for d in self.decisions if not (d.dims and {*d.dims} <= {*fixed})),
             fixed=fixed,
         )
 

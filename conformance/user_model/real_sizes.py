@@ -36,7 +36,7 @@ def with_maximum(
     """The dimension with its maximum, if that lies below a size that is to be tried."""
     if dim.max is not None or dim.name == BATCH:
         return dim
-    far = _legal(dim, max(_wanted(inputs, dim, landmarks)))
+    far = nearest_legal(dim, max(_wanted(inputs, dim, landmarks)))
     sizes = range(first[dim.name], far + 1, dim.multiple)
     if not sizes or takes(first | {dim.name: sizes[-1]}):
         return dim
@@ -55,7 +55,7 @@ def real_rows(
     sizes = {}
     for dim in (dim for dim in dims if dim.name != BATCH):
         found = [*_wanted(inputs, dim, landmarks), *filter(None, [dim.max])]
-        sizes[dim.name] = list(dict.fromkeys(_legal(dim, size) for size in found))
+        sizes[dim.name] = list(dict.fromkeys(nearest_legal(dim, size) for size in found))
     batch = next((dim for dim in dims if dim.name == BATCH), None)
     base = first | ({BATCH: batch.smallest} if batch else {})
     rows: list[dict[str, int]] = []
@@ -67,11 +67,11 @@ def real_rows(
     if batch:
         sample = sum(math.prod(each.shape(first | {BATCH: 1})) for each in inputs)
         usual = min(_USUAL_BATCH, _VALUES_IN_A_BATCH // sample)
-        rows += filter(takes, [first | {BATCH: _legal(batch, usual)}])
+        rows += filter(takes, [first | {BATCH: nearest_legal(batch, usual)}])
     return distinct(rows)
 
 
-def _legal(dim: Dim, size: int) -> int:
+def nearest_legal(dim: Dim, size: int) -> int:
     """The nearest size from this one up that the dimension takes, or else its largest."""
     above = max(dim.smallest, -(-size // dim.multiple) * dim.multiple)
     return min(above, dim.max or above)

@@ -15,7 +15,7 @@ from . import input_values
 from .profile import ModelProfile
 from .size_search import limits_in_words
 
-_MOST_NAMED, _LONGEST = 8, 160
+_MOST_NAMED = 8
 _FROM_KERAS_2 = (
     "Keras 3 gives some layers other answers, hard_sigmoid among them. Compare with outputs"
     " recorded from Keras 2, by --expected"
@@ -48,7 +48,9 @@ class RunnerResult:
     counts: bool  # It is a failure that makes the check fail.
     blamed: list[Blamed] = field(default_factory=list)
     cause: str | None = None
-    workarounds: list[str] = field(default_factory=list)
+    instead: list[str] = field(default_factory=list)  # Other ways to export, which have passed.
+    doubts: list[str] = field(default_factory=list)  # Why right outputs prove too little.
+    has_arguments: bool = False  # The export's call has more than a plain `model.export`.
     kept: str | None = None
     graph: str = ""
     export_call: tuple[str, ...] = ()
@@ -59,6 +61,10 @@ class RunnerResult:
     @property
     def is_export(self) -> bool:
         return not path_named(Runner.parse(self.result.runner).path).is_keras
+
+    @property
+    def lacks(self) -> str:
+        return next((finding.lacks for finding in self.result.findings if finding.lacks), "")
 
     @property
     def state(self) -> str:
@@ -82,9 +88,13 @@ class CheckReport:
 
     @property
     def ok(self) -> bool:
-        """No failure, but those that your own ledger accepts. With `require`, a safe export too."""
+        """No failure but those that your own ledger accepts, and a safe export if any was tried."""
         failed = self.says_nothing or any(row.counts for row in self.rows)
-        return not failed and (self._ships or not self.require)
+        return not failed and (self._ships or not (self.require or self.tried_exports))
+
+    @property
+    def tried_exports(self) -> bool:
+        return any(row.is_export and row.state != "unavailable" for row in self.rows)
 
     @property
     def says_nothing(self) -> bool:
@@ -163,11 +173,12 @@ class CheckReport:
         where = "the example" if finding.check == "rows" else where
         where = finding.against if finding.check == "use" else where
         if row.state == "broken":
-            yield labelled("why", f"it fails for every model, not only for yours: {finding.detail}")
+            reason = finding.lacks or finding.detail
+            yield labelled("why", f"it fails for every model, not only for yours: {reason}")
         elif result.failed:
             yield labelled("fails at", f"{where}    {in_short(finding)}")
         else:
-            yield labelled("why", in_short(finding))
+            yield labelled("why", finding.detail if row.doubts else in_short(finding))
         extra = {
             "passes at": sizes_text(result.passes[0]) if result.passes and finding.sizes else "",
             "range": row.right_sizes or "",
@@ -177,6 +188,8 @@ class CheckReport:
             "fault of": finding.note,
         }
         yield from (labelled(name, text) for name, text in extra.items() if text)
+        others = (f for f in result.findings[1:] if f.verdict == "inconclusive" and not f.sizes)
+        yield from (labelled("unproven", each.detail) for each in others)
         for each in row.blamed:
             names = some(each.layers, " + " if each.together else ", ")
             yield labelled(
@@ -189,7 +202,7 @@ class CheckReport:
                 yield labelled("cause", each.cause)
         if row.cause:
             yield labelled("cause", row.cause)
-        yield from (labelled("instead", text) for text in row.workarounds)
+        yield from (labelled("instead", text) for text in row.instead)
         if self.folder and result.failed and not result.inherited and finding.has_repro:
             command = ["keras-conformance", "repro", result.case, "--runner", result.runner]
             yield labelled("next", shlex.join([*command, "--run", self.folder, "--out", "repro"]))
@@ -224,7 +237,10 @@ class CheckReport:
             )
         unproven = [r.result.runner for r in exports if r.state == "inconclusive"]
         if unproven:
-            yield f"Not proven:   {', '.join(unproven)}. Real inputs may help: --example."
+            hint = "" if self.profile.example_keys else " Real inputs may help: --example."
+            yield f"Not proven:   {', '.join(unproven)}.{hint}"
+        if not self.profile.reference and any(f.tie for r in self.results for f in r.findings):
+            yield "The backends disagree. Name the one that you trained on with --reference."
         untried = ("unavailable", "inconclusive")
         unsafe = [r.result.runner for r in exports if not r.safe and r.state not in untried]
         if unsafe:
@@ -256,7 +272,7 @@ class CheckReport:
         line += f" ({notes})." if notes else "."
         if self._ships:
             return line
-        if any(row.is_export for row in tried):
+        if self.tried_exports:
             line += " No export is safe."
         elif self.require:
             line += " No export was tried."
@@ -275,7 +291,7 @@ def some(names: Sequence[str], joint: str = ", ") -> str:
 def in_short(finding: Finding) -> str:
     if operator := missing_operator(finding.error):
         return f"the runtime lacks the operator {operator}, which the file needs"
-    return finding.detail[:_LONGEST]
+    return finding.lacks or finding.detail
 
 
 def failure_in_words(result: Result) -> str:
@@ -317,6 +333,8 @@ def inferred(name: str, profile: ModelProfile) -> list[str]:
     lines.append(labelled("sizes", "; ".join(map(sizes_text, profile.sizes))))
     if profile.source.is_from_keras_2:
         lines.append(labelled("written by", f"Keras {profile.source.written_by}. {_FROM_KERAS_2}"))
+    if profile.reference:
+        lines.append(labelled("reference", f"{profile.reference}/eager is taken for the truth"))
     if profile.compression:
         lines.append(labelled("artifact", _COMPRESSIONS[profile.compression]))
     elif profile.precision != "float32":

@@ -32,12 +32,23 @@ class Request:
     require: bool = False  # At least one export must be safe.
     format: str = ""  # Of the file that `export` is to write.
 
+    reference: str = ""  # The backend whose `eager` is the truth.
+    files: Sequence[Path] = ()  # What the user has named besides the model, such as the example.
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that no output may replace."""
+        code = [Path(each) for each in self.source.imports if each.lower().endswith(".py")]
+        return [Path(self.source.file), *code, *self.files, *filter(None, [self.artifact])]
+
     @property
     def probes_runners(self) -> bool:
         """Whether to tell a runner that fails for every model from one that fails for this."""
         return not (self.artifact or self.format)
 
     def runners(self) -> list[Runner]:
+        if self.reference:
+            environment.check_backend(self.reference)
         if self.artifact:
             return [self._artifact_runner(input_files.artifact_path(self.artifact))]
         runners = plan.choose_runners(self.backends, self.paths)
@@ -61,7 +72,7 @@ class Request:
         able = [
             b for b in ("tensorflow", "torch", "jax") if b in chosen and all_paths()[name].cost(b)
         ]
-        runner = Runner([*able, *chosen][0], name)
+        runner = Runner(self.reference or [*able, *chosen][0], name)
         # A format that names no runtime is run by the framework that writes it.
         needs = path_named(name).requires.get("*") or list(path_named(name).costs)
         for module in (module for module in needs if not environment.is_installed(module)):

@@ -1,52 +1,29 @@
-"""Drives a `check`: runs the model's cells, and gives each runner its answer."""
+"""Drives a `check`, and writes its run folder."""
 
 import contextlib
-import functools
-import math
-import shutil
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ..cases.case_info import CaseInfo
 from ..errors import UsageError
-from ..execute import plan
-from ..execute.suite import Setup, Suite
-from ..judge import ledger_files
-from ..judge.ledger import Ledger
-from ..judge.stored_runs import judge_cells
-from ..paths import Role, Runner, path_named, role_of
+from ..execute.suite import Setup
 from ..records import output_kinds
-from ..records.observation import Observation
 from ..records.output_folder import OutputFolder
 from ..records.run_folder import Store, new_header
-from ..records.verdicts import WORST_FIRST, Result
-from ..tasks import Observe
 from . import prepare
-from .blame import follow_up
-from .blame.known_cause import entry_for, titled
+from .check_run import FOLDER, CheckRun, artifact_folder
+from .exporting import advice
 from .page import write_page
-from .profile import WHOLE, ModelProfile, write_profile
-from .report import CheckReport, RunnerResult
+from .profile import ModelProfile, write_profile
+from .report import CheckReport
 from .request import Request
-from .size_ranges import find_range
-from .sources import whole_model
-from .tasks import ObserveModel
-from .workarounds import find_workarounds, plain_calls
 
-FOLDER = "model"  # The folder for the profile, within the run folder.
 PAGE = "check.html"
 
 
 def output_folder(request: Request, out: Path) -> OutputFolder:
-    kept = [_artifact_folder(str(runner)) for runner in request.runners() if request.keep]
-    inputs = filter(None, (Path(request.source.file), request.artifact))
-    return OutputFolder(out, output_kinds.check_that_keeps(kept), inputs)
-
-
-def _artifact_folder(runner: str) -> str:
-    return f"artifacts/{runner.replace('/', '-')}"
+    kept = [artifact_folder(str(runner)) for runner in request.runners() if request.keep]
+    return OutputFolder(out, output_kinds.check_that_keeps(kept), request.inputs)
 
 
 def check(
@@ -65,12 +42,15 @@ def check(
         contextlib.closing(Store.create(aside, header)) as store,
     ):
         profile = prepare.move(profile, staging, aside / FOLDER)
-        report = CheckRun(request, profile, setup, store, out, say).conclude()
+        report = _conclude(CheckRun(request, profile, setup, store, out, say), store, out, say)
         write_page(aside / PAGE, report, store)
         profile = prepare.relocated(profile, aside / FOLDER, out.resolve() / FOLDER)
         write_profile(aside / FOLDER, profile)
+        # They hold the user's rows and weights.
+        for file in (each for each in aside.rglob("*") if each.is_file() and not each.is_symlink()):
+            file.chmod(0o600)
     report = replace(report, profile=profile)
-    if report.says_nothing:
+    if report.says_nothing and not report.tried_exports:
         raise NothingJudged(report)
     return report
 
@@ -83,165 +63,18 @@ class NothingJudged(UsageError):
         self.report = report
 
 
-class CheckRun:
-    def __init__(
-        self,
-        request: Request,
-        profile: ModelProfile,
-        setup: Setup,
-        store: Store,
-        out: Path,
-        say: Callable[[str], None],
-    ) -> None:
-        """The `store` is built aside. The report names its files as they will be in `out`."""
-        self._request, self._profile, self._store, self._say = request, profile, store, say
-        self._backends = list({runner.backend for runner in request.runners()})
-        self._folder, self._out = store.folder.resolve(), out
-        # The built-in ledger names causes. Only the user's own can accept one.
-        self._causes = setup.ledger
-        own = ledger_files.load(request.known).for_versions(store.header.versions).entries
-        self.setup = replace(
-            setup,
-            sources=(whole_model(self._folder / FOLDER),),
-            ledger=Ledger(own if request.accepts else [], setup.ledger.refusals),
-            trivial_models_from=0 if request.probes_runners else math.inf,
-            exports=not request.artifact,
-        )
-
-    def conclude(self) -> CheckReport:
-        request, results = self._request, self._run(self._request.runners())
-        rows = self._rows(results)
-        if request.blames and not request.artifact:
-            rows |= self._followed_up(rows)
-            rows |= plain_calls(self.setup, self._profile, rows)
-        for index, result in enumerate(results):
-            if result.verdict != "pass":
-                worst = rows[result.runner].result
-                results[index] = replace(result, blame=worst.blame, part=worst.part)
-        self._store.finish(results)
-        unfit = [name for name in map(str, request.runners()) if name not in rows]
-        folder = None if request.artifact else str(self._out)
-        return CheckReport(
-            request.name, self._profile, [*rows.values()], results, folder, unfit, request.require
-        )
-
-    def judge(self, runner: Runner) -> RunnerResult:
-        """One more runner's answer. The references that earlier ones needed are not run again."""
-        return self._rows(self._run([runner], confirms=False))[str(runner)]
-
-    def _rows(self, results: list[Result]) -> dict[str, RunnerResult]:
-        by_runner = defaultdict(list)
-        for result in results:
-            by_runner[result.runner].append(result)
-        return {runner: self._row(each) for runner, each in by_runner.items()}
-
-    @functools.cached_property
-    def _cases(self) -> dict[str, CaseInfo]:
-        return follow_up.resolve(self.setup, self._profile, list(self._profile.cases.values()))
-
-    def _run(self, runners: Sequence[Runner], confirms: bool = True) -> list[Result]:
-        cases = self._cases
-        cells = [(case, r) for case in cases.values() for r in runners if plan.applies(case, r)]
-
-        def named(cell: Result | Observation) -> str:
-            return f"{cell.runner}{', seeded' * (cell.case != WHOLE)}"
-
-        def note(result: Result) -> None:
-            self._say(f"{named(result)}: {result.verdict}")
-
-        def note_reference(seen: Observation) -> None:  # Shows progress before any verdict.
-            if role_of(seen.runner) is Role.REFERENCE:
-                self._say(f"{named(seen)} has run")
-
-        suite = Suite(replace(self.setup, adapt=self._adapt), self._store, note, note_reference)
-        suite.run(cells)
-        suite.confirm(only=lambda result: confirms and not result.findings[0].error)
-        results = [suite.results[case.id, str(runner)] for case, runner in cells]
-        # A pass that copies a wrong reference is no pass, so the reference's failure is shown.
-        copied = {(r.case, r.copies) for r in results if r.copies} - set(suite.results)
-        for name, runner in sorted(copied):
-            self._store.plan([cases[name]], [(name, runner)])
-            results += judge_cells(self._store, cases[name], [runner], self.setup.ledger)
-        return results
-
-    def _adapt(self, task: Observe) -> Observe:
-        # Measuring takes four more runs, and numpy is many times slower than the others.
-        measured = [b for b in self._backends if b != "numpy"] or self._backends
-        task = replace(task, borrows_spread=task.runner.backend not in measured)
-        if task.case != WHOLE:
-            return task
-        task = ObserveModel(**vars(task), example=self._request.example)
-        if not path_named(task.runner.path).export:
-            return task
-        task = replace(task, shows_graph=self._request.verbose)
-        if self._request.artifact:
-            return replace(
-                task, folder=str(self._folder / FOLDER / prepare.ARTIFACT), exports=False
-            )
-        if not self._request.keep or task.runner.origin or self._profile.weights[0] != "own":
-            return task
-        folder = self._kept(str(task.runner))
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        return replace(task, folder=str(folder))
-
-    def _kept(self, runner: str) -> Path:
-        return self._folder / _artifact_folder(runner)
-
-    def _row(self, results: list[Result]) -> RunnerResult:
-        telling = [result for result in results if result.case in self._profile.telling]
-        # Where the outputs hardly depend on the inputs, a pass proves nothing but a failure counts.
-        heard = [*telling, *(result for result in results if result.failed)] or results
-        worst = min(heard, key=lambda r: (not r.is_new, WORST_FIRST.index(r.verdict)))
-        if self._request.artifact:  # Blame nobody: the file may come from another model.
-            worst = replace(
-                worst, findings=[replace(f, culprit=None, note="") for f in worst.findings]
-            )
-        safe = bool(telling) and worst.verdict == "pass" and not worst.copies
-        folder, entry = self._kept(worst.runner), None
-        if not safe:
-            shutil.rmtree(folder, ignore_errors=True)
-        if worst.failed:
-            case = self._store.cases()[worst.case]
-            entry = entry_for(self._causes, case, worst.runner, worst.findings[0])
-        seen = self._store.get(WHOLE, worst.runner)
-        kept = self._out.resolve() / _artifact_folder(worst.runner) / path_named(worst.path).file
-        return RunnerResult(
-            worst,
-            safe,
-            counts=worst.is_new and (not worst.inherited or bool(self._request.paths)),
-            cause=titled(entry),
-            kept=str(kept) if folder.exists() else None,
-            graph=seen.graph if seen else "",
-            export_call=seen.export_call if seen else (),
-            rows=seen.rows if seen else None,
-        )
-
-    def _followed_up(self, rows: dict[str, RunnerResult]) -> dict[str, RunnerResult]:
-        troubled = [
-            row.result
-            for row in rows.values()
-            if (row.result.failed or row.state == "unsupported") and not row.result.inherited
-        ]
-        troubled = [r for r in troubled if any(f.has_repro for f in r.findings)]
-        own = [result for result in troubled if not result.findings[0].follows]
-        if not own:
-            return {}
-        self._say(f"Looking for the layers behind {', '.join(result.runner for result in own)}")
-        layers = follow_up.find_layers(self.setup, self._profile, own, self._causes)
-        self._say("Trying workarounds")
-        workarounds = find_workarounds(self.setup, self._request, self._profile, own, rows)
-        changed = {}
-        for result in troubled:
-            blamed = layers.get(result.findings[0].follows or result.runner, [])
-            guilty = [name for each in blamed if each.explains for name in each.layers]
-            names = tuple(dict.fromkeys(guilty))
-            is_export = result in own and not path_named(result.path).is_keras
-            changed[result.runner] = replace(
-                rows[result.runner],
-                result=replace(result, blame=names, part=blamed[0].case if blamed else None),
-                blamed=blamed,
-                workarounds=workarounds.get(result.runner, []),
-                right_sizes=find_range(self.setup, self._profile, result) if is_export else None,
-            )
-        return changed
+def _conclude(run: CheckRun, store: Store, out: Path, say: Callable[[str], None]) -> CheckReport:
+    request, (results, rows) = run.request, run.results()
+    if request.blames and not request.artifact:
+        rows |= run.with_blame(rows)
+        rows |= advice.for_exports(run, rows, say)
+    for index, result in enumerate(results):
+        if result.verdict != "pass":
+            worst = rows[result.runner].result
+            results[index] = replace(result, blame=worst.blame, part=worst.part)
+    store.finish(results)
+    unfit = [name for name in map(str, request.runners()) if name not in rows]
+    folder = None if request.artifact else str(out)
+    return CheckReport(
+        request.name, run.profile, [*rows.values()], results, folder, unfit, request.require
+    )

@@ -130,18 +130,10 @@ class Sizer:
 def choose_rows(
     inputs: Sequence[Input],
     dims: Sequence[Dim],
-    asked: Mapping[str, Sequence[int]],
     takes: Callable[[dict[str, int]], bool],
     start: dict[str, int],
 ) -> list[dict[str, int]]:
     """The suite's own sizes, lifted so that a deep model's last layers see more than one pixel."""
-    names = [dim.name for dim in dims]
-    for name in asked:
-        if name not in names:
-            found = (
-                f"Its dimensions are: {', '.join(names)}." if names else "All its sizes are fixed."
-            )
-            raise UsageError(f"--dim {name}: the model has no such dimension. {found}")
     sides = {axis for each in inputs if len(each.axes) == 4 for axis in each.axes}
 
     def lifted(dim: Dim) -> Dim:
@@ -152,18 +144,25 @@ def choose_rows(
     static = [axis for each in inputs for axis in each.axes if isinstance(axis, int)]
     rows = choose_sizes([Tensor(*map(lifted, dims), *static)])
     rows[1:2] = [{dim.name: dim.smallest for dim in dims}]
-    if not asked:
-        return (
-            distinct(filter(takes, rows))
-            if takes(rows[0])
-            else distinct(filter(takes, [start, *rows]))
-        )
+    return distinct(filter(takes, rows if takes(rows[0]) else [start, *rows]))
+
+
+def asked_rows(
+    rows: Sequence[dict[str, int]],
+    dims: Sequence[Dim],
+    asked: Mapping[str, Sequence[int]],
+    takes: Callable[[dict[str, int]], bool],
+) -> list[dict[str, int]]:
+    """Rows like these with the sizes of `--dim`. They come before the others, and replace none."""
+    names = [dim.name for dim in dims]
+    for name in (name for name in asked if name not in names):
+        found = f"Its dimensions are: {', '.join(names)}." if names else "All its sizes are fixed."
+        raise UsageError(f"--dim {name}: the model has no such dimension. {found}")
     # The first row is the one that is traced, and exporters specialise on a size of 1.
     wanted = {name: sorted(sizes, key=lambda size: size == 1) for name, sizes in asked.items()}
-    count = max(len(rows), *map(len, wanted.values()))
+    count = max(map(len, wanted.values()), default=0)
     rows = [
-        rows[index % len(rows)]
-        | {name: sizes[index % len(sizes)] for name, sizes in wanted.items()}
+        rows[0] | {name: sizes[index % len(sizes)] for name, sizes in wanted.items()}
         for index in range(count)
     ]
     for row in (row for row in rows if not takes(row)):

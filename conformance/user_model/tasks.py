@@ -26,6 +26,16 @@ class MakeProfile:
 
 
 @dataclass(frozen=True)
+class FindDecisions:
+    """Returns more sizes to try, and each `Decision` that no tried input takes the other way."""
+
+    entry: ClassVar[str] = "conformance.user_model.worker.find_decisions:find_decisions"
+    folder: str
+    seed: int
+    probes: bool = True  # Whether to call the model at sizes that are not in its profile.
+
+
+@dataclass(frozen=True)
 class ObserveModel(Observe):
     """Also notes the export's call, and compares every row of the example."""
 

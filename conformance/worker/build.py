@@ -93,6 +93,9 @@ def _outputs(case: Case, placeholders: list[Any], changed: dict[str, Any]) -> An
         for tensor, placeholder in zip(case.tensors, placeholders, strict=True)
     ]
     args = arguments(case, **changed)
+    mode = inspect.signature(case.grid.function).parameters.get("training")
+    if mode and mode.default is mode.empty:
+        args.setdefault("training", case.training)
     outputs = case.grid.function(**case.by_name(trees.pack(case.structure, fed)), **args)
     if "mask_consumed" in case.variant:
         first, *rest = trees.flatten(outputs)

@@ -9,22 +9,27 @@ from .. import trees
 from ..cases.case_info import CaseInfo, describe
 from ..cases.grid import Kind
 from ..cases.tensors import BATCH
+from ..records.error_text import headline
 from ..records.observation import Call, Expectation, Failure, Observation, Output
 from ..records.spread import MOVES, nudged, with_spread
-from . import formulas, laws
+from . import build, formulas, laws
 from .attempt import attempt
 from .seeded_model import SeededModel
-from .to_numpy import to_specs
+from .to_numpy import to_outputs, to_specs
 
 # Several other inputs are tried, since an output such as the largest of a few small integers is
 # often the same by chance.
 _OTHER_DRAWS = range(1, 9)
+_MOST_DRAWS = 200  # A layer that acts one time in seven stays idle so long once in 10^13 runs.
+_ACTS = "draws_anew_in_training"
 
 
 def complete(seeded: SeededModel, seen: Observation) -> Observation:
     info = describe(seeded.case)
     inputs = [seeded.data.inputs(call.sizes) for call in seen.calls]
     calls = [_expect(seeded, call, x, info) for call, x in zip(seen.calls, inputs, strict=True)]
+    if info.random and info.training and not info.vacuous and not seeded.case.edit.program:
+        calls = _with_action(seeded, calls, inputs)
     answered = [call for call in calls if call.outputs is not None]
     listens = (seen.borrows_spread or info.vacuous) or any(
         _depends_on_input(seeded, call, draw) for draw in _OTHER_DRAWS for call in answered
@@ -60,12 +65,48 @@ def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Cal
         packed = trees.pack(seeded.structure, arrays)
         call = replace(call, properties=formulas.properties(case, inputs, weights, packed))
     if info.random:
-        return replace(call, laws=list(laws.seed_repeats(seeded, inputs)) if info.seeded else [])
+        return _with_laws(call, laws.seed_repeats(seeded, inputs) if info.seeded else {})
     # A deep model skips the laws: its layers have their own cases, and each law costs a
     # compilation.
     if call.formula is None and not case.grid.sampling.deep:
-        return replace(call, laws=list(laws.expectations(seeded, inputs, call.outputs or [])))
+        return _with_laws(call, laws.expectations(seeded, inputs, call.outputs or []))
     return call
+
+
+def _with_laws(call: Call, answers: laws.Answers) -> Call:
+    return replace(
+        call,
+        laws=[
+            Expectation(name, found) for name, found in answers.items() if isinstance(found, list)
+        ],
+        unchecked=[
+            f"{name} cannot be compared, since that raises {headline(found.text)}"
+            for name, found in answers.items()
+            if isinstance(found, Failure)
+        ],
+    )
+
+
+def _acts(seeded: SeededModel, inputs: Any) -> bool:
+    """Whether a random layer ever answers the same inputs in two ways."""
+    seeded.reset()
+    seen = set()
+    for _ in range(_MOST_DRAWS):
+        outputs = to_outputs(seeded.model(build.feed(inputs), training=True))
+        seen.add(tuple(output.values.tobytes() for output in outputs))
+        if len(seen) > 1:
+            return True
+    return False
+
+
+def _with_action(seeded: SeededModel, calls: list[Call], inputs: list[Any]) -> list[Call]:
+    """At the last sizes, which hold the most rows. Fewer may leave a layer nothing to choose."""
+    *others, last = calls
+    if last.outputs is None:
+        return calls
+    if isinstance(acts := attempt("run", _acts, seeded, inputs[-1]), Failure):
+        return [*others, Call(last.sizes, failure=acts)]
+    return [*others, replace(last, properties=last.properties | ({} if acts else {_ACTS: False}))]
 
 
 def _without_rows(seeded: SeededModel, sizes: dict[str, int]) -> list[Output] | None:
@@ -83,7 +124,7 @@ def _depends_on_input(seeded: SeededModel, call: Call, draw: int) -> bool:
     if seeded.case.grid.kind is Kind.ROUTINE and call.formula:
         own, other = call.formula.outputs, formulas.formula(seeded.case, inputs, []) or []
     elif isinstance(found := attempt("run", seeded.run, inputs), Failure):
-        return True
+        return False
     else:
         other = found
     return not all(np.array_equal(a.values, b.values) for a, b in zip(own, other, strict=False))

@@ -8,6 +8,7 @@ import re
 import sys
 import traceback
 from types import FrameType
+from typing import Any
 
 from ..cases.case_files import PACKAGE_PREFIX
 from ..records.observation import Stage
@@ -15,6 +16,7 @@ from ..records.observation import Stage
 SHRUNK_MODULE = f"{PACKAGE_PREFIX}shrunk"  # Holds a program that the shrinker has edited.
 _NEUTRAL = frozenset({"numpy", "scipy", *sys.stdlib_module_names})
 _CONVERTER = "conformance.worker.to_numpy"
+_ADAPTERS = ("conformance.runners.", "conformance.remedies.")
 _HIDDEN_FRAMES = "JAX has removed its internal frames"
 
 
@@ -33,7 +35,7 @@ def origin(error: Exception, stage: Stage) -> tuple[Owner, str]:
     """Whose mistake the error is, and the `file:line` of the last frame that is not neutral."""
     frames = list(traceback.walk_tb(error.__traceback__))
     modules = [_module(frame) for frame, _ in frames]
-    owners = list(map(_owner, modules))
+    owners = list(map(owner_of, modules))
     last = max(index for index, owner in enumerate(owners) if owner is not Owner.NEUTRAL)
     frame, line = frames[last]
     owner, place = owners[last], f"{frame.f_code.co_filename}:{line}"
@@ -52,30 +54,43 @@ def origin(error: Exception, stage: Stage) -> tuple[Owner, str]:
     return (Owner.TESTED if is_tested else owner), place
 
 
-def calls_untested_code(error: Exception) -> bool:
-    """Whether the call that raised is plainly not one of Keras.
+def raised_by_a_runner(error: Exception) -> bool:
+    """Whether the last frame is a runner's or a remedy's, even one that a framework has called."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    module = _module(frame)
+    return module.startswith(_ADAPTERS) or owner_of(module) is Owner.RUNNER
 
-    A function that is given an unknown keyword never starts, so no frame says whose it is.
-    """
+
+def calls_untested_code(error: Exception) -> bool:
+    """Whether the call that raised is plainly not one of Keras."""
+    function = callee(error)
+    return (
+        bool(function) and owner_of(getattr(function, "__module__", "") or "") is not Owner.TESTED
+    )
+
+
+def callee(error: BaseException) -> Any:
+    """The function that refused its arguments. It never started, so no frame says whose it is."""
+    if error.__traceback__ is None:
+        return None
     *_, (frame, _) = traceback.walk_tb(error.__traceback__)
     summary = traceback.extract_tb(error.__traceback__)[-1]
     text = linecache.getline(summary.filename, summary.lineno or 0).encode()[summary.colno :]
     if not (call := re.match(rb"([\w.]+)\(", text)):
-        return False
+        return None
     first, *rest = call[1].decode().split(".")
-    callee = (frame.f_globals | frame.f_locals).get(first)
+    function = (frame.f_globals | dict(frame.f_locals)).get(first)
     for name in rest:
-        callee = getattr(callee, name, None)
-    name = getattr(callee, "__name__", None)
-    if name is None or not re.search(rf"\b{re.escape(name)}(\.__init__)?\(\)", str(error)):
-        return False
-    return _owner(getattr(callee, "__module__", None) or "") is not Owner.TESTED
+        function = getattr(function, name, None)
+    name = getattr(function, "__name__", None)
+    is_named = name and re.search(rf"\b{re.escape(name)}(\.__init__)?\(\)", str(error))
+    return function if is_named else None
 
 
 def _is_failed_import(error: Exception, modules: list[str]) -> bool:
     """Python leaves a runtime's frames out when its native library does not load."""
     if isinstance(error, ImportError):
-        return _owner(error.name or "") in (Owner.TESTED, Owner.NEUTRAL)
+        return owner_of(error.name or "") in (Owner.TESTED, Owner.NEUTRAL)
     return modules[-1].startswith(("importlib", "_frozen_importlib"))
 
 
@@ -83,7 +98,7 @@ def _is_native(error: Exception, caller: Owner) -> bool:
     """A runtime's native code has no frames. It raises its own classes, or `RuntimeError`."""
     if caller is Owner.RUNNER and type(error) is RuntimeError:
         return True
-    return _owner(type(error).__module__) is Owner.TESTED
+    return owner_of(type(error).__module__) is Owner.TESTED
 
 
 def _module(frame: FrameType) -> str:
@@ -92,7 +107,7 @@ def _module(frame: FrameType) -> str:
     return str(getattr(spec, "name", None) or frame.f_globals.get("__name__", ""))
 
 
-def _owner(module: str) -> Owner:
+def owner_of(module: str) -> Owner:
     package = module.partition(".")[0]
     if package == "conformance":
         return Owner.TOOL
@@ -106,5 +121,5 @@ def _owner(module: str) -> Owner:
 
 @functools.cache
 def _runner_modules() -> frozenset[str]:
-    points = importlib.metadata.entry_points(group="conformance.runners")
-    return frozenset(point.module for point in points)
+    groups = ("conformance.runners", "conformance.remedies")
+    return frozenset(p.module for g in groups for p in importlib.metadata.entry_points(group=g))

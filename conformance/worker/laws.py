@@ -3,7 +3,6 @@
 A model that matches a formula keeps them all, so they run only for cases that have none.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,28 +12,27 @@ from .. import trees
 from ..cases import variants
 from ..cases.case import Case
 from ..records import law_names
-from ..records.observation import Expectation, Failure, Output
+from ..records.observation import Failure, Output
 from . import build
 from .attempt import attempt
 from .formulas import to_case_layout, to_channels_last
 from .seeded_model import SeededModel, seed_frameworks
 
+# What each law expects, by its name; or the error that kept it from saying.
+Answers = dict[str, list[Output] | Failure | None]
 
-def expectations(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> Iterator[Expectation]:
+
+def expectations(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> Answers:
     laws = {
         law_names.ROWS_ALONE: _rows_alone,
         law_names.OTHER_ARGUMENTS: _other_arguments,
         law_names.OTHER_LAYOUT: _other_layout,
         law_names.MORE_PADDING: _more_padding,
     }
-    for source, law in laws.items():
-        # An error here is dropped, since the changed model is also a case, and is reported there.
-        expected = attempt("run", law, seeded, inputs, outputs)
-        if expected is not None and not isinstance(expected, Failure):
-            yield Expectation(source, expected)
+    return {source: attempt("run", law, seeded, inputs, outputs) for source, law in laws.items()}
 
 
-def seed_repeats(seeded: SeededModel, inputs: Any) -> Iterator[Expectation]:
+def seed_repeats(seeded: SeededModel, inputs: Any) -> Answers:
     """A layer with a seed must not draw from its framework's own generator."""
 
     def again() -> list[Output]:
@@ -42,9 +40,7 @@ def seed_repeats(seeded: SeededModel, inputs: Any) -> Iterator[Expectation]:
         seed_frameworks(seeded.data.seed + 1)
         return twin.run(inputs)
 
-    expected = attempt("run", again)
-    if not isinstance(expected, Failure):
-        yield Expectation(law_names.SAME_SEED, expected)
+    return {law_names.SAME_SEED: attempt("run", again)}
 
 
 def channels_last(case: Case) -> Case:

@@ -179,6 +179,7 @@ def _execute(
         declared=None if loaded.outputs is None else list(loaded.outputs),
         via=loaded.via,
         compression=loaded.compression,
+        freezes=tuple(loaded.freezes),
         graph=loaded.graph() if graph and loaded.graph else "",
     )
 

@@ -30,6 +30,7 @@ def _to_output(place: str, tensor: Any) -> Output:
     if tensor is None:
         return Output(place, "none", np.zeros((), bool))
     kind, type_name = "", type(tensor).__name__
+    is_tensor = type(tensor).__module__.startswith(("torch", "tensorflow", "jax"))
     if type_name.startswith(("Sparse", "BCOO")) or type_name.endswith(("_matrix", "_array")):
         kind = "sparse "
         tensor = tensor.todense() if hasattr(tensor, "todense") else _dense(tensor)
@@ -49,7 +50,7 @@ def _to_output(place: str, tensor: Any) -> Output:
         values, dtype = np.array(texts, dtype=str).reshape(values.shape), "string"
     elif "float" in dtype and values.dtype.itemsize < 4:
         values = values.astype("float32")
-    return Output(place, kind + dtype, values)
+    return Output(place, kind + dtype, values, is_tensor=is_tensor)
 
 
 def _dense(sparse: Any) -> Any:

@@ -15,7 +15,8 @@ def dense(x: Any) -> Any:
     return keras.layers.Dense(3)(x)
 
 
-@case(x=Tensor("batch", 4))
+# Its batch is fixed, since some exporters fail only for free axes.
+@case(x=Tensor(2, 4))
 def relu(x: Any) -> Any:
     return keras.layers.ReLU()(x)
 

@@ -9,7 +9,7 @@ from ._chains import chain
 
 
 @chain
-def aug_mix(x: Any, tuned: bool, form: str, **args: Any) -> Any:
+def aug_mix(x: Any, tuned: bool, form: str, training: bool, **args: Any) -> Any:
     if tuned:
         args.update(
             num_chains=2,
@@ -21,4 +21,4 @@ def aug_mix(x: Any, tuned: bool, form: str, **args: Any) -> Any:
         )
     # Without `training=False`, exports trace the training graph, on which tf2onnx spends over five
     # minutes.
-    return call(layers.AugMix(seed=7, **args), x, form, training=False)
+    return call(layers.AugMix(seed=7, **args), x, form, training=training)

@@ -22,6 +22,7 @@ MOVERS: dict[str, dict[str, Any]] = {
     "RandomPerspective": {"factor": (1.0, 1.0), "scale": 0.5, "seed": 7},
     "RandomElasticTransform": {"factor": (1.0, 1.0), "scale": (0.5, 1.0), "seed": 7},
 }
+_STEADY = ("RandomCrop", "CenterCrop", "Resizing")
 
 
 def keeps_the_classes(output: list[np.ndarray]) -> bool:
@@ -36,7 +37,7 @@ def keeps_the_classes(output: list[np.ndarray]) -> bool:
     ),
     properties=[keeps_the_classes],
     training=True,
-    random=True,
+    random=lambda layer, training: not training or layer not in _STEADY,
 )
 def class_masks(x: Any, layer: str) -> Any:
     return Nested(getattr(layers, layer)(**MOVERS[layer]), "labelled")(x)

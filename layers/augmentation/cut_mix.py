@@ -29,6 +29,7 @@ def mixes_labels(x: Any, output: Any, variant: frozenset[str]) -> bool | None:
     forms=["single", "labelled"],
     properties=[pastes_one_rectangle, mixes_labels],
     mixes_rows=True,
+    random=lambda form: form != "single",  # One image is mixed with itself.
 )
 def cut_mix(x: Any, **args: Any) -> Any:
     return apply(layers.CutMix, x, seed=7, **args)

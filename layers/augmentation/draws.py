@@ -34,6 +34,38 @@ def acts_that_often(output: Any, layer: str, factor: Any) -> bool:
     return bool(abs(np.mean(output > 1e-3) - np.mean(factor) / (1 + halved)) < ROOM)
 
 
+# For a layer with no argument that says how often it acts: its arguments, and the share of the
+# images that it then changes. In a batch of distinct images, one may be mixed with itself.
+SHARES: dict[str, tuple[dict[str, Any], float]] = {
+    "RandomFlip": ({}, 3 / 4),
+    "RandomFlip.horizontal": ({"mode": "horizontal"}, 1 / 2),
+    "RandomFlip.vertical": ({"mode": "vertical"}, 1 / 2),
+    "RandomColorDegeneration": ({"factor": (0.3, 0.9)}, 1),
+    "RandomColorJitter": ({"brightness_factor": 0.5}, 1),
+    "RandomContrast": ({"factor": 0.5}, 1),
+    "RandomElasticTransform": ({"factor": 1.0}, 1 / 2),
+    "RandomHue": ({"factor": 0.5}, 1),
+    "RandomPosterization": ({"factor": (2, 4)}, 1),
+    "RandomSaturation": ({"factor": (0.6, 0.9)}, 1),
+    "RandomSharpness": ({"factor": (0.6, 0.9)}, 1),
+    "AugMix": ({}, 1),
+    "CutMix": ({"factor": (1.0, 1.0)}, 1),
+    "MixUp": ({"alpha": 1.0}, 1),
+    "RandAugment": ({"factor": 0.9}, 1),
+}
+
+
+def changed_among_distinct(seed: Any, layer: str) -> Any:
+    images = np.random.default_rng(seed[0]).uniform(0, 255, (COUNT, *SIZE, 3)).astype("float32")
+    made = getattr(keras.layers, layer.partition(".")[0])(seed=int(seed[0]), **SHARES[layer][0])
+    gaps = keras.ops.abs(keras.ops.subtract(made(images, training=True), images))
+    return keras.ops.max(gaps, axis=(1, 2, 3))
+
+
+def acts_on_its_share(output: Any, layer: str) -> bool:
+    return bool(abs(np.mean(output > 0.01) - SHARES[layer][1]) < ROOM)
+
+
 def amounts(seed: Any, argument: str, factor: Any) -> Any:
     """Three neighbouring pixels in the middle of each chart."""
     layer, name = argument.split(".")
@@ -87,6 +119,15 @@ CASES = Table(
             random=True,
             properties=[acts_that_often],
             about=lambda layer: [layer],
+        ),
+        routine(
+            changed_among_distinct,
+            "shares",
+            _SEED,
+            vary={"layer": list(SHARES)},
+            random=True,
+            properties=[acts_on_its_share],
+            about=lambda layer: [layer.partition(".")[0]],
         ),
         routine(
             amounts,

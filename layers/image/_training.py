@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from conformance import case
+from conformance.cases.grid import call_by_name
 
 from ._images import in_any_form, pixels
 
@@ -46,7 +47,7 @@ def augmentation(
         return (changed and form != "batch") or bool(illegal and illegal(**args))
 
     def is_random(training: bool, **args: Any) -> bool:
-        return training and (random(**args) if random else change is None)
+        return training and (call_by_name(random, args, {}) if random else change is None)
 
     def formula(x: Any, training: bool, **args: Any) -> Any:
         if not training:

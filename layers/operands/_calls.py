@@ -143,5 +143,6 @@ def eager_calls(name: str, *rows: Iterable[Call]) -> Grid:
         vary={"call": list(map(lazy, table))},
         formula=_Twins(lambda call: table[call]),
         vacuous=lambda call: table[call].vacuous,
+        precision=lambda call: "bfloat16" if call.endswith("bfloat16") else "float32",
         about=lambda call: [] if table[call].subject else [f"ops.{table[call].op}"],
     )

@@ -180,9 +180,12 @@ def _grid(
         options |= {"properties": [defined_by], "random": True}
     elif not voted:
         options["formula"] = _Twin(name, twin, how, passed)
-    return make_grid(
-        function, name, {"x": x}, vary=vary, kind=Kind.OP, **{"mixes_rows": True, **options}
-    )
+    options = {"mixes_rows": True, "precision": _asked_precision, **options}
+    return make_grid(function, name, {"x": x}, vary=vary, kind=Kind.OP, **options)
+
+
+def _asked_precision(dtype: str | None = None) -> str:
+    return dtype if dtype in ("float16", "bfloat16") else "float32"
 
 
 def _also_fixed(x: Any) -> Function:

@@ -61,8 +61,6 @@ OPS = table(
         "logspace",
         ends,
         SPACING | {"base": [10, 2.0]} | DTYPES,
-        # The exponents are rounded to `dtype` too, and the power magnifies that.
-        precision=lambda dtype: "float16" if dtype == "float16" else "float32",
         differentiable=in_float32,
     ),
     op("vander", signed(at_least(2)), NUMBERS | {"N": [3, None], "increasing": [False, True]}),

@@ -30,7 +30,7 @@ def _illegal(variant: frozenset[str], training: bool, last: str) -> bool:
     vary={"last": ["rescale", "pool", "dropout", "normalize"]},
     formula=_formula,
     illegal=_illegal,
-    random=lambda training: training,
+    random=lambda training, last: training and last == "dropout",
     masking=True,
     training=True,
 )

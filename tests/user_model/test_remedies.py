@@ -12,7 +12,7 @@ from conformance.judge.ledger import Ledger
 from conformance.paths import Runner
 from conformance.remedy import all_remedies
 from conformance.tasks import Select
-from conformance.user_model.export_attempts import Attempt, in_order
+from conformance.user_model.exporting.attempts import Attempt, in_order
 
 EVERY = tuple(all_remedies())
 

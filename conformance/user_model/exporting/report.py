@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from ...cases.tensors import BATCH
 from ...paths import path_named
 from ...records.run_folder import TOOL
 from ...report.terminal import count, printable, sizes_text
-from ..export_attempts import Attempt
 from ..profile import ModelProfile
 from ..report import Blamed, RunnerResult, failure_in_words, labelled, rows_in_words, some
+from .attempts import Attempt
 
 FORMAT = 1
 
@@ -40,6 +39,8 @@ class ExportReport:
     passed: Trial | None = None
     fitting: Mapping[str, Sequence[str]] = field(default_factory=dict)
     left: list[Blamed] = field(default_factory=list)
+    passes_fixed: Mapping[str, int] = field(default_factory=dict)  # Tried, and not asked for.
+    files: Mapping[str, str] = field(default_factory=dict)  # The hash of each that was written.
     out_of_time: float = 0  # The limit in minutes, if it was reached.
 
     @property
@@ -87,16 +88,16 @@ class ExportReport:
         for trial in self.trials:
             yield labelled("tried", trial.name)
             yield labelled("", failure_in_words(trial.row.result))
+        for doubt in dict.fromkeys(d for trial in self.trials for d in trial.row.doubts):
+            yield labelled("unproven", doubt)
         for each in self.left:
             yield labelled("left", f"{some(each.layers)} ({each.kind})")
             yield from [labelled("cause", each.cause)] if each.cause else []
-        free = [dim.name for dim in self.profile.dims]
         if self.out_of_time:
             yield f"It stopped after {self.out_of_time:g} minutes. --minutes allows more."
-        elif free and not self.profile.fixed:
-            names = [name for name in free if name != BATCH] or free
-            flags = " ".join(f"--fix {name}=SIZE" for name in names)
-            yield f"A file for one size may pass. If that will do, add {flags}."
+        elif self.passes_fixed:
+            flags = " ".join(f"--fix {name}={size}" for name, size in self.passes_fixed.items())
+            yield f"A file for one size passed, with {flags}. Other sizes may do too."
 
     def record(self) -> bytes:
         found: dict[str, object] = {
@@ -106,6 +107,7 @@ class ExportReport:
             "ok": self.ok,
             "attempts": {trial.name: trial.row.state for trial in self.trials},
             "versions": self.versions,
+            "files": self.files,
         }
         if passed := self.passed:
             changes = [

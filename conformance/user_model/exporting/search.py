@@ -1,22 +1,24 @@
 """Tries ways to export until one passes, and then leaves out each remedy that it does not need."""
 
-import contextlib
+import functools
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ... import environment
+from ...cases.tensors import BATCH
 from ...errors import UsageError, suggest
 from ...execute.pool import OutOfTime
 from ...execute.suite import Setup
-from ...records.run_folder import Store, new_header
-from ...scratch import Scratch
-from .. import export_attempts, prepare
+from ...judge.ledger import Ledger
 from ..blame import follow_up
-from ..export_attempts import Attempt
+from ..check_run import CheckRun, scratch_run
 from ..profile import ModelProfile
+from ..report import Blamed
 from ..request import Request
-from ..run_check import FOLDER, CheckRun
+from . import attempts
+from .attempts import Attempt
 from .destination import Destination
 from .report import ExportReport, Trial
 
@@ -37,29 +39,41 @@ def export(
     _check_usable(request, profile, fixed)
     # No ledger can excuse a file that is to be shipped.
     request = replace(request, keep=True, accepts=False)
-    header = new_header(setup.pool.keras, setup.seed, setup.pool.device)
-    file = str(destination.file)
-    report = ExportReport(request.name, file, request.format, profile, header.versions)
+    versions, file = environment.versions(setup.pool.keras), str(destination.file)
+    report = ExportReport(request.name, file, request.format, profile, versions)
     setup.pool.deadline = time.monotonic() + 60 * minutes
     for each in [profile, *([profile.with_fixed(dict(fixed))] if fixed else [])]:
-        with (
-            Scratch() as scratch,
-            contextlib.closing(Store.create(scratch.path, header)) as store,
-        ):
-            report.profile = prepare.move(each, staging, scratch.path / FOLDER)
-            run = CheckRun(request, report.profile, setup, store, scratch.path, lambda line: None)
-            search = _Search(request, run, report, say)
+        with scratch_run(request, each, setup, staging) as run:
+            search = Search(run, say)
             try:
-                search.find()
-                if not report.passed and (each.fixed or not fixed):
-                    search.blame(setup)
+                report.profile, report.fitting = run.profile, search.fitting
+                ways = attempts.in_order(
+                    attempts.exporters(request), request.format, search.fitting
+                )
+                if search.first_passing(ways):
+                    search.trim()
+                elif each.fixed or not fixed:
+                    report.left = search.blame(setup.ledger)
+                    report.passes_fixed = {} if fixed else one_size(run, search.likeliest())
             except OutOfTime:
                 report.out_of_time = minutes
-            if report.passed:
-                destination.write(Path(report.passed.row.kept or ""), report.record())
+            report.trials += search.trials.values()
+            if search.passed:
+                report.passed, artifact = search.passed, Path(search.passed.row.kept or "")
+                report.files = destination.hashes(artifact)
+                destination.write(artifact, report.record())
         if report.passed or report.out_of_time:
             break
     return report
+
+
+def one_size(run: CheckRun, ways: Sequence[Attempt]) -> dict[str, int]:
+    """Sizes with which fixed one of these ways passes, if it does."""
+    fixed = {name: size for name, size in run.profile.sizes[0].items() if name != BATCH}
+    if not (fixed and ways):
+        return {}
+    with scratch_run(run.request, run.profile.with_fixed(fixed), run.setup, run.home) as other:
+        return fixed if Search(other).first_passing(ways) else {}
 
 
 def _check_usable(request: Request, profile: ModelProfile, fixed: Mapping[str, int]) -> None:
@@ -73,47 +87,44 @@ def _check_usable(request: Request, profile: ModelProfile, fixed: Mapping[str, i
             raise UsageError(f"--fix {name}={size}: the model does not take that size.")
 
 
-class _Search:
-    def __init__(
-        self, request: Request, run: CheckRun, report: ExportReport, say: Callable[[str], None]
-    ) -> None:
-        self._request, self._run, self._report, self._say = request, run, report, say
-        self._failed: dict[Attempt, Trial] = {}
+class Search:
+    def __init__(self, run: CheckRun, say: Callable[[str], None] = lambda line: None) -> None:
+        self.run, self._say = run, say
+        self.trials: dict[Attempt, Trial] = {}
+        self.passed: Trial | None = None
 
-    def find(self) -> None:
-        report = self._report
-        report.fitting = export_attempts.fitting_layers(self._run.setup, report.profile)
-        exporters = export_attempts.exporters(self._request)
-        for attempt in export_attempts.in_order(exporters, self._request.format, report.fitting):
-            if self._passes(attempt):
-                break
+    @functools.cached_property
+    def fitting(self) -> attempts.FittingLayers:
+        return attempts.fitting_layers(self.run.setup, self.run.profile)
+
+    def first_passing(self, ways: Sequence[Attempt]) -> Trial | None:
+        for attempt in ways:
+            if attempt not in self.trials:
+                trial = Trial(attempt, self.run.judge(attempt.runner), self.run.profile.fixed)
+                self.trials[attempt] = trial
+                self._say(f"{trial.name}: {trial.row.state}")
+            if self.trials[attempt].row.safe:
+                self.passed = self.trials[attempt]
+                return self.passed
+        return None
+
+    def trim(self) -> None:
+        """Leaves out each remedy that the file passes without."""
+        assert self.passed is not None
         # Those that only edit the file go first: most models have nothing for them to edit.
-        names = report.passed.attempt.remedies if report.passed else ()
-        for name in sorted(names, key=lambda name: name in report.fitting):
-            assert report.passed is not None
-            self._passes(report.passed.attempt.without(name))
+        for name in sorted(self.passed.attempt.remedies, key=lambda name: name in self.fitting):
+            self.first_passing([self.passed.attempt.without(name)])
 
-    def _passes(self, attempt: Attempt) -> bool:
-        if attempt in self._failed:
-            return False
-        trial = Trial(attempt, self._run.judge(attempt.runner), self._report.profile.fixed)
-        self._report.trials.append(trial)
-        self._say(f"{trial.name}: {trial.row.state}")
-        if trial.row.safe:
-            self._report.passed = trial
-        else:
-            self._failed[attempt] = trial
-        return trial.row.safe
+    def likeliest(self) -> list[Attempt]:
+        """The plain export and the one with the most remedies, unless a package is to blame."""
+        able = [a for a, trial in self.trials.items() if not trial.row.lacks]
+        return list(dict.fromkeys([*able[:1], *sorted(able, key=lambda a: -len(a.remedies))[:1]]))
 
-    def blame(self, setup: Setup) -> None:
-        """Names the layers that still fail under the attempt with the most remedies."""
-        results = [
-            self._failed[attempt].row.result
-            for attempt in sorted(self._failed, key=lambda each: -len(each.remedies))
-        ]
+    def blame(self, causes: Ledger) -> list[Blamed]:
+        """The layers that still fail under the attempt with the most remedies."""
+        results = [self.trials[attempt].row.result for attempt in reversed(self.likeliest())]
         for result in [r for r in results if r.failed and not r.findings[0].follows][:1]:
             self._say("Looking for the layers that are left")
-            found = follow_up.find_layers(
-                self._run.setup, self._report.profile, [result], setup.ledger
-            )
-            self._report.left = [each for each in found.get(result.runner, []) if each.explains]
+            found = follow_up.find_layers(self.run.setup, self.run.profile, [result], causes)
+            return [each for each in found.get(result.runner, []) if each.explains]
+        return []

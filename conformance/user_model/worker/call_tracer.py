@@ -14,6 +14,9 @@ from typing import Any
 import keras
 
 from ...worker.build import is_functional
+from .own_code import is_own, package_of
+
+_INTERPOLATING = ("resize", "affine_transform", "perspective_transform", "map_coordinates")
 
 
 @dataclass(eq=False)
@@ -50,8 +53,8 @@ def steps_of(call: Callable[[], object]) -> list[TracedCall]:
             running.pop()[1].result = result
         elif event == "call" and frame.f_code.co_name == "call" and running:
             step, given = running[-1][1], frame.f_locals
-            is_own = given.get("self") is step.operation and _is_outermost(step, frame)
-            if is_own and "mask" in given:
+            is_its_own = given.get("self") is step.operation and _is_outermost(step, frame)
+            if is_its_own and "mask" in given:
                 step.got_mask = any(each is not None for each in keras.tree.flatten(given["mask"]))
         elif event == "call" and (frame.f_code is layer_call or frame.f_code is operation_call):
             operation, parent = frame.f_locals["self"], running[-1][1] if running else None
@@ -101,3 +104,26 @@ def _mask_of(tensor: Any) -> Any:
 
 def is_tensor(value: Any) -> bool:
     return hasattr(value, "shape") and hasattr(value, "dtype")
+
+
+def watch_numerics(model: Any, inputs: Any) -> tuple[set[str], int]:
+    """The dtypes that the user's own code casts to, and the longest axis that is interpolated."""
+    dtypes, longest = set(), 0
+
+    def watch(frame: FrameType, event: str, result: Any) -> None:
+        nonlocal longest
+        name, caller = frame.f_code.co_name, frame.f_back
+        if event != "call" or package_of(frame.f_code.co_filename) != "keras":
+            return
+        if name == "cast" and caller and is_own(caller.f_code):
+            dtypes.add(str(frame.f_locals.get("dtype")))
+        elif name in _INTERPOLATING and frame.f_locals.get("interpolation") != "nearest":
+            images = frame.f_locals.get("images", frame.f_locals.get("inputs"))
+            longest = max([longest, *map(int, getattr(images, "shape", ())[-3:-1])])
+
+    sys.setprofile(watch)
+    try:
+        model(inputs, training=False)
+    finally:
+        sys.setprofile(None)
+    return dtypes, longest

@@ -1,5 +1,6 @@
 """What a user's model's inputs hold, from the layers that take them."""
 
+import functools
 import itertools
 import math
 from dataclasses import replace
@@ -15,11 +16,13 @@ from ...records.observation import Failure
 from ...worker.attempt import attempt
 from ...worker.build import all_layers, feed, graph_of
 from ...worker.to_numpy import to_outputs
+from ..input_values import domain
 from ..profile import Input
 from .call_tracer import is_tensor, trace
 
 Taker = tuple[Any, str]  # A layer or op, and the argument in which it gets the input.
 _MOST_WORDS = 50
+_RANGES = (2000, 100, 10, 4)
 _BITS = 24  # So many random values do not turn up in another tensor by chance.
 
 
@@ -48,10 +51,29 @@ def infer_values(
     early = itertools.takewhile(lambda layer: not layer.weights, all_layers(model))
     scaling = [(each, "") for each in early if isinstance(each, keras.layers.Rescaling)]
     scaling = scaling if len(inputs) == 1 else []
-    return [
+    found = [
         _by_use(each, [t for t in first if all(t in call for call in rest)] + scaling, declared)
         for each, first, *rest in zip(inputs, *calls, strict=True)
     ]
+    # Only torch raises for every index that is out of range, and so tells how far integers may go.
+    if keras.config.backend() == "torch":
+        for index in (index for index, each in enumerate(found) if each.kind == "bits"):
+            found[index] = _widest(model, structure, found, index, sizes)
+    return found
+
+
+def _widest(
+    model: Any, structure: Any, inputs: list[Input], index: int, sizes: dict[str, int]
+) -> Input:
+    """The input with the largest of a few ranges of integers that the model takes."""
+    rng, given = np.random.default_rng(0), inputs[index]
+    fed = [as_dtype(domain(i, None)(rng, i.shape(sizes)), i.dtype) for i in inputs]
+    for count in (n for n in _RANGES if n <= np.iinfo(given.dtype).max):
+        fed[index] = np.full_like(fed[index], count - 1)
+        call = functools.partial(model, feed(trees.pack(structure, fed)), training=False)
+        if not isinstance(attempt("run", call), Failure):
+            return replace(given, kind="tokens", vocabulary=count)
+    return given
 
 
 def _takers(

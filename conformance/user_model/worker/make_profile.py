@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 
 from ... import trees
 from ...cases.case import Case
 from ...cases.sizes import distinct
-from ...cases.weights_and_inputs import case_seed
+from ...cases.tensors import BATCH
+from ...cases.weights_and_inputs import Data, case_seed
 from ...errors import UsageError, storage_errors
 from ...records.error_text import headline
 from ...records.observation import Failure, Output
@@ -23,13 +25,15 @@ from ...worker.to_numpy import to_outputs
 from .. import as_case
 from ..profile import EXAMPLE, WEIGHTS, ModelProfile
 from ..real_sizes import real_rows, with_maximum
-from ..size_search import Shapes, Sizer, check_fits, choose_rows
+from ..size_search import Shapes, Sizer, asked_rows, check_fits, choose_rows
 from ..tasks import MakeProfile
-from .compare_rows import Batches, check_answers
+from .call_tracer import watch_numerics
+from .example_batches import Batches, check_answers
 from .infer_values import infer_values, plain_guess
 from .landmarks import landmarks
 from .late_weights import why_lost
 from .load_model import load_model, why_not_loaded
+from .own_code import has_own_code
 from .read_inputs import first_rows, read_inputs
 from .try_shapes import ShapeTester
 
@@ -44,7 +48,7 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
     weights = ("own",) if was_built else ("seeded",)
     if was_built and task.source.function:
         _share_weights(model, task.folder)
-    structure, inputs, seen, keys = read_inputs(model, task.example.inputs)
+    structure, inputs, seen, keys = read_inputs(model, task.example)
     example, has_rows = first_rows(inputs, list(map(task.example.array, keys)))
     if example:
         seen = [array.shape for array in example.values()]
@@ -76,22 +80,20 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
 
     if task.asked:  # From here on, a worker that runs out of memory or time does so for `--dim`.
         context.announce("run")
-    rows = choose_rows(inputs, dims, task.asked, takes, sizes)
-    if example and not task.asked:
+    rows = choose_rows(inputs, dims, takes, sizes)
+    usual = rows[0] if rows else sizes
+    rows = distinct([*asked_rows(rows or [sizes], dims, task.asked, takes), *rows])
+    if example:
         own = {a: n for i in inputs for a, n in zip(i.axes, example[i.name].shape, strict=True)}
         row = {dim.name: own[dim.name] for dim in dims}
         rows += [row] if row not in rows and takes(row) else []
-    elif not example:
+    else:
         inputs = infer_values(model, structure, inputs, rows[0])
     if task.real_sizes:
         context.announce("export")  # If these sizes end the worker, the task is tried without them.
         numbers = landmarks(model)
-        dims = [
-            d if d.name in task.asked else with_maximum(inputs, d, numbers, rows[0], takes)
-            for d in dims
-        ]
-        free = [dim for dim in dims if dim.name not in task.asked]
-        rows = distinct([*rows, *real_rows(inputs, free, numbers, rows[0], takes)])
+        dims = [with_maximum(inputs, dim, numbers, usual, takes) for dim in dims]
+        rows = distinct([*rows, *real_rows(inputs, dims, numbers, usual, takes)])
         context.announce("build")
     # What was asked for, or seen to run, is legal, whatever rule the search inferred.
     dims = [
@@ -101,8 +103,8 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
         for dim in dims
     ]
     profile = ModelProfile(task.source, inputs, repr(structure), dims, rows, weights)
-    profile = _with_traits(profile, model)
-    if has_rows and not profile.stateful:
+    profile = _with_traits(task, profile, model)
+    if has_rows:
         profile = replace(profile, example_keys=tuple(keys))
     _check_answers(task, profile, model)
     return _with_telling_weights(task, profile, model)
@@ -120,11 +122,13 @@ def _check_answers(task: MakeProfile, profile: ModelProfile, model: Any) -> None
         return
     if not profile.example_keys:
         raise UsageError(
-            "--labels, --expected and --min-agreement need a model without state, and an example"
-            " whose inputs all have one row for each sample."
+            "--labels, --expected and --min-agreement need an example whose inputs all have one"
+            " row for each sample."
         )
     batches = Batches(profile, example)
-    outputs = attempt("run", lambda: to_outputs(model(feed(batches.inputs(0)), training=False)))
+    outputs = attempt(
+        "run", lambda: to_outputs(model(feed(batches.inputs(batches.places(0))), training=False))
+    )
     check_answers(batches, _raise_if_failed(outputs))
 
 
@@ -161,6 +165,10 @@ def _vacuity(task: MakeProfile, profile: ModelProfile, model: Any, weights: int)
             " model without its random step, such as a Dropout that is forced to train."
         )
     floats = [output.values for output in first if output.values.dtype.kind == "f"]
+    # A few rows may all lie within a logarithm's domain by chance, so the largest batch is tried.
+    widest = max(case.sizes, key=lambda sizes: sizes.get(BATCH, 0))
+    many = _raise_if_failed(attempt("run", seeded.run, seeded.data.inputs(widest)))
+    floats += [output.values for output in many if output.values.dtype.kind == "f"]
     if any(np.isnan(values).any() for values in floats):
         return "the outputs are not finite"
     least = 100 * profile.resolution / _LEAST_CHANGE
@@ -172,15 +180,23 @@ def _vacuity(task: MakeProfile, profile: ModelProfile, model: Any, weights: int)
     return None
 
 
-def _with_traits(profile: ModelProfile, model: Any) -> ModelProfile:
+def _with_traits(task: MakeProfile, profile: ModelProfile, model: Any) -> ModelProfile:
     layers = [model, *all_layers(model)]
     parts = [*layers, *(each for layer in layers for each in getattr(layer, "operations", ()))]
     dtypes = {getattr(part, "compute_dtype", getattr(part, "dtype", None)) for part in parts}
+    case = Case(as_case.whole(profile, Path(task.folder), lambda: model), (0,))
+    data, largest = Data(case, 0, []), max(case.sizes, key=lambda row: max(row.values(), default=0))
+    with keras.StatelessScope():  # The model's state stays as it is.
+        traits = attempt("run", watch_numerics, model, feed(data.inputs(largest)))
+    narrow, longest_resized = (set(), 0) if isinstance(traits, Failure) else traits
+    dtypes |= narrow
     names = {getattr(getattr(part, "activation", type(part)), "__name__", "") for part in parts}
     return replace(
         profile,
         stateful=any(getattr(layer, "stateful", False) for layer in layers),
         precision=next((each for each in ("bfloat16", "float16") if each in dtypes), "float32"),
+        longest_resized=longest_resized,
+        has_own_code=has_own_code(model),
         has_sigmoid=not names.isdisjoint(("sigmoid", "Sigmoid")),
     )
 

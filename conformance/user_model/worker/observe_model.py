@@ -1,6 +1,7 @@
 """Runs one cell of a user's model: at its sizes, in its other uses, and on the whole example."""
 
 import functools
+import itertools
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from ...worker.seeded_model import SeededModel
 from ..profile import read_profile
 from ..tasks import ObserveModel
 from . import other_uses
-from .compare_rows import Batches, compare_rows
+from .compare_rows import compare_rows
+from .example_batches import Batches
 
 
 def observe_model(task: ObserveModel, context: WorkerContext) -> Observation:
@@ -31,7 +33,10 @@ def _go_on(
     if task.exports and not path.is_keras:
         lines = path.script(subject).prepare
         last = max((at for at, line in enumerate(lines) if "export(" in line), default=len(lines))
-        seen = replace(seen, export_call=tuple(lines[: last + 1]))
+        plain = path.script(replace(subject, options={**subject.options, "call": "plain"})).prepare
+        seen = replace(seen, export_call=tuple(lines[: last + 1]), has_arguments=plain != lines)
+    frozen = [d for d in profile.decisions if ("sizes" if d.dims else "values") in seen.freezes]
+    seen = replace(seen, doubts=list(map(str, frozen)))
     if path.role is Role.REFERENCE:
         seen = replace(seen, uses=list(other_uses.with_padding(seeded)))
     elif path.role is Role.RELOAD and not task.runner.origin:
@@ -40,25 +45,22 @@ def _go_on(
     compares = path.role in (Role.COPY, Role.RELOAD) or (
         path.role is Role.REFERENCE and task.example.expected
     )
-    if not (profile.example_keys and compares and seen.calls and seen.calls[0].outputs):
+    if not (profile.example_keys and compares and any(call.outputs for call in seen.calls)):
         return seen
-    batches = Batches(profile, task.example)
-    if not _takes(seen, batches):
-        return seen
+    batches = Batches(profile, task.example, seen.declared_inputs or [])
+    if batches.is_resized and task.example.expected:
+        doubt = "--expected holds outputs for other sizes than the file takes"
+        seen = replace(seen, doubts=[*seen.doubts, doubt])
     if isinstance(loaded := attempt("load", path.load, subject), Failure):
         return replace(seen, failure=loaded)
+    calls = itertools.count()
 
     def call(inputs: object) -> object:
+        nonlocal loaded
         context.announce("run")  # Each batch has the whole time limit.
+        if seeded.has_state and next(calls) % seeded.repeat == 0:  # Loading resets an artifact.
+            loaded = path.load(subject)
+        assert not isinstance(loaded, Failure)
         return loaded.call(inputs)
 
     return compare_rows(seeded, call, batches, profile, seen)
-
-
-def _takes(seen: Observation, batches: Batches) -> bool:
-    """An artifact that is static may be for other sizes than the example has."""
-    return all(
-        declared in (None, size)
-        for spec, shape in zip(seen.declared_inputs or [], batches.shapes, strict=False)
-        for declared, size in zip((spec and spec.shape) or (), (batches.size, *shape), strict=False)
-    )

@@ -22,8 +22,11 @@ def with_padding(seeded: SeededModel) -> Iterator[Use]:
     layers = all_layers(seeded.model)
     if any(isinstance(e, keras.layers.Masking) or getattr(e, "mask_zero", False) for e in layers):
         steps = attempt("run", trace, seeded.model, feed(seeded.data.inputs(seeded.case.sizes[0])))
-        lost = [] if isinstance(steps, Failure) else [s for s in steps if s.lost_its_mask]
-        yield Use("padded inputs", unmasked=tuple(step.operation.name for step in lost))
+        if isinstance(steps, Failure):
+            yield Use("padded inputs", failure=steps)
+        else:
+            lost = (step.operation.name for step in steps if step.lost_its_mask)
+            yield Use("padded inputs", unmasked=tuple(lost))
 
 
 def without_optional_inputs(

@@ -10,18 +10,19 @@ from ... import trees
 from ...cases.tensors import BATCH
 from ...errors import UsageError
 from ...worker.build import graph_of
+from ..example import Example
 from ..profile import Input
 
-Example = Mapping[str, np.ndarray]
+Arrays = Mapping[str, np.ndarray]
 _FIRST_ROWS = 32
 _NAMES = {2: ["steps"], 3: ["steps"], 4: ["height", "width"], 5: ["depth", "height", "width"]}
 
 
 def read_inputs(
-    model: Any, example: Example
+    model: Any, given: Example
 ) -> tuple[Any, list[Input], list[tuple[int, ...] | None], list[str]]:
     """Their structure, each input, any shape that it was built at, and its key in the example."""
-    graph = graph_of(model)
+    graph, example = graph_of(model), given.inputs
     found: list[tuple[str, Any, str, Any]]
     if graph is not None:
         structure = graph.input
@@ -33,6 +34,7 @@ def read_inputs(
         inputs = [
             replace(e, optional=o) for e, o in zip(inputs, optional_inputs(model), strict=True)
         ]
+    given.refuse_unusable([each.name for each in inputs])
     seen = [shape for *_, shape in found]
     keys = _match(inputs, [place for place, _ in trees.walk(structure)], example) if example else []
     if arrays := [example[key] for key in keys]:
@@ -50,7 +52,7 @@ def optional_inputs(model: Any) -> list[bool]:
     return [bool(getattr(t._keras_history.operation, "optional", False)) for t in tensors]
 
 
-def _first_call(model: Any, example: Example) -> tuple[Any, list[tuple[str, Any, str, Any]]]:
+def _first_call(model: Any, example: Arrays) -> tuple[Any, list[tuple[str, Any, str, Any]]]:
     """A subclassed model knows only the shapes that it was built at."""
     built = list((getattr(model, "_build_shapes_dict", None) or {}).values())
     if len(built) > 1:
@@ -136,7 +138,7 @@ def first_rows(inputs: list[Input], arrays: list[np.ndarray]) -> tuple[dict[str,
     return {name: np.array(array[rows]) for name, array in named.items()}, True
 
 
-def _match(inputs: list[Input], places: list[str], example: Example) -> list[str]:
+def _match(inputs: list[Input], places: list[str], example: Arrays) -> list[str]:
     """The key of each input. Other keys, such as that of the labels, are left alone."""
     names = [each.name for each in inputs]
     keys = [place.rpartition("[")[2].strip("]'") for place in places]

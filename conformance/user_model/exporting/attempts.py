@@ -3,17 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from .. import remedy
-from ..cases.ids import matches
-from ..errors import UsageError, suggest
-from ..execute import plan
-from ..execute.pool import Job
-from ..execute.suite import Setup
-from ..paths import Runner, all_paths, path_named
-from ..remedy import Remedy, all_remedies
-from .profile import ModelProfile
-from .request import Request
-from .tasks import FindFittingLayers
+from ... import remedy
+from ...cases.ids import matches
+from ...errors import UsageError, suggest
+from ...execute import plan
+from ...execute.pool import Job
+from ...execute.suite import Setup
+from ...paths import Runner, all_paths, path_named
+from ...remedy import Remedy, all_remedies
+from ..profile import ModelProfile
+from ..request import Request
+from ..tasks import FindFittingLayers
 
 FittingLayers = Mapping[str, Sequence[str]]  # Their names, by remedy.
 _BACKENDS = ("torch", "tensorflow", "jax")  # By how quickly they check a model.
