@@ -21,7 +21,7 @@ class Remedy:
     change: str  # What it does, in a few words for the user.
     cures: Sequence[str]  # Ids in the ledger.
     runners: Sequence[str]  # Patterns.
-    # The built-in grids, or single cases, that it is tested on with its first runner.
+    # The ids of built-in cases that fail on its first runner without it, and pass with it.
     cases: Sequence[str]
     # Whether it has something to do for this layer or model. Without this, it always has.
     fits: Callable[[Any], bool] | None = None

@@ -58,7 +58,7 @@ REMEDY = Remedy(
     "the ranks of its loop's results declared",
     cures=["tf2onnx-loop-rank"],
     runners=["torch/onnx_legacy", "tensorflow/onnx"],
-    cases=["recurrent/simple_rnn"],
+    cases=["recurrent/simple_rnn[return_sequences=True]"],
     fits=is_recurrent,
     edit=edit,
 )

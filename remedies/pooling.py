@@ -48,7 +48,11 @@ REMEDY = Remedy(
     "written as ONNX's own pooling, which pads for each size",
     cures=["traced-same-padding"],
     runners=RUNNERS,
-    cases=["pooling/max_pooling2d", "pooling/average_pooling1d", "pooling/average_pooling3d"],
+    cases=[
+        "pooling/max_pooling2d[pool_size=3,padding=same]",
+        "pooling/average_pooling1d[pool_size=3,padding=same]",
+        "pooling/average_pooling3d[pool_size=3,padding=same]",
+    ],
     fits=fits,
     rewrite=rewrite,
 )

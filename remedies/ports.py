@@ -83,9 +83,9 @@ def edit(file: pathlib.Path, subject: Subject) -> None:
 REMEDY = Remedy(
     "ports",
     "inputs and outputs named, ordered and declared as in the model",
-    cures=["onnx-legacy-mask-rank"],
+    cures=[],
     runners=["torch/onnx_legacy", "*/onnx*"],
-    cases=["models/dict_in_dict_out", "models/unused_input", "models/repeated_outputs"],
+    cases=[],  # No cell fails for a name, so the tests of `export` look at these.
     edit=edit,
     always=True,
 )

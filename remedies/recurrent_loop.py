@@ -66,7 +66,7 @@ REMEDY = Remedy(
     "written as a loop over any number of steps",
     cures=["onnx-subclassed-recurrent", "onnx-legacy-mask-rank"],
     runners=RUNNERS,
-    cases=["recurrent/simple_rnn", "recurrent/rnn", "recurrent/bidirectional"],
+    cases=["recurrent/simple_rnn", "recurrent/rnn", "recurrent/bidirectional@masked"],
     fits=is_recurrent,
     rewrite=rewrite,
 )

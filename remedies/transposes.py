@@ -20,6 +20,6 @@ REMEDY = Remedy(
     "negative axes of Transpose nodes made positive",
     cures=["onnx-negative-transpose"],
     runners=["torch/onnx", "torch/onnx_legacy"],
-    cases=["reshaping/up_sampling2d"],
+    cases=["reshaping/up_sampling2d[interpolation=lanczos3]"],
     edit=edit,
 )

@@ -82,3 +82,18 @@ def test_under_xdist_each_cell_runs_once(tmp_path):
     )
     assert "3 failed, 1 passed" in done.stdout, done.stdout
     assert len(ran := (tmp_path / "ran").read_text().split()) == len(set(ran)) == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("factor", "summary"), [("3", "1 failed"), ("0", "No cell was judged")])
+def test_a_file_named_like_a_test_is_judged_and_nothing_judged_is_no_success(
+    tmp_path, factor, summary
+):
+    formula = "2 * x" if factor == "3" else "0 * x"
+    source = f"@case(x=Tensor('batch', 3), formula=lambda x: {formula})\n"
+    source += f"def it(x):\n    return x * {factor}"
+    folder = case_folder(tmp_path, source)
+    (folder / "things.py").rename(folder / "test_things.py")
+    flags = ["--conformance-backend=numpy", "--conformance-path=eager", "--conformance-tier=smoke"]
+    done = pytest_in(tmp_path, "--conformance", "mine", *flags)
+    assert done.returncode == 1 and summary in done.stdout, done.stdout

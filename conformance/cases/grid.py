@@ -79,7 +79,7 @@ _OPTIONS = (
     *("name", "vary", "together", "illegal", "sizes", "smoke", "deep", "own_weights"),
     *("shape", "formula", "same_as", "properties", "output_mask", "raises"),
     *("spatial", "masking", "training", "only_moves", "differentiable", "standalone"),
-    *("random", "vacuous", "mixes_rows", "repeat"),
+    *("random", "vacuous", "mixes_rows", "repeat", "precision"),
 )
 # These options came later, so where a function has such a parameter, the keyword is an input.
 _LATER_OPTIONS = ("raises", "differentiable", "deep", "standalone", "only_moves")

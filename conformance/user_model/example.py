@@ -1,7 +1,6 @@
 """A user's `--example`, kept as one `.npy` file for each array so that none is read whole."""
 
 import shutil
-import tokenize
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -89,7 +88,7 @@ def _with_usable_arrays(files: Mapping[str, str], name: str) -> Example:
     for key in files:
         try:
             array = whole.array(key)
-        except (ValueError, EOFError, OSError, SyntaxError, tokenize.TokenError) as error:
+        except Exception as error:  # noqa: BLE001  (NumPy's parser raises many kinds)
             unusable[key] = f"'{key}' cannot be read ({headline(str(error))})"
             continue
         if array.dtype.kind in "mMOV":
@@ -125,7 +124,7 @@ def from_arrays(given: Any, folder: Path) -> Example:
     with storage_errors(folder):
         for key, array in arrays.items():
             np.save(files[key], array if array.dtype != object else np.zeros(1, "V1"))
-    return _with_usable_arrays(files, "--example")
+    return _with_usable_arrays(files, "--example") if files else Example()
 
 
 def _plain(values: Any) -> np.ndarray:

@@ -81,3 +81,24 @@ def test_a_run_that_was_cut_short_keeps_its_flags_and_has_no_list_of_failures(tm
     (out / "run.json").write_text(json.dumps(header | {"complete": False}))
     assert "cut short" in refused("run", "--failed", out)
     assert cli("run", "--resume", "--out", out).returncode == 1
+
+
+def test_a_random_layer_that_never_acts_is_red(tmp_path):
+    source = """
+    @case(x=Tensor("batch", 30), vary={"rate": [0.5, 0.0]}, training=True, random=True)
+    def noise(x, rate):
+        return layers.Dropout(rate, seed=1)(x)
+    """
+    ids = ["mine/noise@training", "mine/noise[rate=0.0]@training"]
+    cli("run", *ids, *NUMPY, "--cases", case_folder(tmp_path, source), "--out", tmp_path / "r")
+    found = results(tmp_path / "r")
+    assert [found[each, "numpy/eager"]["verdict"] for each in ids] == ["pass", "wrong_value"]
+
+
+def test_failed_runs_the_cells_that_require_found_unjudged(tmp_path):
+    flags = [*NUMPY, "--require", "--cases", case_folder(tmp_path, CASES)]
+    assert (
+        cli("run", "mine/silent", "mine/shifted", *flags, "--out", tmp_path / "r").returncode == 1
+    )
+    assert cli("run", "--failed", tmp_path / "r", *flags, "--out", tmp_path / "s").returncode == 1
+    assert list(results(tmp_path / "s")) == [("mine/silent", "numpy/eager")]

@@ -5,7 +5,7 @@ import pytest
 from fake_observations import SIZES, info, judge, outputs, raises, right, seen
 
 from conformance.records.observation import Batch
-from conformance.records.rows import Rows
+from conformance.records.rows import ClassLoss, OutputErrors, Rows
 
 EAGER = seen("torch/eager", formula=right)
 VALUES = right(SIZES[0])
@@ -16,18 +16,25 @@ def export(gives=right, tolerance=None, **fields):
     return found["torch/onnx"]
 
 
-def rows(high, worst, agreement=1.0, count=1000, **fields):
-    return Rows(count, {50: 0.0, 95: high, 99: worst, 100: worst}, [7], agreement, **fields)
+def rows(error, worst, agreement=1.0, columns=(), lost=None, second=0.0, **fields):
+    """Both outputs vary by a tenth of their scale."""
+    first = OutputErrors("[0]", error, 0.1, list(columns), lost and [ClassLoss(1, *lost)])
+    errors = {50: 0.0, 95: error, 99: worst, 100: worst}
+    return Rows(
+        1000, errors, [7], agreement, outputs=[first, OutputErrors("[1]", second, 0.1)], **fields
+    )
 
 
 @pytest.mark.parametrize(
     ("found", "tolerance", "said"),
     [
-        (rows(0.02, 0.3), None, ""),
-        (rows(0.06, 0.07), None, "5% of the rows are off by 0.06"),
-        (rows(0.02, 0.03, agreement=0.97), None, "top-1 agreement is 97.0%"),
-        (rows(0.02, 0.03, agreement=0.9, count=10), None, ""),
+        (rows(0.015, 0.3), None, ""),
+        (rows(0.03, 0.04), None, "output[0] is off by 30% of how much it varies"),
+        (rows(0.01, 0.02, columns=[(0.01, 0.2), (0.01, 0.01)]), None, "column 1 of output[0]"),
+        (rows(0.01, 0.03, lost=(1, 1, 0.95, 0.95)), None, "of the 1 rows that the model gives"),
+        (rows(0.01, 0.03, lost=(9, 3, 5.0, 0.2)), None, ""),  # Those three were nearly ties.
         (rows(0.2, 0.6, agreement=0.96, min_agreement=0.95), None, ""),
+        (rows(0.2, 0.6, agreement=0.96, min_agreement=0.95, second=0.1), None, "output[1] is off"),
         (rows(0.01, 0.02, agreement=0.99, min_agreement=1.0), None, "must be 100.0%"),
         (rows(0.01, 0.07), 0.06, "row 7 is off by 0.07"),
         (rows(0.2, 0.3, agreement=0.5), 0.4, ""),

@@ -16,6 +16,7 @@ from fake_observations import (
     wrong,
 )
 
+from conformance.cases.grid import Kind
 from conformance.judge.ledger import Ledger, Refusal
 from conformance.judge.stored_runs import fixed_entries
 from conformance.records.observation import Call, Expectation, Observation, Spec, Use
@@ -213,3 +214,31 @@ def test_only_a_listed_refusal_is_unsupported():
 def test_a_missing_api_is_excused_only_on_an_older_keras(keras, verdict):
     missing = seen("torch/eager", failure=raises("no attribute", "build", "missing_api"))
     assert verdicts(missing, keras=keras)["torch/eager"] == verdict
+
+
+def test_an_output_in_16_bits_gets_no_wider_tolerance_than_its_case():
+    def rounded(sizes):
+        return right(sizes).astype("float16")
+
+    assert verdicts(seen("torch/eager", rounded, formula=right)) == {"torch/eager": "wrong_value"}
+
+
+def test_a_routine_must_give_the_precision_of_its_case():
+    def whole(sizes):
+        return np.round(right(sizes)).astype("float16")
+
+    eager, routine = seen("torch/eager", whole, formula=whole), info(kind=Kind.ROUTINE)
+    assert verdicts(eager, case=routine) == {"torch/eager": "wrong_dtype"}
+    assert verdicts(eager, case=replace(routine, precision="float16")) == {"torch/eager": "pass"}
+
+
+def test_a_check_that_raised_is_missing_evidence():
+    eager = seen("torch/eager", formula=right)
+    unchecked = replace(eager, calls=[replace(c, unchecked=["a law raises"]) for c in eager.calls])
+    assert verdicts(unchecked) == {"torch/eager": "inconclusive"}
+
+
+def test_a_reference_backend_is_right_against_any_majority():
+    observed = [seen("torch/eager", wrong), seen("jax/eager"), seen("tensorflow/eager")]
+    found = verdicts(*observed, case=info(reference="torch"))
+    assert list(found.values()) == ["pass", "wrong_value", "wrong_value"]

@@ -278,7 +278,7 @@ def test_a_record_of_format_1_is_read_and_written_again_whole(tmp_path):
     assert first.cases["a/b[c=(1,2)]"].marks["h5"][0].digest == "6b940a"
     Record(tmp_path).write("torch", first)
     again = Record(tmp_path).of("torch")
-    assert (again.origin.format, again.origin.seed, again.cases) == (2, 4, first.cases)
+    assert (again.origin.format, again.origin.seed, again.cases) == (3, 4, first.cases)
 
 
 @pytest.mark.parametrize("add", [False, True])
@@ -293,3 +293,26 @@ def test_a_second_machine_adds_to_the_record_only_when_asked(after_recording, ad
     assert not is_red(there)
     assert is_red(wrong) is not add
     assert is_red(with_one(np.nan)) and is_red(lambda _: raises("bad axis"))
+
+
+def test_a_record_that_is_cut_short_at_a_lines_end_is_refused(after_recording, tmp_path):
+    after_recording(EAGER, export(wrong))
+    file = tmp_path / "mine.record/torch.jsonl"
+    file.write_text("".join(file.read_text().splitlines(keepends=True)[:2]))
+    with pytest.raises(UsageError, match="cut short"):
+        Record(file.parent).of("torch")
+
+
+def test_the_record_of_a_linked_ledger_lies_beside_the_file(tmp_path):
+    (tmp_path / "link.toml").symlink_to(tmp_path / "real/mine.toml")
+    assert Record.beside(tmp_path / "link.toml").folder == tmp_path / "real/mine.record"
+
+
+def test_each_cell_keeps_the_versions_that_it_was_recorded_under(after_recording):
+    def both(words):
+        return [seen(f"torch/{path}", failure=raises(words, "export")) for path in ("onnx", "pt2")]
+
+    after_recording(EAGER, *both("bad news"))
+    judge = after_recording(EAGER, both("bad news")[1], versions={"torch": "2.16.0"})
+    # Other words are excused only under another torch than the cell was recorded with.
+    assert [result.is_new for result in judge(EAGER, *both("bad luck"))] == [False, True, False]

@@ -6,6 +6,15 @@ from pathlib import Path
 import pytest
 from command_line import without_tensorflow
 
+from conformance.execute.pool import Limits
+from conformance.execute.suite import open_setup
+from conformance.judge import ledger_files
+from conformance.user_model import run_check
+from conformance.user_model.example import Example, read_example
+from conformance.user_model.input_files import find_source
+from conformance.user_model.prepare import prepare
+from conformance.user_model.request import Request
+
 
 @pytest.fixture(scope="session")
 def home(tmp_path_factory):
@@ -15,3 +24,25 @@ def home(tmp_path_factory):
     env = without_tensorflow() | {"KERAS_BACKEND": "torch"}
     subprocess.run([sys.executable, "models.py"], cwd=folder, env=env, check=True)
     return folder
+
+
+@pytest.fixture(scope="module")
+def checker(tmp_path_factory):
+    """Checks models on torch with workers that all of a module's tests share."""
+    ledger = ledger_files.load(ledger_files.BUILT_IN)
+    with open_setup(None, Limits(), "cpu", (), ledger, 0) as setup:
+
+        def check(model, example=None, labels=None, min_agreement=None, **options):
+            folder = tmp_path_factory.mktemp("check")
+            rows = read_example(example, 1, folder) if example else Example()
+            request = Request(
+                find_source(str(model), [], False, 1),
+                str(model),
+                **{"backends": ["torch"], "reference": "torch", "blames": False} | options,
+                example=rows.judged_by(labels, [], min_agreement),
+            )
+            (staging := folder / "staging").mkdir()
+            profile = prepare(request, setup, staging)
+            return run_check.check(request, profile, setup, staging, folder / "run")
+
+        yield check

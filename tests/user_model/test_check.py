@@ -20,8 +20,7 @@ def test_blame_names_exactly_the_two_strided_layers_and_the_repro_has_no_weights
     assert (done.returncode, cell["verdict"], cell["known"]) == (1, "wrong_value", None)
     assert cell["blame"] == ["strided_7", "strided_31"]
     assert "[traced-same-padding]" in done.stdout
-    assert "instead    export with an input_signature" in done.stdout
-    assert "instead    use torch/onnx_legacy with convolutions" in done.stdout
+    assert "writes a right file, by torch/onnx_legacy with convolutions" in done.stdout
     assert "keras-conformance export fifty.keras --format onnx --out model.onnx\n" in done.stdout
     where = ("--run", tmp_path / "run", "--out", tmp_path)
     assert cli("repro", cell["case"], "--runner", cell["runner"], *where).returncode == 0
@@ -59,7 +58,7 @@ def test_multiples_ties_and_values_are_found(home, tmp_path):
     assert re.search(
         r"height +a multiple of 4; tried from 4 to 224\n +width +a multiple of 4;", done.stdout
     )
-    assert re.search(r"steps +tried from 3 to 21; tied across tokens, mask", done.stdout)
+    assert re.search(r"steps +tried from 1 to 256; tied across tokens, mask", done.stdout)
     for values in ("pixels from 0 to 255", "token ids below 17", "a padding mask"):
         assert values in done.stdout
     (cell,) = results(tmp_path).values()

@@ -1,5 +1,6 @@
 """`export` writes a file only if that very file passed, and loses none of the user's."""
 
+import hashlib
 import json
 import textwrap
 
@@ -63,11 +64,13 @@ def test_a_repaired_file_is_right_in_the_stock_runtime_at_a_size_that_was_not_tr
 @pytest.mark.slow
 def test_a_dimension_is_fixed_only_when_asked_and_a_failure_keeps_the_old_file(folder):
     (folder / "m.onnx").write_text("old")
+    files = {"m.onnx": hashlib.sha256(b"old").hexdigest()}
+    (folder / "m.onnx.json").write_text(json.dumps({"tool": "keras-conformance", "files": files}))
     command = ("export", "models.py:adaptive", *ONNX, "--dim=steps=6,7,10")
     done = cli(*command, cwd=folder)
     assert done.returncode == 1, done.stdout
-    assert "left       squeeze" in done.stdout and "--fix steps=SIZE" in done.stdout
-    assert sorted(file.name for file in folder.iterdir()) == ["m.onnx", "models.py"]
+    assert "left       squeeze" in done.stdout and "passed, with --fix steps=6" in done.stdout
+    assert sorted(file.name for file in folder.iterdir()) == ["m.onnx", "m.onnx.json", "models.py"]
     assert (folder / "m.onnx").read_text() == "old"
     done = cli(*command, "--fix=steps=8", "--json", cwd=folder)
     assert json.loads(done.stdout)["inputs"] == {"steps": ["batch", 8, 2]}, done.stderr

@@ -37,7 +37,7 @@ def test_the_file_that_is_kept_has_the_functions_weights(home, tmp_path):
 def test_an_export_that_is_refused_has_its_verdict_in_json_and_is_not_ok(home, tmp_path):
     found, report = check(home, tmp_path, "models.py:recurrent", "--path=onnx")
     assert (found["ok"], found["verdicts"]) == (False, {"torch/onnx": "unsupported"})
-    assert "Nothing was judged" in report
+    assert "No export is safe" in report
 
 
 @pytest.mark.slow
@@ -88,3 +88,14 @@ def test_a_file_from_keras_2_is_known_as_such(tmp_path):
     (folder / "metadata.json").write_text('{"keras_version": "2.15.0"}')
     for file in (folder, shutil.make_archive(folder, "zip", folder)):
         assert find_source(str(file), [], False, 8).is_from_keras_2
+
+
+@pytest.mark.slow
+def test_nothing_stays_behind_unless_a_run_folder_was_asked_for(home, tmp_path):
+    flags = (f"{home}/models.py:recurrent", "--backend=torch", "--path=eager", "--reference=torch")
+    assert cli("check", *flags, cwd=tmp_path).returncode == 0
+    assert list(tmp_path.iterdir()) == []
+    cli("check", *flags, "--keep", cwd=tmp_path)
+    (weights,) = tmp_path.glob("conformance-runs/*/model/weights.npz")
+    assert not weights.stat().st_mode & 0o077
+    assert (tmp_path / "conformance-runs/.gitignore").read_text() == "*\n"

@@ -3,7 +3,6 @@
 import pytest
 
 from conformance.cases.case_files import installed_sources
-from conformance.cases.ranks import Rank
 from conformance.execute.pool import Limits
 from conformance.execute.single_cells import scratch_store
 from conformance.execute.suite import Suite, open_setup
@@ -15,6 +14,8 @@ from conformance.tasks import Select
 from conformance.user_model.exporting.attempts import Attempt, in_order
 
 EVERY = tuple(all_remedies())
+# These cure the same cells in another way.
+RIVALS = {"recurrent_operators": ["recurrent_loop"]}
 
 
 @pytest.fixture(scope="module")
@@ -25,17 +26,22 @@ def setup():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in EVERY if all_remedies()[name].cases])
-def test_a_remedy_equals_the_original(name, setup):
+def test_a_cell_fails_without_its_remedy_and_passes_with_it(name, setup):
     remedy = all_remedies()[name]
-    runner = Attempt(Runner.parse(remedy.runners[0]), EVERY).runner
-    patterns = tuple(each if "[" in each else f"{each}*" for each in remedy.cases)
-    up_to = Rank.MAIN if runner.backend == "torch" else Rank.FIRST  # The others are slow.
-    found = setup.pool.ask(runner.backend, Select(setup.sources, patterns, up_to=up_to))
-    cases = [c for c in found if {c.id, c.grid} & set(remedy.cases) and not c.variant]
+    exporter = Runner.parse(remedy.runners[0])
+    others = [
+        each for each in Attempt(exporter, EVERY).applied if each.name not in RIVALS.get(name, ())
+    ]
+    runner, without = (
+        exporter.with_option("remedy", "+".join(names)) if names else exporter
+        for names in ([r.name for r in others], [r.name for r in others if r is not remedy])
+    )
+    cases = setup.pool.ask(runner.backend, Select(setup.sources, tuple(remedy.cases)))
     with scratch_store(setup) as store:
-        results = Suite(setup, store).run([(case, runner) for case in cases])
-    assert len(results) >= len(remedy.cases)
-    assert {r.case: r.findings[0].detail for r in results if r.verdict != "pass"} == {}
+        results = Suite(setup, store).run([(case, r) for r in (runner, without) for case in cases])
+    cured, uncured = results[: len(cases)], results[len(cases) :]
+    assert {r.case: r.findings[0].detail for r in cured if r.verdict != "pass"} == {}
+    assert [r.case for r in uncured if r.verdict == "pass"] == []
 
 
 def test_every_cause_that_a_remedy_names_is_in_the_ledger():

@@ -24,7 +24,7 @@ BROKEN = row("pt2", "error", inherited=True)
         (
             [BROKEN],
             False,
-            True,
+            False,
             "1 of 2 runners failed (1 broken for every model). No export is safe.",
         ),
         ([BROKEN], True, False, "No export is safe. --require asks for a safe one."),

@@ -28,6 +28,9 @@ _CONVERSIONS = {
 }
 # These functions of Keras's look into a tensor on their caller's behalf.
 _ON_BEHALF = {"shape", "cond", "switch", "while_loop", "fori_loop", "convert_to_numpy"}
+# The globals of the functions that have read a size. The built-in `range` takes one without asking
+# it, so from the next call on they get another.
+_SCOPES: dict[int, dict[str, Any]] = {}
 
 
 @dataclass(frozen=True)
@@ -57,13 +60,15 @@ class Watch(TorchFunctionMode):
         self.outputs: list[Any] = []
         self._flipped = flipped
         self._taints = WeakIdKeyDictionary()
-        self._undo = contextlib.ExitStack()
 
     def call(self, model: Any, inputs: Any) -> None:
         tensors = trees.map_leaves(lambda a: keras.ops.convert_to_tensor(a, a.dtype.name), inputs)
         for tensor in trees.flatten(tensors):
             self._taints[tensor] = _Taint(on_values=True)
-        with self._undo, torch.no_grad(), self:
+        with contextlib.ExitStack() as undo, torch.no_grad(), self:
+            for scope in (each for each in list(_SCOPES.values()) if "range" not in each):
+                scope["range"] = self._range
+                undo.callback(scope.pop, "range")
             outputs = model(tensors, training=False)
         self.outputs = [each for each in trees.flatten(outputs) if each is not None]
 
@@ -94,9 +99,7 @@ class Watch(TorchFunctionMode):
             return result
         if name == "__len__":
             return self._note(_site(on_behalf=False), result, _Taint(origins=(result,)))
-        if "range" not in frame.f_globals:  # The built-in one reads a size without asking it.
-            frame.f_globals["range"] = self._range
-            self._undo.callback(frame.f_globals.pop, "range")
+        _SCOPES[id(frame.f_globals)] = frame.f_globals
         if isinstance(result, int):
             return watched(result, (result,), self._decided)
         return torch.Size([watched(size, (size,), self._decided) for size in result])

@@ -62,14 +62,16 @@ def _sizes_with_new_code(seeded: SeededModel, profile: ModelProfile) -> list[Siz
         return set() if isinstance(outputs, Failure) else found
 
     tried = {dim.name: max(row[dim.name] for row in profile.sizes) for dim in profile.dims}
-    numbers = [n for n in landmarks(seeded.model) if n < _LONGEST]
+    seen, added = run(profile.sizes[0]), []
+    written = sorted(n for code, _ in seen for n in code.co_consts if type(n) is int)
+    numbers = [n for n in dict.fromkeys([*landmarks(seeded.model), *written]) if n < _LONGEST]
     far = [
         row
         for dim in profile.dims
         for number in [n for n in numbers if n >= tried[dim.name]][:_MOST_LANDMARKS]
         for row in _with_size(profile, dim, number + 1)
     ]
-    seen, added = set().union(*map(run, profile.sizes)) if far else set(), []
+    seen = seen.union(*map(run, profile.sizes[1:] if far else ()))
     for row in far:
         if new := run(row) - seen:
             seen |= new
@@ -102,6 +104,7 @@ class _OnTorch:
         return [(row, look) for row in self._rows if (look := self._at(row)[0].looks.get(site))]
 
     def search(self, probes: bool) -> tuple[list[Sizes], list[Decision]]:
+        self._watch(tuple(self._rows[0].items()), None)  # It learns which functions read sizes.
         for error in filter(None, (self._at(row)[1] for row in self._rows)):
             return [], [
                 Decision(f"the model's own code (watching it raises {headline(str(error))})")

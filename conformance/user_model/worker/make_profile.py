@@ -1,5 +1,6 @@
 """The task that loads a user's model and finds out how to feed it."""
 
+import functools
 import math
 from dataclasses import replace
 from pathlib import Path
@@ -139,6 +140,9 @@ def _with_telling_weights(task: MakeProfile, profile: ModelProfile, model: Any) 
         inputs = [replace(i, kind="positive") if i.kind == "normal" else i for i in profile.inputs]
         if not _vacuity(task, positive := replace(profile, inputs=inputs), model, 0):
             return positive
+    if reason and profile.example_keys and "finite" not in reason:
+        _take_in_a_telling_row(task, profile, model)
+        reason = _vacuity(task, profile, model, 0)
     if reason is None:
         return profile
     profile = replace(profile, vacuous={profile.weights[0]: reason})
@@ -147,6 +151,25 @@ def _with_telling_weights(task: MakeProfile, profile: ModelProfile, model: Any) 
         if reason := _vacuity(task, profile, model, 1):
             profile.vacuous["seeded"] = reason
     return profile
+
+
+def _take_in_a_telling_row(task: MakeProfile, profile: ModelProfile, model: Any) -> None:
+    """The first rows may all be of one class. Every other one gives way to the most unlike row."""
+    batches = Batches(profile, task.example)
+    first, furthest = None, (0.0, 0)
+    for start in range(0, batches.count, batches.size):
+        places = batches.places(start)
+        call = functools.partial(model, feed(batches.inputs(places)), training=False)
+        if isinstance(found := attempt("run", call), Failure):
+            continue
+        scores = to_outputs(found)[0].values
+        if scores.dtype.kind == "f" and scores.shape[:1] == places.shape:
+            first = scores[0] if first is None else first
+            gaps = np.abs(scores - first).reshape(len(places), -1).max(1, initial=0)
+            furthest = max(furthest, (float(gaps.max()), int(places[gaps.argmax()])))
+    places = batches.places(0)
+    places[1::2] = furthest[1]
+    np.savez(Path(task.folder, EXAMPLE), *trees.flatten(batches.inputs(places)))
 
 
 def _vacuity(task: MakeProfile, profile: ModelProfile, model: Any, weights: int) -> str | None:
