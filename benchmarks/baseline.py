@@ -15,7 +15,7 @@ import pytest
 from conformance.cases import ids
 from conformance.cases.case_files import installed_sources
 from conformance.cases.weights_and_inputs import case_seed
-from conformance.paths import Runner, path_named
+from conformance.paths import Role, Runner, path_named
 from conformance.worker import build, formulas, observe
 from conformance.worker.case_loader import load
 from conformance.worker.seeded_model import SeededModel
@@ -28,6 +28,7 @@ GRIDS = load(installed_sources())
 @pytest.mark.parametrize(("name", "runner"), CELLS)
 def test_cell(name: str, runner: str, tmp_path: pathlib.Path) -> None:
     case, path = ids.parse(name, GRIDS), path_named(Runner.parse(runner).path)
+    learns = path.role is Role.GRADIENTS
     with build.settings(case):
         seeded = SeededModel(case, case_seed(case, 0))
         inputs = list(map(seeded.data.inputs, case.sizes))
@@ -44,9 +45,9 @@ def test_cell(name: str, runner: str, tmp_path: pathlib.Path) -> None:
             if path.export:
                 path.export(subject)
             loaded = path.load(subject)
-            others = [seeded.run(x, loaded.call) for x in inputs[: 1 if path.learns else None]]
+            others = [seeded.run(x, loaded.call) for x in inputs[: 1 if learns else None]]
     tolerance = 1e-4 if case.variant.isdisjoint(("bfloat16", "mixed_bfloat16", "float16")) else 0.1
-    for expected, actual in zip(eager, others if not path.learns else (), strict=False):
+    for expected, actual in zip(eager, others if not learns else (), strict=False):
         _compare(expected, actual or expected, tolerance)
 
 

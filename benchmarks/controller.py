@@ -17,11 +17,11 @@ from conformance import environment
 from conformance.cases.case_info import CaseInfo
 from conformance.execute.pool import Job, Limits, Pool
 from conformance.execute.suite import Setup, Suite
-from conformance.judge import ledger_files
 from conformance.judge.causes import group
+from conformance.ledger import files as ledger_files
 from conformance.paths import Runner
 from conformance.records.observation import Call, Expectation, Observation, Output
-from conformance.records.run_folder import Store, new_header
+from conformance.records.run_folder import Header, Store
 
 SIZES = [{"batch": size} for size in (2, 1, 3, 5)]
 RUNNERS = [Runner("numpy", path) for path in ("eager", "predict", "keras_file")]
@@ -59,7 +59,7 @@ def main(count: int) -> None:
     cases = [CaseInfo(name, {}, (), SIZES, [("batch", 30)], ["float32"]) for name in names]
     setup = Setup(Answering(keras, Limits()), (), ledger_files.load(ledger_files.BUILT_IN))
     with tempfile.TemporaryDirectory() as folder:
-        store = Store.create(Path(folder), new_header(keras, 0))
+        store = Store.create(Path(folder), Header(0, packages.versions(keras), "", ""))
         results = Suite(setup, store, store.append_result).run(
             [(c, r) for c in cases for r in RUNNERS]
         )

@@ -15,9 +15,9 @@ from conformance import environment
 from conformance.cases.case_files import installed_sources
 from conformance.execute.pool import Job, Limits, Pool, default_jobs
 from conformance.execute.suite import Setup, Suite
-from conformance.judge import ledger_files
+from conformance.ledger import files as ledger_files
 from conformance.paths import Runner
-from conformance.records.run_folder import Store, new_header
+from conformance.records.run_folder import Store
 
 
 class Unshared(Pool):
@@ -32,7 +32,7 @@ def main(run: Store, count: int, scratch: Path) -> None:
     ledger = ledger_files.load(ledger_files.BUILT_IN).for_versions(run.header.versions)
     with Unshared(keras, Limits(default_jobs())) as pool:
         setup = Setup(pool, installed_sources(), ledger, seed, trivial_models_from=count)
-        suite = Suite(setup, Store.create(scratch / "run", new_header(keras, seed)))
+        suite = Suite(setup, Store.create(scratch / "run", setup.header()))
         after = suite.run([(cases[r.case], Runner.parse(r.runner)) for r in before])
     changed = [(a, b) for a, b in zip(before, after, strict=True) if a.verdict != b.verdict]
     for old, new in changed:

@@ -13,8 +13,8 @@ from conformance.cases.case_files import installed_sources
 from conformance.execute.pool import Limits, default_jobs
 from conformance.execute.single_cells import scratch_store
 from conformance.execute.suite import Suite, open_setup
-from conformance.judge import ledger_files
-from conformance.judge.record_match import find
+from conformance.ledger import files as ledger_files
+from conformance.ledger.record_match import find
 from conformance.paths import Runner
 from conformance.remedy import all_remedies
 from conformance.tasks import Select

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .cases.tensors import Dim, Tensor
     from .paths import Cost, Loaded, Path, Scene, Script, Subject
     from .records.observation import Extras, Spec
+    from .remedy import Remedy
     from .user_model.api import assert_conforms, check, export
     from .user_model.exporting.report import ExportReport
     from .user_model.report import CheckReport
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 # pytest imports this package in every project, for the plug-in, so each name loads when it is used.
 _HOMES = {
     "trees": ("trees",),
+    "remedy": ("Remedy",),
     "user_model.report": ("CheckReport",),
     "worker.to_numpy": ("to_outputs",),
     "cases.values": ("values",),
@@ -41,6 +43,7 @@ __all__ = [
     "Lazy",
     "Loaded",
     "Path",
+    "Remedy",
     "Scene",
     "Script",
     "Spec",

@@ -15,11 +15,9 @@ from pathlib import Path
 import platformdirs
 from packaging.version import InvalidVersion, Version
 
+from .baseline import PINNED_KERAS
 from .errors import UsageError, storage_errors, suggest
 from .scratch import Scratch, clear_abandoned
-
-# The release that the built-in cases and the ledger are kept in step with.
-PINNED_KERAS = "3.16.0"
 
 # For each backend, the module that it needs.
 BACKENDS = {
@@ -29,19 +27,7 @@ BACKENDS = {
     "torch": "torch",
     "openvino": "keras_openvino",
 }
-_DISTRIBUTIONS = {
-    "keras": ("keras", "keras-nightly"),
-    "tensorflow": ("tensorflow", "tensorflow-cpu", "tf-nightly", "tf-nightly-cpu"),
-} | {
-    name: (name,)
-    for name in (
-        *("keras-conformance", "numpy", "scipy", "jax", "torch", "onnx", "onnxruntime"),
-        *("onnxscript", "tf2onnx", "jax2onnx", "ai-edge-litert", "openvino", "keras-openvino"),
-        "litert-torch",
-    )
-}
-PACKAGES = tuple(_DISTRIBUTIONS)
-
+_KERAS_BUILDS = ("keras", "keras-nightly")
 _WANTED_VERSION, _WANTED_FOLDER = "CONFORMANCE_KERAS_VERSION", "CONFORMANCE_KERAS_FOLDER"
 _CACHE_FIX = "Set KERAS_CONFORMANCE_CACHE to a folder that you can write to."
 
@@ -109,15 +95,6 @@ def check_backend(name: str) -> None:
         raise UsageError(f"The {name} backend is not installed. Run: {install_command([extra])}")
 
 
-def versions(keras: Keras) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for name, distributions in _DISTRIBUTIONS.items():
-        for distribution in distributions:
-            with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-                found.setdefault(name, importlib.metadata.version(distribution))
-    return found | {"keras": keras.version}
-
-
 def find_keras(given: str | None) -> Keras:
     if given is None:
         if not (version := installed_version()):
@@ -176,12 +153,17 @@ def check_imported(file: str | None, version: str | None) -> None:
         )
 
 
-def _newest(distribution: str) -> str:
-    done = pip("index", "versions", *["--pre"] * (distribution != "keras"), distribution)
-    if not (found := re.match(r"\S+ \((\S+)\)", done.stdout)):
+def releases(distribution: str) -> list[Version]:
+    """Oldest first."""
+    done = pip("index", "versions", *["--pre"] * ("nightly" in distribution), distribution)
+    if not (found := re.search(r"Available versions: (.*)", done.stdout)):
         reason = "".join(done.stderr.strip().splitlines()[-1:])
-        raise UsageError(f"Could not find the newest {distribution}. pip says: {reason}")
-    return found[1]
+        raise UsageError(f"Could not list the releases of {distribution}. pip says: {reason}")
+    return sorted(map(Version, found[1].split(", ")))
+
+
+def _newest(distribution: str) -> str:
+    return str(releases(distribution)[-1])
 
 
 def _newest_nightly() -> str:
@@ -199,7 +181,7 @@ def _newest_nightly() -> str:
 def installed_version() -> str | None:
     """`keras` and `keras-nightly` write the same files, so the files say which came last."""
     found = []
-    for name in _DISTRIBUTIONS["keras"]:
+    for name in _KERAS_BUILDS:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             found.append(importlib.metadata.distribution(name))
     if len(found) > 1:

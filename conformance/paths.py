@@ -6,7 +6,7 @@ import pathlib
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 from . import trees
 from .cases.grid import Kind
@@ -33,45 +33,53 @@ class Role(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Reach:
-    """For each tier, the highest rank of the cases that a path gets. `None` is no case."""
+class Cost:
+    """What a cell of a path costs, and how far each tier reaches on it.
 
+    `seconds` is a rough figure of CPU time, by which work is ordered and shared out. Each tier has
+    the last rank of the cases that the path gets, or `None` for no case.
+    """
+
+    seconds: float
     smoke: Rank | None
     standard: Rank | None
     full: Rank
+    built_in_only: bool = False  # Other cases get it only when `--path` names it.
+
+    # These have names. A `SIDE` path is less used than another that does the same job. A `MINOR`
+    # one runs little of Keras that another does not.
+    REFERENCE: ClassVar["Cost"]
+    CHEAP: ClassVar["Cost"]
+    COPY: ClassVar["Cost"]
+    SIDE_COPY: ClassVar["Cost"]
+    QUICK_EXPORT: ClassVar["Cost"]
+    QUICK_SIDE_EXPORT: ClassVar["Cost"]
+    QUICK_GRADIENT: ClassVar["Cost"]
+    SIDE_EXPORT: ClassVar["Cost"]
+    COMPILED_GRADIENT: ClassVar["Cost"]
+    MINOR_EXPORT: ClassVar["Cost"]
+    EXPORT: ClassVar["Cost"]
+    SLOW_EXPORT: ClassVar["Cost"]
+    SLOW_MINOR_EXPORT: ClassVar["Cost"]
+    SLOW_SIDE_EXPORT: ClassVar["Cost"]
+    COMPILER: ClassVar["Cost"]
 
 
-class Cost(enum.Enum):
-    """How many cases each tier gives a path: the slower or the less used it is, the fewer.
-
-    The value is a rough figure of CPU seconds for a cell, by which work is ordered and shared out.
-    A `SIDE` path is less used than another that does the same job, so it gets fewer cases.
-    A `MINOR` one runs little of Keras that another does not, so most of its cases are in `full`.
-    """
-
-    REFERENCE = 0.1, Reach(Rank.FIRST, Rank.CROSSED, Rank.ALL)
-    CHEAP = 0.11, Reach(Rank.SMOKE, Rank.VARIANTS, Rank.VARIANTS)
-    COPY = 0.111, Reach(None, Rank.VALUES, Rank.VALUES)
-    SIDE_COPY = 0.112, Reach(None, Rank.FIRST, Rank.FIRST)
-    QUICK_EXPORT = 0.12, Reach(Rank.SMOKE, Rank.PAIRS, Rank.PAIRS)
-    QUICK_SIDE_EXPORT = 0.13, Reach(Rank.SMOKE, Rank.MAIN, Rank.PAIRS)
-    QUICK_GRADIENT = 0.14, Reach(None, Rank.VALUES, Rank.PAIRS)
-    SIDE_EXPORT = 0.3, Reach(None, Rank.FIRST, Rank.VALUES)
-    COMPILED_GRADIENT = 0.31, Reach(None, Rank.FIRST, Rank.FIRST)
-    MINOR_EXPORT = 0.45, Reach(Rank.SMOKE, Rank.FIRST, Rank.VALUES)
-    EXPORT = 0.5, Reach(Rank.SMOKE, Rank.MAIN, Rank.VALUES)
-    SLOW_EXPORT = 2.0, Reach(Rank.SMOKE, Rank.FIRST, Rank.FIRST)
-    SLOW_MINOR_EXPORT = 2.05, Reach(Rank.SMOKE, Rank.SMOKE, Rank.FIRST)
-    SLOW_SIDE_EXPORT = 2.1, Reach(None, Rank.SMOKE, Rank.FIRST)
-    COMPILER = 20.0, Reach(None, None, Rank.SMOKE)
-
-    seconds: float
-    reach: Reach
-
-    def __new__(cls, seconds: float, reach: Reach) -> "Cost":
-        cost = object.__new__(cls)
-        cost._value_, cost.seconds, cost.reach = seconds, seconds, reach
-        return cost
+Cost.REFERENCE = Cost(0.1, Rank.FIRST, Rank.CROSSED, Rank.ALL)
+Cost.CHEAP = Cost(0.11, Rank.SMOKE, Rank.VARIANTS, Rank.VARIANTS)
+Cost.COPY = Cost(0.11, None, Rank.VALUES, Rank.VALUES, built_in_only=True)
+Cost.SIDE_COPY = Cost(0.11, None, Rank.FIRST, Rank.FIRST, built_in_only=True)
+Cost.QUICK_EXPORT = Cost(0.12, Rank.SMOKE, Rank.PAIRS, Rank.PAIRS)
+Cost.QUICK_SIDE_EXPORT = Cost(0.13, Rank.SMOKE, Rank.MAIN, Rank.PAIRS)
+Cost.QUICK_GRADIENT = Cost(0.14, None, Rank.VALUES, Rank.PAIRS)
+Cost.SIDE_EXPORT = Cost(0.3, None, Rank.FIRST, Rank.VALUES)
+Cost.COMPILED_GRADIENT = Cost(0.3, None, Rank.FIRST, Rank.FIRST)
+Cost.MINOR_EXPORT = Cost(0.45, Rank.SMOKE, Rank.FIRST, Rank.VALUES)
+Cost.EXPORT = Cost(0.5, Rank.SMOKE, Rank.MAIN, Rank.VALUES)
+Cost.SLOW_EXPORT = Cost(2, Rank.SMOKE, Rank.FIRST, Rank.FIRST)
+Cost.SLOW_MINOR_EXPORT = Cost(2, Rank.SMOKE, Rank.SMOKE, Rank.FIRST)
+Cost.SLOW_SIDE_EXPORT = Cost(2, None, Rank.SMOKE, Rank.FIRST)
+Cost.COMPILER = Cost(20, None, None, Rank.SMOKE)
 
 
 @dataclass(frozen=True)
@@ -162,7 +170,6 @@ class Path:
     apart_on: Sequence[str] = ()  # Backends on which it needs an environment of its own.
     ops_on: Sequence[str] = ()  # Backends on which the full tier gives it the main cases of ops.
     standalone: bool = False  # Its artifact promises to run without Keras.
-    learns: bool = False  # The same as `role=Role.GRADIENTS`.
     file: str = ""  # The artifact, within the subject's folder.
     shipped: bool = False  # `check` tries it by default.
     alternatives: Sequence[str] = ()  # Other paths to the same format, for `check` to try instead.
@@ -171,10 +178,8 @@ class Path:
     kinds: Sequence[Kind] = (Kind.MODEL, Kind.OP)  # Of the cases that it takes.
     # Names that it calls and that their package has retired, so `--require` accepts their absence.
     retired: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        if self.learns:
-            object.__setattr__(self, "role", Role.GRADIENTS)
+    # What it needs, as pip calls it, with the GitHub repository of each. Runs note their versions.
+    packages: Mapping[str, str] = field(default_factory=dict)
 
     def cost(self, backend: str) -> Cost | None:
         return self.costs.get(backend, self.costs.get("*"))

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from . import environment
+from . import environment, packages
 from .cases.case_files import CaseSource, case_files, installed_folders
 from .cases.case_info import CaseInfo
 from .errors import UsageError
@@ -17,8 +17,8 @@ from .execute import plan
 from .execute.pool import Limits, Pool, default_jobs
 from .execute.single_cells import scratch_store
 from .execute.suite import Setup, Suite
-from .judge import ledger_files
 from .judge.causes import group
+from .ledger import files as ledger_files
 from .paths import Runner
 from .records.verdicts import Result
 from .report.terminal import cause_text
@@ -54,7 +54,7 @@ class Cells:
 
     def _suite(self, root: Path) -> Suite:
         ledger = ledger_files.load([*map(Path, self._option("known")), *ledger_files.BUILT_IN])
-        versions = environment.versions(self._pool.keras)
+        versions = packages.versions(self._pool.keras)
         setup = Setup(self._pool, (CaseSource(str(root)),), ledger.for_versions(versions))
         return Suite(setup, self._stack.enter_context(scratch_store(setup)))
 

@@ -28,7 +28,7 @@ class Scratch:
             self.lock = os.open(self._root / _OWNER, os.O_RDWR | os.O_CREAT, 0o600)
             undo.callback(os.close, self.lock)
             # The text comes after the lock, so that a folder that is being made is never cleared.
-            if _lock(self.lock, wait=True):
+            if lock(self.lock, wait=True):
                 os.write(self.lock, _TEXT)
             self.path = self._root / _FILES
             self.path.mkdir()
@@ -60,7 +60,7 @@ def clear_abandoned(parent: Path | None = None) -> None:
 def _clear_if_abandoned(root: Path) -> None:
     if os.name == "posix" and not root.is_symlink() and root.stat().st_uid == os.getuid():
         with (root / _OWNER).open("r+b") as owner:
-            if _lock(owner.fileno(), wait=False) and owner.read() == _TEXT:
+            if lock(owner.fileno(), wait=False) and owner.read() == _TEXT:
                 remove_scratch(root / _FILES)
 
 
@@ -71,11 +71,14 @@ def remove_scratch(path: Path) -> None:
         shutil.rmtree(path.parent, ignore_errors=True)
 
 
-def _lock(handle: int, *, wait: bool) -> bool:
+def lock(handle: int, *, wait: bool) -> bool | None:
+    """`False` if another process holds it, and `None` where there is no such lock."""
     try:
         import fcntl
 
         fcntl.flock(handle, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    except (ImportError, OSError):  # Windows and some network file systems have no such lock.
+    except BlockingIOError:
         return False
+    except (ImportError, OSError):  # Windows and some network file systems lack it.
+        return None
     return True

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from conformance.remedy import Remedy
+from conformance import Remedy
 
 
 def fits(layer: Any) -> bool:

@@ -4,7 +4,7 @@ import pathlib
 from collections.abc import Iterator
 from typing import Any
 
-from conformance.remedy import Remedy
+from conformance import Remedy
 
 from ._onnx_file import editing, graphs
 from ._recurrence import is_recurrent

@@ -1,6 +1,6 @@
 """Leaves the gradient out of a SavedModel from JAX. Tracing it is what raises."""
 
-from conformance.remedy import Remedy
+from conformance import Remedy
 
 REMEDY = Remedy(
     "no_gradient",

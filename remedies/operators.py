@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from conformance.remedy import Remedy
+from conformance import Remedy
 
 from ._torch_onnx import RUNNERS, constant
 

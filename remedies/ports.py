@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance import Subject, trees
-from conformance.remedy import Remedy
+from conformance import Remedy, Subject, trees
 
 from ._onnx_file import editing, graphs
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from conformance.remedy import Remedy
+from conformance import Remedy
 
 from ._recurrence import first_carried, is_recurrent, masked_step
 from ._torch_onnx import RUNNERS, untraced

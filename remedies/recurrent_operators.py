@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance.remedy import Remedy
+from conformance import Remedy
 
 from ._recurrence import is_recurrent
 from ._torch_onnx import RUNNERS, as_onnx, constant, is_one_of, values_of

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from conformance.remedy import Remedy
+from conformance import Remedy
 
 from ._torch_onnx import is_one_of
 

@@ -3,7 +3,7 @@
 import pathlib
 from typing import Any
 
-from conformance.remedy import Remedy
+from conformance import Remedy
 
 from ._onnx_file import editing, graphs
 

@@ -7,7 +7,7 @@ from typing import Any
 from packaging.version import Version
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
-from conformance.environment import PINNED_KERAS
+from conformance.baseline import PINNED_KERAS
 from conformance.paths import Role
 
 from ._source import Source, inline

@@ -192,6 +192,10 @@ PATH = Path(
     requires={"*": ["ai_edge_litert"], "torch": ["litert_torch"]},
     static_on=["torch"],
     apart_on=["torch"],
+    packages={
+        "ai-edge-litert": "google-ai-edge/LiteRT",
+        "litert-torch": "google-ai-edge/litert-torch",
+    },
     standalone=True,
     shipped=True,
     file=FILE,

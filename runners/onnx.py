@@ -33,6 +33,12 @@ PATH = Path(
         "jax": _onnx_runtime.opsets(21, 23),
     },
     ops_on=["torch"],
+    packages={
+        "onnx": "onnx/onnx",
+        "onnxruntime": "microsoft/onnxruntime",
+        "tf2onnx": "onnx/tensorflow-onnx",
+        "jax2onnx": "enpasos/jax2onnx",
+    },
     standalone=True,
     shipped=True,
     alternatives=["onnx_legacy", "onnx_dynamo"],

@@ -35,6 +35,7 @@ PATH = Path(
     requires={"*": ["onnx", "onnxruntime", "onnxscript"]},
     options={"opset": _onnx_runtime.OPSETS, "folding": ["on", "off"]},
     variations={"torch": [*_onnx_runtime.opsets(18, 23), "folding=off"]},
+    packages={"onnxscript": "microsoft/onnxscript"},
     standalone=True,
     file=_onnx_runtime.FILE,
 )

@@ -120,6 +120,7 @@ PATH = Path(
     script,
     export,
     requires={"*": ["openvino"], "jax": ["tensorflow"]},
+    packages={"openvino": "openvinotoolkit/openvino"},
     standalone=True,
     shipped=True,
     file=FILE,

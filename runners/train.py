@@ -7,7 +7,7 @@ import numpy as np
 
 from conformance import Cost, Extras, Loaded, Path, Scene, Script, Subject, to_outputs, trees
 from conformance.judge.compare import Reference
-from conformance.paths import path_named
+from conformance.paths import Role, path_named
 from conformance.records.observation import Failure, Output, Pair
 from conformance.records.spread import MOVES, nudged, with_spread
 from conformance.worker.attempt import attempt
@@ -114,5 +114,5 @@ PATH = Path(
     is_keras=True,
     needs_batch=True,
     can_train=True,
-    learns=True,
+    role=Role.GRADIENTS,
 )

@@ -4,8 +4,8 @@ import numpy as np
 
 from conformance.cases.case_info import CaseInfo
 from conformance.judge.judge import Judge
-from conformance.judge.ledger import Cover, Entry, Ledger
 from conformance.judge.stored_runs import judge_again
+from conformance.ledger.entries import Cover, Entry, Ledger
 from conformance.records.observation import Call, Expectation, Failure, Observation, Output
 from conformance.records.run_folder import Header, Store
 

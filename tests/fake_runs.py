@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from fake_observations import info, right, seen
 
-from conformance.judge.ledger import Ledger
 from conformance.judge.stored_runs import judge_again
+from conformance.ledger.entries import Ledger
 from conformance.records.observation import Failure, Observation
 from conformance.records.run_folder import Header, Store
 

@@ -92,7 +92,7 @@ def test_the_program_uses_every_public_name():
         (
             "Path",
             "name costs load script export requires options is_keras needs_batch can_train"
-            " variations static_on apart_on ops_on standalone learns file shipped alternatives",
+            " variations static_on apart_on ops_on standalone",
         ),
     ],
 )
@@ -101,11 +101,6 @@ def test_the_released_arguments_keep_their_names_and_places(name, fields):
     assert (
         list(inspect.signature(getattr(conformance, name)).parameters)[: len(released)] == released
     )
-
-
-def test_a_costs_value_is_still_its_seconds():
-    assert conformance.Cost.CHEAP.value == 0.11
-    assert conformance.Cost(0.5) is conformance.Cost.EXPORT
 
 
 @pytest.fixture

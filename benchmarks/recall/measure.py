@@ -20,8 +20,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from conformance.baseline import PINNED_KERAS
 from conformance.cases.ids import grid_name
-from conformance.environment import PINNED_KERAS
 from conformance.judge.causes import group
 from conformance.judge.diff import compare_runs
 from conformance.records.run_folder import Store, is_run

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from mutation import Mutant, ObserveMutant, mutants  # type: ignore[import-not-found]
 
-from conformance import environment
+from conformance import environment, packages
 from conformance.cases.case_files import installed_sources
 from conformance.cases.ids import matches
 from conformance.changes import function_map
@@ -28,7 +28,7 @@ from conformance.execute.pool import Limits, Pool, default_jobs
 from conformance.execute.shards import Cell
 from conformance.execute.single_cells import scratch_store
 from conformance.execute.suite import Setup, Suite
-from conformance.judge import ledger_files
+from conformance.ledger import files as ledger_files
 from conformance.tasks import Observe, Select
 
 HERE, BACKENDS = Path(__file__).parent, ("torch", "tensorflow", "jax")
@@ -106,7 +106,7 @@ def main(area: str, count: int, seed: int, seconds: float, jobs: int) -> None:
     os.environ["PYTHONPATH"] = str(HERE)  # For the workers, which import `mutation`.
     keras, sources = environment.find_keras(None), installed_sources()
     source, tally = KerasSource(keras), Counter[str]()
-    ledger = ledger_files.load(ledger_files.BUILT_IN).for_versions(environment.versions(keras))
+    ledger = ledger_files.load(ledger_files.BUILT_IN).for_versions(packages.versions(keras))
     inert = tomllib.loads((HERE / "inert_mutants.toml").read_text(encoding="utf-8"))
     with Pool(keras, Limits(jobs, seconds=60)) as pool:
         runners = [r for r in plan.choose_runners(BACKENDS, []) if not plan.missing_modules(r)]

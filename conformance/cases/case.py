@@ -81,6 +81,10 @@ class Case:
             return False
         return all(map(self._changes_something, self.variant))
 
+    @property
+    def pickable(self) -> bool:
+        return self.legal and not self.ask(self.grid.sampling.slow)
+
     def _changes_something(self, name: str) -> bool:
         if self.grid.kind is Kind.ROUTINE:
             return False

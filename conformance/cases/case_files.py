@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PACKAGE_PREFIX = "_cases_"  # A worker imports each case folder as a package with such a name.
+BUILT_IN_PACKAGES = ("conformance.layers", "conformance.ops", "conformance.training")
+CASE_PACKAGES = (PACKAGE_PREFIX, *BUILT_IN_PACKAGES)  # How the modules of case files begin.
 # The modules of Keras whose classes and functions are tested by routines.
 ROUTINE_MODULES = (
     *("losses", "metrics", "optimizers", "optimizers.schedules", "random"),
@@ -34,8 +36,10 @@ def installed_folders() -> list[Path]:
     return [Path(spec.origin).parent for spec in specs if spec and spec.origin]
 
 
-def built_in_folder() -> Path:
-    return Path(importlib.import_module("conformance.layers").__file__ or "").parent
+@functools.cache
+def built_in_folders() -> dict[Path, str]:
+    """Each with the name of its package."""
+    return {Path(importlib.import_module(n).__file__ or "").parent: n for n in BUILT_IN_PACKAGES}
 
 
 def case_files(folder: Path) -> list[Path]:
@@ -58,5 +62,6 @@ def _grids_by_stem() -> dict[str, str]:
     return {
         file.stem.replace("_", ""): f"{file.parent.name}/{file.stem}"
         for folder in installed_folders()
+        if built_in_folders().get(folder) not in BUILT_IN_PACKAGES[1:]
         for file in case_files(folder)
     }

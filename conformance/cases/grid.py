@@ -76,13 +76,11 @@ _GROUPS: dict[str, Any] = {
 }
 # These are the options of `@case`. The others are set only by the tables of ops and by `check`.
 _OPTIONS = (
-    *("name", "vary", "together", "illegal", "sizes", "smoke", "deep", "own_weights"),
+    *("name", "vary", "together", "illegal", "sizes", "smoke", "slow", "deep", "own_weights"),
     *("shape", "formula", "same_as", "properties", "output_mask", "raises"),
     *("spatial", "masking", "training", "only_moves", "differentiable", "standalone"),
     *("random", "vacuous", "mixes_rows", "repeat", "precision"),
 )
-# These options came later, so where a function has such a parameter, the keyword is an input.
-_LATER_OPTIONS = ("raises", "differentiable", "deep", "standalone", "only_moves")
 
 
 def make_grid(function: Hook, name: str, inputs: Mapping[str, Any], **options: Any) -> Grid:
@@ -105,10 +103,8 @@ def case(**given: Any) -> Callable[[Hook], Grid]:
     """Declares a grid of cases. A keyword that is not an option is an input: see docs/cases.md."""
 
     def declare(function: Hook) -> Grid:
-        taken = set(_parameters(function)[0]).difference(given.get("vary", ()))
-        names = set(_OPTIONS) - taken.intersection(_LATER_OPTIONS)
-        options = {name: value for name, value in given.items() if name in names}
-        inputs = {name: value for name, value in given.items() if name not in names}
+        options = {name: value for name, value in given.items() if name in _OPTIONS}
+        inputs = {name: value for name, value in given.items() if name not in _OPTIONS}
         grid = make_grid(function=function, inputs=inputs, **{"name": function.__name__, **options})
         _validate(grid)
         return grid

@@ -52,6 +52,7 @@ class Sampling:
     # Only then do the tiers pick the hard variants and the `COPY` paths. Keras has faults there
     # that most models meet, and the ledger names them for the built-in cases alone.
     built_in: bool = False
+    slow: bool | Hook = False  # It runs when it is named by its id, and no tier picks it.
     deep: bool = False  # A whole network, which only the full tier has time for.
     sizes: Sequence[Mapping[str, int]] = ()  # These are run besides the chosen sizes.
     only_sizes: Hook | None = None  # These are run in place of the chosen sizes.

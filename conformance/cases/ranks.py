@@ -49,12 +49,12 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
             for index in range(1, len(values))
         ]
         each = [first, *(Case(grid, row) for row in rows)] if up_to >= Rank.ALL else []
-        return {found: Rank.FIRST for found in each if found.legal}
+        return {found: Rank.FIRST for found in each if found.pickable}
     picked = {first: Rank.SMOKE if grid.sampling.smoke else Rank.FIRST}
 
     def add(cases: Iterable[Case | None], rank: Rank) -> None:
         for found in cases:
-            if found is not None and found.legal and rank <= up_to:
+            if found is not None and found.pickable and rank <= up_to:
                 picked.setdefault(found, rank)
 
     if up_to <= Rank.FIRST:
@@ -72,7 +72,7 @@ def pick(grid: Grid, up_to: Rank) -> dict[Case, Rank]:
         # A smoke grid ranks all its variants low, so that the exports meet each variant somewhere.
         central = name in _GRAPH_VARIANTS or grid.sampling.smoke
         candidates = (_case(grid, found.choice, [name]) for found in list(picked))
-        alone = next((found for found in candidates if found.legal), None)
+        alone = next((found for found in candidates if found.pickable), None)
         add([alone], Rank.VALUES if central else Rank.VARIANTS)
     for rank, axes in _CROSSINGS.items():
         if up_to >= rank and grid.kind is Kind.MODEL:
@@ -109,12 +109,12 @@ def _hard(grid: Grid) -> Iterator[Case]:
     widths = [len(values) for values in grid.vary.values()]
     wanted = combinations(widths, [(column,) for column in range(len(widths))])
     first = first_case(grid).choice
-    plain = [first, *cover(widths, wanted, lambda row: Case(grid, row).legal, [first])]
+    plain = [first, *cover(widths, wanted, lambda row: Case(grid, row).pickable, [first])]
     for name in grid.abilities.hard if grid.kind is Kind.OP else variants.HARD:
         variant = frozenset([name, *_NEEDED_WITH.get(name, ())])
         # The dtype that the variant is for may be in no row but one, so each row is tried with it.
         rows = plain if name not in variants.AXES["values"] else _with_dtype(grid, plain, name)
-        legal = (found for row in rows if (found := Case(grid, row, variant)).legal)
+        legal = (found for row in rows if (found := Case(grid, row, variant)).pickable)
         yield from legal if name in _WITH_EVERY_VALUE[grid.kind] else itertools.islice(legal, 1)
 
 
@@ -138,7 +138,7 @@ def _seeded_draws(grid: Grid, done: Iterable[Case]) -> list[Case]:
     def draws(row: Row) -> bool:
         found = trained(row)
         return (
-            found.legal
+            found.pickable
             and found.args.get("seed", 0) is not None
             and found.ask(grid.behaviour.random)
         )
@@ -159,7 +159,7 @@ def _case(grid: Grid, choice: Row, variant: Iterable[str] = ()) -> Case:
 
 def _cover(grid: Grid, groups: Sequence[Sequence[int]], done: Iterable[Case]) -> list[Case]:
     widths = [len(values) for values in grid.vary.values()]
-    legal = functools.cache(lambda row: _case(grid, row).legal)
+    legal = functools.cache(lambda row: _case(grid, row).pickable)
     rows = [found.choice for found in done if found.variant <= {"training"}]
     return [_case(grid, row) for row in cover(widths, combinations(widths, groups), legal, rows)]
 
@@ -187,5 +187,5 @@ def _cross(grid: Grid, axes: Sequence[str], done: Iterable[Case]) -> list[Case]:
         for combination in combinations(widths, groups)
         if all(value for column, value in combination if column >= count)
     }
-    legal = functools.cache(lambda row: to_case(row).legal)
+    legal = functools.cache(lambda row: to_case(row).pickable)
     return [to_case(row) for row in cover(widths, wanted, legal, map(to_row, done))]

@@ -13,7 +13,7 @@ from ..execute.pool import Job, OutOfTime, Pool
 from ..execute.shards import Cell
 from ..execute.suite import Setup, Suite
 from ..judge.diff import Pair, regression
-from ..judge.record_match import find
+from ..ledger.record_match import find
 from ..paths import reference_of
 from ..records.observation import CellName, Failure
 from ..records.run_folder import Store

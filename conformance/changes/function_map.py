@@ -12,10 +12,11 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from .. import baseline
 from ..errors import UsageError, storage_errors
 
 FORMAT = 1
-BUILT_IN = Path(__file__).parent / "maps"
+BUILT_IN = baseline.MAPS
 MapCell = tuple[str, str]  # A case's id and a path.
 
 

@@ -4,10 +4,11 @@ import argparse
 
 from packaging.version import InvalidVersion, Version
 
+from .. import environment
 from ..errors import UsageError
 from ..execute.single_cells import CellRun, try_cell
-from ..explain.bisect import first_changed, releases
 from ..paths import Runner
+from ..releases import ReleaseSearch
 from ..report.terminal import printable
 from . import options
 
@@ -33,7 +34,7 @@ def handle(args: argparse.Namespace) -> int:
     good, bad = _version(args.good), _version(args.bad)
     if good == bad:
         raise UsageError(f"--good and --bad are both {good}. Give two releases.")
-    known = releases()
+    known = [version for version in environment.releases("keras") if version.major >= 3]
     for version in (good, bad):
         if version not in known:
             nearest = [str(other) for other in known if other.release[:2] == version.release[:2]]
@@ -58,8 +59,12 @@ def handle(args: argparse.Namespace) -> int:
         is_bad = cell_run.like(fault) is not None
         return is_bad == (bad > good) if is_bad or _is_good(cell_run, failing) else None
 
-    between = [version for version in known if min(good, bad) <= version <= max(good, bad)]
-    *stepped_over, found = first_changed(between, is_changed)
+    search = ReleaseSearch(
+        max(good, bad), [v for v in known if min(good, bad) < v < max(good, bad)]
+    )
+    while search.untried:
+        search.note(version := search.next_release(), is_changed(version))
+    stepped_over, found = search.stepped_over, search.first
     print(f"The first {'bad' if bad > good else 'fixed'} release is Keras {found}.")
     if stepped_over:
         print(f"It may be an earlier one: {', '.join(map(str, stepped_over))} cannot run the cell.")

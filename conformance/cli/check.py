@@ -5,8 +5,8 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from ..judge import ledger_files
 from ..judge.stored_runs import fixed_entries
+from ..ledger import files as ledger_files
 from ..report.terminal import printable
 from ..scratch import Scratch
 from ..user_model import prepare, run_check

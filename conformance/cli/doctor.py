@@ -6,7 +6,7 @@ import platform
 from collections import defaultdict
 from collections.abc import Sequence
 
-from .. import environment
+from .. import environment, packages
 from ..execute import plan
 from ..execute.broken_imports import BrokenImport, try_import
 from ..execute.pool import Job, Pool
@@ -50,9 +50,9 @@ def handle(args: argparse.Namespace) -> int:
     ]
     missing = {runner: _missing(runner) for runner in runners}
     with options.workers(args) as setup:
-        found = environment.versions(setup.pool.keras)
+        found = packages.versions(setup.pool.keras)
         print(f"Python {platform.python_version()}")
-        for package in environment.PACKAGES:
+        for package in packages.repositories():
             print(f"{package:<26}{found.get(package, 'not installed')}", flush=True)
         cells = [(r, name) for r in runners if not missing[r] for name in TRIVIAL_CASES]
         jobs = [Job(r.backend, str(r), Observe(name, r, (), 0)) for r, name in cells]

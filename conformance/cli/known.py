@@ -6,18 +6,15 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from .. import environment
+from .. import packages
 from ..cases.case_info import CaseInfo
 from ..errors import UsageError
 from ..execute import plan
 from ..execute.single_cells import scratch_store
 from ..execute.suite import Setup, Suite
-from ..explain import verify_ledger
-from ..judge import record_update
 from ..judge.causes import group
-from ..judge.ledger import Entry
-from ..judge.ledger_proposals import propose
 from ..judge.stored_runs import judge_again
+from ..ledger.entries import Entry
 from ..records import output_kinds
 from ..records.output_folder import OutputFolder
 from ..records.run_folder import Store
@@ -25,6 +22,9 @@ from ..records.verdicts import Result
 from ..report.terminal import cause_text, console, count, printable
 from ..scratch import Scratch
 from ..tasks import Select
+from ..upkeep import record as record_update
+from ..upkeep import verify
+from ..upkeep.propose import propose
 from . import known_reading, known_reports, known_since, options
 
 
@@ -134,8 +134,8 @@ def handle_verify(args: argparse.Namespace) -> int:
     kind = output_kinds.scripts(entry.id for entry in entries)
     output = OutputFolder(args.out, kind) if args.out else None
     with options.workers(args) as setup, Scratch() as scratch:
-        versions = environment.versions(setup.pool.keras)
-        obstacles = {entry.id: verify_ledger.obstacle(entry, versions) for entry in entries}
+        versions = packages.versions(setup.pool.keras)
+        obstacles = {entry.id: verify.obstacle(entry, versions) for entry in entries}
         able = [entry for entry in entries if not obstacles[entry.id]]
         if not able:
             raise UsageError(
@@ -143,12 +143,12 @@ def handle_verify(args: argparse.Namespace) -> int:
             )
         print(f"Reproducing {len(able)} of {len(entries)} entries", file=sys.stderr)
         with (output or OutputFolder(scratch.path, kind)).replacing() as folder:
-            problems = verify_ledger.reproduce(setup, able, folder)
-        obstacles |= {e: why for e, why in problems.items() if why == verify_ledger.OTHER_CPUS}
+            problems = verify.reproduce(setup, able, folder)
+        obstacles |= {e: why for e, why in problems.items() if why == verify.OTHER_CPUS}
         able = [entry for entry in able if not obstacles[entry.id]]
         sound = [entry for entry in able if not problems[entry.id]]
         results, cases = (store.read_results(), store.cases()) if store else _claimed(setup, sound)
-    widths = {entry.id: verify_ledger.too_wide(entry, results, cases) for entry in sound}
+    widths = {entry.id: verify.too_wide(entry, results, cases) for entry in sound}
     for entry in entries:
         notes = {"not run": obstacles, "FAILED": problems, "WIDE": widths}
         state, note = next(
@@ -166,7 +166,7 @@ def handle_verify(args: argparse.Namespace) -> int:
 def _claimed(setup: Setup, entries: Sequence[Entry]) -> tuple[list[Result], Mapping[str, CaseInfo]]:
     cases = setup.pool.ask("numpy", Select(setup.sources))
     runners = [runner for runner in plan.choose_runners([], []) if not plan.missing_modules(runner)]
-    cells = verify_ledger.claimed_cells(entries, cases, runners)
+    cells = verify.claimed_cells(entries, cases, runners)
     print(f"Running the {len(cells)} cells in which they claim a silent failure", file=sys.stderr)
     with scratch_store(setup) as store:
         return Suite(setup, store).run(cells), {case.id: case for case, _ in cells}

@@ -5,17 +5,18 @@ import sys
 from collections.abc import Sequence
 from typing import get_args
 
-from .. import environment
+from .. import environment, packages
 from ..cases.case_files import grid_of_layer
 from ..errors import UsageError, suggest
-from ..explain import verify_ledger
-from ..judge import ledger_files, ledger_rank
-from ..judge.ledger import Entry, Status
+from ..ledger import files as ledger_files
+from ..ledger import priority
+from ..ledger.entries import Entry, Status
 from ..paths import all_paths
 from ..report.known_causes_page import described, known_causes_page
 from ..report.markdown_escape import fenced
 from ..report.terminal import printable
 from ..scratch import Scratch
+from ..upkeep import verify
 from . import options
 
 
@@ -99,10 +100,10 @@ def handle_list(args: argparse.Namespace) -> int:
 
     def is_wanted(entry: Entry) -> bool:
         return (
-            (not grids or any(ledger_rank.covers_grid(entry, grid) for grid in grids))
+            (not grids or any(priority.covers_grid(entry, grid) for grid in grids))
             and entry.project in (args.project or [entry.project])
             and entry.status in (args.status or [entry.status])
-            and (not (args.backend or args.path) or any(map(shows_on, ledger_rank.runners(entry))))
+            and (not (args.backend or args.path) or any(map(shows_on, priority.runners(entry))))
         )
 
     def shows_on(runner: tuple[str, str]) -> bool:
@@ -121,7 +122,7 @@ def _grid(layer: str) -> str:
 
 
 def handle_show(args: argparse.Namespace) -> int:
-    entries = ledger_rank.ranked(options.read_ledger(args).entries)
+    entries = priority.ranked(options.read_ledger(args).entries)
     entry, *others = _called([args.entry], entries)
     if others:
         raise UsageError(f"'{args.entry}' names {1 + len(others)} entries. Give one id.")
@@ -132,10 +133,10 @@ def handle_show(args: argparse.Namespace) -> int:
         flush=True,
     )
     with options.workers(args) as setup, Scratch() as scratch:
-        if obstacle := verify_ledger.obstacle(entry, environment.versions(setup.pool.keras)):
+        if obstacle := verify.obstacle(entry, packages.versions(setup.pool.keras)):
             print(printable(f"There is no script: {obstacle}."), file=sys.stderr)
             return 0
-        if problem := verify_ledger.reproduce(setup, [entry], scratch.path)[entry.id]:
+        if problem := verify.reproduce(setup, [entry], scratch.path)[entry.id]:
             print(printable(f"There is no script: {problem}"), file=sys.stderr)
             return 1
         print(fenced((scratch.path / f"{entry.id}.py").read_text(encoding="utf-8"), "python"))

@@ -3,18 +3,20 @@
 import argparse
 from pathlib import Path
 
-from .. import environment
+from .. import packages
 from ..errors import UsageError
 from ..execute.single_cells import try_cell
 from ..execute.suite import Setup
-from ..explain import repro_files, verify_ledger
+from ..explain import repro_files
+from ..explain.run_again import other_runners
 from ..explain.shrink import Shrinker
-from ..judge import ledger_rank
-from ..judge.ledger import Entry
+from ..ledger import priority
+from ..ledger.entries import Entry
 from ..paths import Runner
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import REPRO
 from ..report.terminal import printable
+from ..upkeep import verify
 from . import known_reading, options, repro
 
 
@@ -39,7 +41,7 @@ def register(actions: options.Commands) -> None:
 
 
 def handle(args: argparse.Namespace) -> int:
-    entries = ledger_rank.ranked(known_reading.chosen(args))[: args.first]
+    entries = priority.ranked(known_reading.chosen(args))[: args.first]
     for entry in entries:
         OutputFolder(args.out / entry.id, REPRO)  # Raises for a folder that cannot take the files.
     missed = 0
@@ -54,15 +56,15 @@ def handle(args: argparse.Namespace) -> int:
 
 def _write(setup: Setup, entry: Entry, folder: Path, seconds: float) -> str | None:
     """Returns why there is no report."""
-    if obstacle := verify_ledger.obstacle(entry, environment.versions(setup.pool.keras)):
+    if obstacle := verify.obstacle(entry, packages.versions(setup.pool.keras)):
         return obstacle
     try:
         cell = try_cell(setup, entry.example, Runner.parse(entry.runner))
     except UsageError as error:
         return str(error)
-    original = verify_ledger.failing_cell(entry, cell)
+    original = verify.failing_cell(entry, cell)
     if isinstance(original, str):
         return original
     shrunk = Shrinker(setup, original, seconds).shrink()
-    others = [cell.result, *repro.neighbours(setup, cell)]
+    others = [cell.result, *other_runners(setup, cell)]
     return repro_files.file(setup, shrunk, original, others, folder, entry=entry).problem

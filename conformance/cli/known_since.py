@@ -5,15 +5,14 @@ import sys
 
 from packaging.version import Version
 
-from .. import environment
+from .. import environment, packages
 from ..errors import UsageError
-from ..explain import first_release, verify_ledger
-from ..explain.bisect import releases
-from ..explain.first_release import Search, Sighting
-from ..judge import ledger_files
-from ..judge.ledger import Entry
+from ..ledger import files as ledger_files
+from ..ledger.entries import Entry
 from ..report.known_causes_page import history
 from ..report.terminal import count, printable
+from ..upkeep import edit, since, verify
+from ..upkeep.since import Search, Sighting
 from . import known_reading, options
 
 _OLDEST = Version("3.6")  # That this tool supports.
@@ -36,12 +35,16 @@ def register(actions: options.Commands) -> None:
 
 def handle(args: argparse.Namespace) -> int:
     ledger, keras = options.read_ledger(args), environment.find_keras(None)
-    entries, versions = known_reading.chosen(args), environment.versions(keras)
-    able = [entry for entry in entries if not verify_ledger.obstacle(entry, versions)]
+    entries, versions = known_reading.chosen(args), packages.versions(keras)
+    able = [entry for entry in entries if not verify.obstacle(entry, versions)]
     if not able:
-        obstacle = verify_ledger.obstacle(entries[0], versions)
+        obstacle = verify.obstacle(entries[0], versions)
         raise UsageError(f"No entry can be run here. {entries[0].id}: {obstacle}.")
-    minor = [version for version in releases() if version >= _OLDEST and not version.micro]
+    minor = [
+        version
+        for version in environment.releases("keras")
+        if version >= _OLDEST and not version.micro
+    ]
 
     def start(entry: Entry) -> Search:
         first = entry.since or Version(keras.version)
@@ -50,12 +53,12 @@ def handle(args: argparse.Namespace) -> int:
     def look(release: Version, asking: list[Entry]) -> list[Sighting]:
         print(f"Keras {release}: {count(len(asking), 'example')}", file=sys.stderr, flush=True)
         with options.workers(args, str(release)) as setup:
-            return first_release.sightings(setup, ledger, asking)
+            return since.sightings(setup, ledger, asking)
 
-    homes = ledger_files.homes([*args.known, *ledger_files.BUILT_IN])
-    for search in first_release.settle(list(map(start, able)), look):
+    homes = edit.homes([*args.known, *ledger_files.BUILT_IN])
+    for search in since.settle(list(map(start, able)), look):
         entry = search.entry.dated(search.first, search.passed_in)
-        ledger_files.update(homes[entry.id], entry, ["versions", "passed_in"])
+        edit.update(homes[entry.id], entry, ["versions", "passed_in"])
         print(printable(f"{entry.id}: {history(entry)}"), flush=True)
     print(f"{len(able)} dated; {len(entries) - len(able)} not run")
     return 0

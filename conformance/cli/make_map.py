@@ -1,21 +1,9 @@
 """`map`: makes the map from Keras's functions to the cells that execute them."""
 
 import argparse
-from dataclasses import replace
 
-from ..cases.ranks import Rank
-from ..changes import function_map
-from ..changes.function_map import MapMaker
-from ..changes.keras_source import KerasSource
-from ..errors import UsageError
 from ..execute import plan
-from ..execute.shards import Cell
-from ..execute.single_cells import scratch_store
-from ..execute.suite import Setup, Suite
-from ..paths import Role, Runner, path_named
-from ..records.observation import Observation
-from ..report.progress import progress
-from ..tasks import TRIVIAL_CASES, TraceImport
+from ..upkeep.map import remake
 from . import options
 
 
@@ -40,49 +28,7 @@ def handle(args: argparse.Namespace) -> int:
     runners = [runner for runner in runners if not plan.missing_modules(runner)]
     whole = not (args.patterns or args.layer or args.path or args.tier == "smoke")
     with options.workers(args) as setup:
-        version = setup.pool.keras.version
-        kept = {} if whole else function_map.built_in()
-        for backend in (each.backend for each in runners if each.backend in kept):
-            if kept[backend].keras != version:
-                raise UsageError(
-                    f"The map of {backend} is of Keras {kept[backend].keras}, so cells of"
-                    f" {version} cannot be added to it. Select the whole tier."
-                )
         planned = plan.cells(options.select(setup, args), runners, args.tier, named=bool(args.path))
-        source = KerasSource(setup.pool.keras)
-        defined = [u.name for file in source.files for u in source.units(file) if u.function]
-        for backend in dict.fromkeys(runner.backend for runner in runners):
-            cells = [cell for cell in planned if cell[1].backend == backend and _is_traced(cell)]
-            maker, at_import = _trace(setup, cells), setup.pool.ask(backend, TraceImport())
-            if earlier := kept.get(backend):
-                maker.keep(earlier)
-            is_whole = earlier.whole if earlier else whole
-            found = maker.finish(version, defined, at_import, whole=is_whole)
-            file, ran = function_map.write(backend, found), sum(map(bool, found.functions.values()))
-            print(f"{len(found.cells)} cells run {ran} functions. Wrote {file}")
+        for line in remake(setup, planned, whole=whole):
+            print(line)
     return 0
-
-
-def _is_traced(cell: Cell) -> bool:
-    """A save or an export is slow, and runs much the same code for every case of a grid."""
-    case, runner = cell
-    if runner.role in (Role.REFERENCE, Role.INFERENCE):
-        return True
-    if runner.role is Role.RELOAD:
-        return not (case.variant or runner.options)
-    is_sampled = path_named(runner.path).shipped or case.rank == Rank.SMOKE
-    return is_sampled and case.id == case.grid and not runner.options
-
-
-def _trace(setup: Setup, cells: list[Cell]) -> MapMaker:
-    maker = MapMaker()
-    setup = replace(setup, adapt=lambda task: replace(task, traces=True), witnessed=False)
-    with progress(len(cells)) as count, scratch_store(setup) as store:
-
-        def note(seen: Observation) -> None:
-            count("ran")
-            if seen.functions and seen.case not in TRIVIAL_CASES:
-                maker.add((seen.case, Runner.parse(seen.runner).path), seen.functions)
-
-        Suite(setup, store, on_run=note).run(cells)
-    return maker

@@ -10,8 +10,8 @@ from ..errors import UsageError
 from ..execute import child_command, plan
 from ..judge.causes import Cause
 from ..judge.diff import Runs
-from ..judge.ledger import Ledger
 from ..judge.merge import merge
+from ..ledger.entries import Ledger
 from ..paths import path_named, reference_of
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import NIGHT

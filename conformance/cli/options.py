@@ -18,8 +18,8 @@ from ..errors import UsageError
 from ..execute import devices, plan
 from ..execute.pool import Limits, default_jobs
 from ..execute.suite import Setup, open_setup
-from ..judge import ledger_files
-from ..judge.ledger import Ledger, misspelt_name
+from ..ledger import files as ledger_files
+from ..ledger.entries import Ledger, misspelt_name
 from ..paths import Runner, check_runner
 from ..records.provenance import code_digest
 from ..records.run_folder import is_run

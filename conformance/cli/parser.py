@@ -42,6 +42,13 @@ _COMMANDS = (
     make_map,
     doctor,
 )
+_BY_USER = {
+    "to ship a model": "check export doctor",
+    "to maintain Keras": "run repro bisect diff explore",
+    "to write a backend": "run known merge report night",
+    "to write a library of layers": "run list coverage",
+    "to keep this suite": "known map",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,13 +70,24 @@ def make_parser() -> tuple[argparse.ArgumentParser, options.Commands]:
     parser = _Parser(
         prog="keras-conformance",
         description="Checks that Keras gives one answer on every backend and through every export.",
-        epilog="`keras-conformance COMMAND --help` describes a command, and gives an example.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     version = importlib.metadata.version("keras-conformance")
     parser.add_argument("--version", action="version", version=version)
-    commands: Any = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    commands: Any = parser.add_subparsers(
+        dest="command", required=True, metavar="COMMAND", help="one of those below"
+    )
     for module in _COMMANDS:
         module.register(commands)
+    # argparse has only one list of commands, so theirs gives way to ours.
+    summaries = {each.dest: each.help for each in commands._choices_actions}
+    commands._choices_actions.clear()
+    groups = (
+        "\n".join([f"{who}:", *(f"  {name:<10}{summaries[name]}" for name in names.split())])
+        for who, names in _BY_USER.items()
+    )
+    last = "`keras-conformance COMMAND --help` describes a command, and gives an example."
+    parser.epilog = "\n\n".join([*groups, last])
     return parser, commands
 
 

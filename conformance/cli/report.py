@@ -5,8 +5,8 @@ import functools
 from dataclasses import replace
 from pathlib import Path
 
-from ..judge.ledger import Ledger
 from ..judge.stored_runs import judge_again
+from ..ledger.entries import Ledger
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.run_overview import overview

@@ -4,27 +4,20 @@ import argparse
 import contextlib
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from .. import environment
-from ..changes.keras_source import KerasSource
-from ..changes.suspects import Suspects
 from ..errors import UsageError
-from ..execute import plan
-from ..execute.single_cells import CellRun, try_cell, try_cells
+from ..execute.single_cells import try_cell
 from ..execute.suite import Setup
 from ..explain import issue, repro_files
-from ..explain.shrink import FailingCell, Shrinker, same_fault
-from ..judge import causes
-from ..paths import Runner, all_paths, reference_of
-from ..records.observation import CellName
+from ..explain.run_again import after_cells, failing_cell_of, other_runners, suspects_of
+from ..explain.shrink import Shrinker
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import REPRO
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.terminal import printable, sizes_text
-from ..tasks import Observe
 from ..user_model.blame.subgraph import PART
 from ..user_model.check_run import FOLDER
 from ..user_model.prepare import ARTIFACT
@@ -89,11 +82,11 @@ def handle(args: argparse.Namespace) -> int:
     if needs:
         candidates = [args.case]
     with options.workers(args) as plain, _installed_keras(args, plain) as installed:
-        setup = _after(needs, target, plain)
+        setup = after_cells(needs, target, plain)
         cell_runs = (try_cell(setup, name, runner) for name in candidates)
         cell_run = next((t for t in cell_runs if t.result.failed or t.case.id == args.case), None)
         cell_run = cell_run or try_cell(setup, args.case, runner)
-        original = _failing_cell(cell_run, setup, needs)
+        original = failing_cell_of(cell_run, setup, needs)
         doing = "It needs an earlier cell, so it is not shrunk" if needs else "Shrinking"
         print(
             f"{cell_run.case.id} on {runner}: {original.finding.verdict}. {doing}.", file=sys.stderr
@@ -107,9 +100,9 @@ def handle(args: argparse.Namespace) -> int:
             for r in earlier
             if r.case in (cell_run.case.id, args.case) and r.runner != str(runner)
         ]
-        others = [cell_run.result, *(others or neighbours(setup, cell_run))]
-        release = installed and _after(needs, target, installed)
-        suspects = _suspects(setup, original, earlier or others)
+        others = [cell_run.result, *(others or other_runners(setup, cell_run))]
+        release = installed and after_cells(needs, target, installed)
+        suspects = suspects_of(setup, original, earlier or others)
         written = repro_files.file(setup, shrunk, original, others, args.out, release, suspects)
     shrunk = written.failing
     if written.problem:
@@ -137,14 +130,6 @@ def _installed_keras(args: argparse.Namespace, setup: Setup) -> Iterator[Setup |
             yield installed
 
 
-def _after(needs: tuple[CellName, ...], target: CellName, setup: Setup) -> Setup:
-    def adapt(task: Observe) -> Observe:
-        task = setup.adapt(task)
-        return replace(task, after=needs) if (task.case, str(task.runner)) == target else task
-
-    return replace(setup, adapt=adapt) if needs else setup
-
-
 def _from_check(args: argparse.Namespace, store: Store, results: Sequence[Result]) -> list[str]:
     """The cases to try, from the one that holds least of the user's model to the whole of it.
 
@@ -159,38 +144,3 @@ def _from_check(args: argparse.Namespace, store: Store, results: Sequence[Result
         return [args.case]
     seeded = f"{part[:-1]},data=seeded]" if part.endswith("]") else f"{part}[data=seeded]"
     return [seeded, part, args.case]
-
-
-def _failing_cell(cell_run: CellRun, setup: Setup, needs: tuple[CellName, ...]) -> FailingCell:
-    result = cell_run.result
-    if not result.failed:
-        why = f": {result.findings[0].detail}" if result.findings else ""
-        state = "passes" if result.verdict == "pass" else f"is {result.verdict}"
-        advice = "If it failed in a run, pass that with --run."
-        if needs:
-            advice = f"It ran after {', '.join(case for case, _ in needs)}, as it did in the run."
-        raise UsageError(
-            f"{result.case} {state} on {result.runner} with Keras {setup.pool.keras.version}{why}."
-            f" There is nothing to reproduce. {advice}"
-        )
-    worst = min(result.failures, key=lambda finding: finding.known is not None)
-    return FailingCell(
-        cell_run, cell_run.like(worst, lambda f: same_fault(f, worst)) or worst, needs=needs
-    )
-
-
-def _suspects(setup: Setup, failing: FailingCell, others: Sequence[Result]) -> list[str]:
-    result, cause = failing.cell.result, causes.key(failing.cell.result, failing.finding)
-    alike = [r for r in others if any(causes.key(r, finding) == cause for finding in r.failures)]
-    return Suspects(KerasSource(setup.pool.keras)).of([result, *alike], failing.finding, others)
-
-
-def neighbours(setup: Setup, cell_run: CellRun) -> list[Result]:
-    """Runs the case under a few cheap runners, so that the report can say which ones pass."""
-    backend = cell_run.runner.backend
-    near = [Runner(backend, p.name) for p in all_paths().values() if p.is_keras and p.shipped]
-    near.append(reference_of(plan.witness(backend)))
-    cells = [
-        (cell_run.case, r) for r in near if r != cell_run.runner and plan.applies(cell_run.case, r)
-    ]
-    return [each.result for each in try_cells(setup, cells)]

@@ -16,12 +16,12 @@ from ..execute import devices, plan, shards
 from ..execute.shards import Cell
 from ..execute.suite import Setup, Suite
 from ..judge.judge import forget_causes
-from ..judge.record_match import belongs
 from ..judge.stored_runs import fixed_entries
+from ..ledger.record_match import belongs
 from ..paths import Runner
 from ..records.observation import Observation
 from ..records.provenance import code_digest, difference
-from ..records.run_folder import Header, Store, new_header
+from ..records.run_folder import Header, Store
 from ..records.verdicts import Result
 from ..report import terminal
 from ..report.progress import progress
@@ -245,7 +245,7 @@ def _conclude(args: argparse.Namespace, setup: Setup, store: Store, results: lis
 
 def _header(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -> Header:
     return replace(
-        new_header(setup.pool.keras, args.seed, args.device),
+        setup.header(),
         tier=args.tier,
         runners=list(map(str, runners)),
         patterns=args.patterns,

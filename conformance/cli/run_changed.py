@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from .. import environment
+from .. import packages
 from ..changes import function_map, keras_source
 from ..changes.base import base_keras
 from ..changes.choice import Choice
@@ -86,7 +86,7 @@ def run(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner], heade
         planned = shards.share(planned, *args.shard) if args.shard else planned
         cells = _with_references(choice.pick(planned), planned)
         _check_backends(setup.pool, cells)
-        ledger = options.read_ledger(args).for_versions(environment.versions(keras))
+        ledger = options.read_ledger(args).for_versions(packages.versions(keras))
         base = replace(setup, pool=pool, ledger=ledger)
         with contextlib.closing(
             Store.create(args.out or options.new_run_folder(), header)

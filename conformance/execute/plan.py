@@ -12,12 +12,11 @@ from ..errors import UsageError
 from ..paths import BARE, Cost, Role, Runner, all_paths, check_runner, path_named
 
 _ON_THE_MODEL = (Role.REFERENCE, Role.INFERENCE)
-_FOR_BUILT_IN = (Cost.COPY, Cost.SIDE_COPY)
 TIERS = ("smoke", "standard", "full")
 
 
 def reach(tier: str, cost: Cost = Cost.REFERENCE) -> Rank:
-    return getattr(cost.reach, tier) or Rank.SMOKE
+    return getattr(cost, tier) or Rank.SMOKE
 
 
 def choose_runners(backends: Sequence[str], paths: Sequence[str]) -> list[Runner]:
@@ -88,12 +87,12 @@ def cells(
     cases: Sequence[CaseInfo], runners: Sequence[Runner], tier: str, *, named: bool = False
 ) -> list[tuple[CaseInfo, Runner]]:
     """Paths that were `named` get at least the smoke cases, whatever they cost."""
-    chosen = [r for r in runners if named or getattr(cost(r).reach, tier) is not None]
+    chosen = [r for r in runners if named or getattr(cost(r), tier) is not None]
     found = [
         (case, each)
         for case in cases
         for runner in chosen
-        if applies(case, runner) and (named or case.built_in or cost(runner) not in _FOR_BUILT_IN)
+        if applies(case, runner) and (named or case.built_in or not cost(runner).built_in_only)
         for each in _sampled(case, runner, tier)
     ]
     return list({(case.id, runner): (case, runner) for case, runner in found}.values())

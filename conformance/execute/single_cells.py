@@ -13,7 +13,7 @@ from ..judge.stored_runs import judge_for
 from ..judge.vote import Vote
 from ..paths import Role, Runner, path_named, reference_of
 from ..records.observation import Observation
-from ..records.run_folder import Store, new_header
+from ..records.run_folder import Store
 from ..records.verdicts import Finding, Result
 from ..remedy import remedies_in
 from ..scratch import Scratch
@@ -92,7 +92,7 @@ def try_cell(setup: Setup, case_id: str, runner: Runner) -> CellRun:
 
 @contextlib.contextmanager
 def scratch_store(setup: Setup) -> Iterator[Store]:
-    header = new_header(setup.pool.keras, setup.seed, setup.pool.device)
+    header = setup.header()
     with (
         Scratch() as scratch,
         contextlib.closing(Store.create(scratch.path, header)) as store,

@@ -1,24 +1,27 @@
 """Drives a run: plans the cells, has them observed, judges them, and confirms new failures."""
 
 import contextlib
+import datetime
+import platform
 import shutil
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from .. import environment
+from .. import environment, packages
 from ..cases.case_files import CaseSource
 from ..cases.case_info import CaseInfo
 from ..cases.edits import Edit
-from ..judge import causes, record_match
-from ..judge.ledger import Ledger
+from ..judge import causes
 from ..judge.recurrence import recurs
 from ..judge.stored_runs import VOTING_ROLES, Attempt, StoredCase, judge_cells
+from ..ledger import record_match
+from ..ledger.entries import Ledger
 from ..paths import Role, Runner, path_named, reference_of, role_of
 from ..records.error_text import signature
 from ..records.observation import CellName, Failure, Observation
-from ..records.run_folder import Store
+from ..records.run_folder import Header, Store
 from ..records.verdicts import Result
 from ..tasks import TRIVIAL_CASES, Observe, Task
 from . import devices, earlier_cells, plan
@@ -44,6 +47,17 @@ class Setup:
     witnessed: bool = True
     exports: bool = True  # Otherwise the artifact is given, and no exporter need be installed.
 
+    def header(self) -> Header:
+        system = f"{platform.system()} {platform.machine()}"
+        return Header(
+            seed=self.seed,
+            versions=packages.versions(self.pool.keras),
+            platform=f"{system}, Python {platform.python_version()}",
+            started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            keras=self.pool.keras.given,
+            device=self.pool.device,
+        )
+
 
 @contextlib.contextmanager
 def open_setup(
@@ -59,7 +73,7 @@ def open_setup(
     if device == "cuda":
         devices.check_driver()
     with Pool(found, limits, device) as pool:
-        yield Setup(pool, sources, ledger.for_versions(environment.versions(found)), seed)
+        yield Setup(pool, sources, ledger.for_versions(packages.versions(found)), seed)
 
 
 class Suite:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ..cases.grid import Kind
-from ..judge.ledger import Entry
+from ..ledger.entries import Entry
+from ..packages import repositories
 from ..paths import path_named, reference_of
 from ..records.verdicts import FORMULA, Finding, Result
 from ..report.known_causes_page import fault_in_words, history, prose, upstream
@@ -13,20 +14,6 @@ from ..report.terminal import sizes_text
 from .run_repro import ScriptResult
 from .shrink import FailingCell
 
-_TRACKERS = {
-    "keras": "keras-team/keras",
-    "torch": "pytorch/pytorch",
-    "jax": "jax-ml/jax",
-    "tensorflow": "tensorflow/tensorflow",
-    "tf2onnx": "onnx/tensorflow-onnx",
-    "jax2onnx": "enpasos/jax2onnx",
-    "openvino": "openvinotoolkit/openvino",
-    "keras-openvino": "keras-team/keras-openvino",
-    "litert": "google-ai-edge/LiteRT",
-    "litert-torch": "google-ai-edge/litert-torch",
-    "onnxscript": "microsoft/onnxscript",
-    "onnxruntime": "microsoft/onnxruntime",
-}
 _SYMPTOMS = {
     "wrong_value": "returns wrong values",
     "wrong_shape": "returns the wrong shape",
@@ -108,7 +95,9 @@ def _for_the_filer(failing: FailingCell, entry: Entry | None) -> str:
     """A comment, which the tracker does not show."""
     project = entry.project if entry else _project(failing)
     tracker = (
-        f"https://github.com/{_TRACKERS[project]}/issues" if project in _TRACKERS else text(project)
+        f"https://github.com/{_trackers()[project]}/issues"
+        if project in _trackers()
+        else text(project)
     )
     known = "That is a guess, from where it fails."
     if entry:
@@ -159,7 +148,17 @@ def _project(failing: FailingCell) -> str:
     # Keras is first in line whenever its own code led to the error.
     packages = [line.partition("/")[0] for line in finding.traceback.splitlines()]
     in_layer = "keras/src/layers" in finding.traceback
-    return "keras" if in_layer else next((p for p in packages[::-1] if p in _TRACKERS), "keras")
+    return "keras" if in_layer else next((p for p in packages[::-1] if p in _trackers()), "keras")
+
+
+def _trackers() -> dict[str, str]:
+    """By the name of a package, and by that of its project, as in `litert`."""
+    named = {
+        name: at
+        for name, at in repositories().items()
+        if at and name not in ("numpy", "scipy", "onnx")
+    }
+    return {at.partition("/")[2].lower(): at for at in named.values()} | named
 
 
 def _trimmed(output: str) -> str:

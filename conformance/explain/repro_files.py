@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .. import environment
+from .. import packages
 from ..errors import UsageError, storage_errors
 from ..execute.single_cells import resolve
 from ..execute.suite import Setup
-from ..judge.ledger import Entry
+from ..ledger.entries import Entry
 from ..paths import Runner
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import REPRO
@@ -80,7 +80,7 @@ def _write(
         issue_file.unlink(missing_ok=True)
         return Written(failing, problem)
     passes = tuple(control.place for control in suited)
-    versions = environment.versions(setup.pool.keras)
+    versions = packages.versions(setup.pool.keras)
     report = issue.write(failing, repro.script(), ended, entry, others, versions, passes, suspects)
     name = re.sub(r"\W", "_", entry.id) if entry else "repro"
     test_file.write_text(repro.test(name, suited_backends(failing, parts)), encoding="utf-8")

@@ -175,7 +175,7 @@ def _data(
     lines = [*model_source.weights(parts), *model_source.inputs(parts)]
     if rejected or any(re.search(r"\bexample\b", line) for line in prepare):
         lines.append(f"example = {model_source.packed(parts.scene.inputs, parts.example)}")
-    if not path.is_keras and any("model.export(" in line for line in prepare):
+    if path.shipped and not path.is_keras:  # These are the formats of `model.export`.
         fed = "example" if rejected else "x"
         lines.append(f"model({fed}, training=False)  # Only a model that has run can be exported.")
         if case.repeat > 1:

@@ -11,7 +11,7 @@ from typing import ClassVar
 from .. import environment
 from ..execute.pool import Pool
 from ..judge.causes import symptom
-from ..judge.ledger import mentions
+from ..ledger.entries import mentions
 from ..records.error_text import headline, shareable
 from ..records.verdicts import Finding
 from ..scratch import Scratch

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..cases.case_info import CaseInfo
-from ..judge.ledger import Cover, Ledger, names_case
+from ..ledger.entries import Cover, Ledger, names_case
 from ..paths import reference_of
 from ..records.verdicts import Finding
 

@@ -1,1 +1,1 @@
-"""Turns observations into verdicts, and matches them with the ledger. No framework is imported."""
+"""Turns observations into verdicts. No framework is imported."""

@@ -8,8 +8,8 @@ import numpy as np
 from ..records.differences import Difference, WrongDtype, WrongShape, WrongStructure, WrongValues
 from ..records.observation import Output, Spec
 from ..records.spread import distance
+from ..records.tolerance import NO_ALLOWANCE, Allowance, Tolerance, measure
 from ..records.verdicts import WORST_FIRST, Comparison
-from .tolerance import NO_ALLOWANCE, Allowance, Tolerance, measure
 
 PASS = Comparison("pass")
 

@@ -6,6 +6,9 @@ from dataclasses import dataclass, replace
 
 from ..cases.case_info import CaseInfo
 from ..errors import UsageError
+from ..ledger.entries import Ledger
+from ..ledger.fingerprint import departure, draws_alike
+from ..ledger.record_match import is_by_vote, other_packages
 from ..paths import Role, reference_of, role_of
 from ..records.observation import CellName
 from ..records.run_folder import Store
@@ -13,9 +16,6 @@ from ..records.sentences import make_finding
 from ..records.verdicts import FAILURES, Finding, Result
 from .causes import symptom
 from .compare import Reference
-from .fingerprint import departure, draws_alike
-from .ledger import Ledger
-from .record_match import is_by_vote, other_packages
 from .stored_runs import StoredCase
 
 Pair = tuple[Result, Result]  # Old, new.

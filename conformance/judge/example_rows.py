@@ -7,9 +7,9 @@ from ..records.error_text import headline
 from ..records.observation import Batch, Observation, Use
 from ..records.rows import OutputErrors, Rows
 from ..records.sentences import inconclusive, make_finding
+from ..records.tolerance import Allowance
 from ..records.verdicts import Comparison, Finding
 from .compare import Reference
-from .tolerance import Allowance
 
 # The error of a quantized output, as a share of how much the output varies: in all, and in one
 # column. A file that ignores its input has 1.

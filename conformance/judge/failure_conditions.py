@@ -7,7 +7,7 @@ from typing import Any
 
 from ..cases import variants
 from ..cases.case_info import CaseInfo
-from . import ledger_when
+from ..ledger import when as ledger_when
 
 # The sizes are `None` if the cell failed before any call.
 CaseAtSizes = tuple[CaseInfo, dict[str, int] | None]

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from packaging.version import Version
 
+from ..baseline import PINNED_KERAS
 from ..cases.case_info import CaseInfo
 from ..cases.grid import Kind
-from ..environment import PINNED_KERAS
+from ..ledger.entries import Ledger
 from ..paths import Role, Runner, reference_of
 from ..records.error_text import headline
 from ..records.observation import Extras, Failure, Observation
@@ -24,7 +25,6 @@ from ..records.verdicts import (
 )
 from .checks import CellAtSizes, check_copy, check_gradients, check_inference, check_reference
 from .example_rows import check_rows, check_use
-from .ledger import Ledger
 from .vacuity import vacuity
 from .vote import CheckResult, Vote
 

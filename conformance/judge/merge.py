@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import UsageError
+from ..ledger.entries import Ledger
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import RUN
 from ..records.provenance import difference
 from ..records.run_folder import Store
-from .ledger import Ledger
 from .stored_runs import judge_again
 
 

@@ -7,14 +7,14 @@ from dataclasses import replace
 from enum import IntEnum
 
 from ..cases.case_info import CaseInfo
+from ..ledger import record_match
+from ..ledger.entries import Entry, Ledger
+from ..ledger.fingerprint import Fingerprinter, Mark
 from ..paths import Role, Runner, role_of
 from ..records.observation import Observation
 from ..records.run_folder import Header, Store
 from ..records.verdicts import SILENT, Check, Finding, Result, Verdict
-from . import record_match
-from .fingerprint import Fingerprinter, Mark
 from .judge import Judge
-from .ledger import Entry, Ledger
 from .recurrence import settle
 
 VOTING_ROLES = (Role.REFERENCE, Role.GRADIENTS)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 
 from ..cases.case_info import CaseInfo
 from ..cases.grid import Kind
+from ..ledger.entries import Ledger
 from ..paths import reference_of
 from ..records.observation import Observation, Output
 from ..records.sentences import make_finding
+from ..records.tolerance import Allowance
 from ..records.verdicts import FORMULA, Check, Comparison, Culprit, Finding
 from .compare import Reference, compare_shapes
-from .ledger import Ledger
-from .tolerance import Allowance
 
 # The numpy backend calls JAX for these layers, so there the two backends have one vote.
 _BORROWED = re.compile(r"Conv|(?<!Global)(Average|Max)Pooling")

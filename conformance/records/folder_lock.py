@@ -6,6 +6,7 @@ import weakref
 from pathlib import Path
 
 from ..errors import UsageError
+from ..scratch import lock
 
 
 class Claim:
@@ -14,18 +15,13 @@ class Claim:
     def __init__(self, folder: Path) -> None:
         held = contextlib.ExitStack()
         self._close = weakref.finalize(self, held.close)
-        # Windows and some network file systems have no such lock.
-        with contextlib.suppress(ImportError, OSError):
-            import fcntl
-
+        with contextlib.suppress(OSError):
             held.callback(os.close, handle := os.open(folder, os.O_RDONLY))
-            try:
-                fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if lock(handle, wait=False) is False:
                 self.release()
                 raise UsageError(
                     f"Another command is writing to {folder}. Wait for it, or change --out."
-                ) from None
+                )
 
     def release(self) -> None:
         self._close()

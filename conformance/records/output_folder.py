@@ -14,7 +14,7 @@ from .folder_lock import Claim
 from .output_kinds import OutputKind
 
 # These prove who wrote the files beside them, so they are the last to go and the first to come.
-_PROOFS = ("run.json", "issue.md", MANIFEST)
+_PROOFS = ("run.json", MANIFEST)
 _FIX = "Change --out."
 
 

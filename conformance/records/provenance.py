@@ -10,9 +10,9 @@ from ..environment import Keras
 from .run_folder import Header
 
 _PACKAGE = Path(__file__).parent.parent
-# The first two change no observation. A wheel holds the last two inside the package and a checkout
+# The first two change no observation. A wheel holds the others inside the package and a checkout
 # beside it, so they are hashed by themselves.
-_LEFT_OUT = ("report", "cli", "layers", "runners")
+_LEFT_OUT = ("report", "cli", "layers", "ops", "training", "runners", "remedies")
 
 
 def code_digest(sources: Iterable[CaseSource], keras: Keras) -> str:

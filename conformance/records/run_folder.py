@@ -1,12 +1,10 @@
 """A run folder: `run.json`, the observations, `results.jsonl` and the logs."""
 
 import contextlib
-import datetime
 import functools
 import hashlib
 import io
 import math
-import platform
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
@@ -17,7 +15,6 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import msgspec
 import numpy as np
 
-from .. import environment
 from ..cases.case_info import CaseInfo
 from ..errors import UsageError, storage_errors
 from .authorship import TOOL
@@ -71,17 +68,6 @@ class Header:
     complete: bool = False
     format: int = FORMAT
     tool: str = TOOL
-
-
-def new_header(keras: environment.Keras, seed: int, device: str = "cpu") -> Header:
-    return Header(
-        seed=seed,
-        versions=environment.versions(keras),
-        platform=f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
-        started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
-        keras=keras.given,
-        device=device,
-    )
 
 
 def _damaged(folder: Path, reason: object) -> UsageError:

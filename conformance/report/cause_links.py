@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..judge.causes import Cause, key
-from ..judge.ledger import Entry
+from ..ledger.entries import Entry
 from ..records.verdicts import Finding, Result
 
 

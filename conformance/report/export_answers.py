@@ -8,7 +8,7 @@ from ..cases.case_info import CaseInfo
 from ..judge import failure_conditions
 from ..judge.causes import key
 from ..judge.failure_conditions import CaseAtSizes
-from ..judge.ledger import Entry
+from ..ledger.entries import Entry
 from ..paths import Runner, all_paths
 from ..records.error_text import signature
 from ..records.observation import CellName

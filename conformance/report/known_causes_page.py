@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from ..judge.ledger import Entry, Ledger, Refusal, Status
-from ..judge.ledger_rank import is_silent, ranked, ranks, worst
+from ..ledger.entries import Entry, Ledger, Refusal, Status
+from ..ledger.priority import is_silent, ranked, ranks, worst
 from .markdown_escape import code, text
 
 _FIRST = 20

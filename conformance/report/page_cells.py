@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..judge.ledger import Ledger
 from ..judge.stored_runs import judge_for
+from ..ledger.entries import Ledger
 from ..paths import Runner
 from ..records.error_text import headline
 from ..records.observation import CellName

@@ -7,9 +7,9 @@ from pathlib import Path
 from ..errors import UsageError
 from ..judge.causes import Cause, group
 from ..judge.diff import Runs, compare
-from ..judge.ledger import Entry, Ledger
-from ..judge.ledger_rank import ranks
 from ..judge.stored_runs import fixed_entries
+from ..ledger.entries import Entry, Ledger
+from ..ledger.priority import ranks
 from ..records.observation import CellName
 from ..records.provenance import difference
 from ..records.run_folder import Header, Store

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from ..cases.case_info import CaseInfo
 from ..judge.causes import Cause, group
-from ..judge.ledger import Entry
+from ..ledger.entries import Entry
 from ..records.sentences import CHANGES, LOOSENESS
 from ..records.verdicts import WORST_FIRST, Finding, Result
 

@@ -15,7 +15,7 @@ from ..errors import UsageError, storage_errors
 from ..execute import devices
 from ..execute.pool import Limits, default_jobs
 from ..execute.suite import Setup, open_setup
-from ..judge import ledger_files
+from ..ledger import files as ledger_files
 from ..scratch import Scratch
 from . import input_files, live_model, prepare, run_check
 from .example import Example, from_arrays, read_example

@@ -12,12 +12,12 @@ from pathlib import Path
 from ..cases.case_info import CaseInfo
 from ..execute import plan
 from ..execute.suite import Setup, Suite
-from ..judge import ledger_files
-from ..judge.ledger import Ledger
 from ..judge.stored_runs import judge_cells
+from ..ledger import files as ledger_files
+from ..ledger.entries import Ledger
 from ..paths import Role, Runner, path_named, role_of
 from ..records.observation import Observation
-from ..records.run_folder import Store, new_header
+from ..records.run_folder import Store
 from ..records.verdicts import WORST_FIRST, Result
 from ..scratch import Scratch
 from ..tasks import Observe
@@ -43,7 +43,7 @@ def scratch_run(
     request: Request, profile: ModelProfile, setup: Setup, home: Path
 ) -> Iterator["CheckRun"]:
     """A run that leaves nothing behind. `home` holds the profile's files."""
-    header = new_header(setup.pool.keras, setup.seed, setup.pool.device)
+    header = setup.header()
     with Scratch() as scratch, contextlib.closing(Store.create(scratch.path, header)) as store:
         moved = prepare.move(profile, home, scratch.path / FOLDER)
         yield CheckRun(request, moved, setup, store, scratch.path)

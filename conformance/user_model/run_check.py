@@ -9,7 +9,7 @@ from ..errors import UsageError
 from ..execute.suite import Setup
 from ..records import output_kinds
 from ..records.output_folder import OutputFolder
-from ..records.run_folder import Store, new_header
+from ..records.run_folder import Store
 from . import prepare
 from .check_run import FOLDER, CheckRun, artifact_folder
 from .exporting import advice
@@ -35,7 +35,7 @@ def check(
     say: Callable[[str], None] = lambda line: None,
 ) -> CheckReport:
     """The `profile` was prepared in `staging`. `say` gets progress."""
-    header = new_header(setup.pool.keras, setup.seed, setup.pool.device)
+    header = setup.header()
     header = replace(header, model=request.name, runners=list(map(str, request.runners())))
     with (
         output_folder(request, out).replacing() as aside,

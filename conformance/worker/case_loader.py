@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ..cases import ids
 from ..cases.case import Case
-from ..cases.case_files import PACKAGE_PREFIX, CaseSource, built_in_folder, case_files
+from ..cases.case_files import PACKAGE_PREFIX, CaseSource, built_in_folders, case_files
 from ..cases.grid import Grid, Table
 from ..errors import UsageError
 
@@ -43,21 +43,28 @@ def _grids_of(source: CaseSource) -> list[Grid]:
 
 
 def import_case_files(folder: Path) -> list[Grid]:
-    # A package of its own lets case files share helpers, and shadows nobody's `layers` module.
-    package = types.ModuleType(f"{PACKAGE_PREFIX}{zlib.crc32(bytes(folder)):x}")
-    package.__path__ = [str(folder)]
-    sys.modules[package.__name__] = package
-    importlib.invalidate_caches()
-    grids, is_built_in = [], folder == built_in_folder()
+    is_built_in = folder in built_in_folders()
+    package = built_in_folders()[folder] if is_built_in else _package_for(folder)
+    grids = []
     for file in case_files(folder):
         parts = file.relative_to(folder).with_suffix("").parts
-        module = _import(".".join([package.__name__, *parts]), file, folder)
-        family = ids.family_name("/".join(parts[:-1]) or folder.name)
+        module = _import(".".join([package, *parts]), file, folder)
+        by_folder = ids.family_name("/".join(parts[:-1]) or folder.name)
+        family = getattr(sys.modules[str(module.__package__)], "FAMILY", by_folder)
         for grid in _defined_in(module):
             sampling = dataclasses.replace(grid.sampling, built_in=is_built_in)
             name = f"{family}/{grid.name}"
             grids.append(dataclasses.replace(grid, name=name, file=str(file), sampling=sampling))
     return grids
+
+
+def _package_for(folder: Path) -> str:
+    """A package of its own lets case files share helpers, and shadows nobody's `layers` module."""
+    package = types.ModuleType(f"{PACKAGE_PREFIX}{zlib.crc32(bytes(folder)):x}")
+    package.__path__ = [str(folder)]
+    sys.modules[package.__name__] = package
+    importlib.invalidate_caches()
+    return package.__name__
 
 
 def _defined_in(module: types.ModuleType) -> Iterator[Grid]:

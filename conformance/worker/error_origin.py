@@ -10,7 +10,7 @@ import traceback
 from types import FrameType
 from typing import Any
 
-from ..cases.case_files import PACKAGE_PREFIX
+from ..cases.case_files import CASE_PACKAGES, PACKAGE_PREFIX
 from ..records.observation import Stage
 
 SHRUNK_MODULE = f"{PACKAGE_PREFIX}shrunk"  # Holds a program that the shrinker has edited.
@@ -109,10 +109,10 @@ def _module(frame: FrameType) -> str:
 
 def owner_of(module: str) -> Owner:
     package = module.partition(".")[0]
+    if module.startswith(CASE_PACKAGES):
+        return Owner.SHRINKER if package == SHRUNK_MODULE else Owner.CASE
     if package == "conformance":
         return Owner.TOOL
-    if package.startswith(PACKAGE_PREFIX):
-        return Owner.SHRINKER if package == SHRUNK_MODULE else Owner.CASE
     if package in _NEUTRAL:
         return Owner.NEUTRAL
     is_runner = any(f"{module}.".startswith(f"{name}.") for name in _runner_modules())

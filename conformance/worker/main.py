@@ -18,7 +18,7 @@ from multiprocessing.reduction import recv_handle
 from pathlib import Path
 
 from .. import environment
-from ..cases.case_files import CaseSource, built_in_folder
+from ..cases.case_files import CaseSource, built_in_folders
 from ..errors import ToolFault, UsageError, storage_problem
 from ..scratch import remove_scratch
 from ..tasks import Task, WorkerContext, worker_command
@@ -80,7 +80,7 @@ def _import_keras() -> UsageError | None:
     importlib.import_module(".observe", __package__)  # Once, for all workers.
     # Others' case files may start a framework's threads, so each worker reads those for itself.
     with contextlib.suppress(UsageError):
-        load([CaseSource(str(built_in_folder()))])
+        load([CaseSource(str(folder)) for folder in built_in_folders()])
     return None
 
 

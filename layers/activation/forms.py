@@ -9,7 +9,7 @@ from conformance import Tensor
 from conformance.cases.grid import Table, routine
 
 from .._routines import COPIES, functions
-from ..keeping._catalogue import CATALOGUE, about, built, make, recipes, takes
+from ..every_layer._catalogue import CATALOGUE, about, built, make, recipes, takes
 from ..recurrent import _given
 from ..recurrent._given import assign, recurrent
 

@@ -205,7 +205,7 @@ CASES = Table(
                 **_LAYOUTS,
                 "way": functions(batched, one_by_one, in_tf_data, in_inference, copied),
             },
-            illegal=_idle,
+            slow=_idle,
             random=True,
             properties=[boxes_follow, masks_follow, labels_stay],
             about=lambda mover: [MOVERS[mover][0]],
@@ -220,7 +220,7 @@ CASES = Table(
                 **_LAYOUTS,
                 "way": functions(batched, in_tf_data, copied),
             },
-            illegal=lambda layer, way: layer != "MixUp" and way == "in_tf_data",  # Those are slow.
+            slow=lambda layer, way: layer != "MixUp" and way == "in_tf_data",
             random=True,
             properties=[
                 labels_are_shares,

@@ -112,10 +112,8 @@ CASES = Table(
             "chances",
             _SEED,
             vary={"layer": list(CERTAIN), "factor": [0.8, (0.6, 1.0)]},
-            # One takes no range, and the other is slow.
-            illegal=lambda layer, factor: (
-                layer[6:] in ("Grayscale", "Perspective") and factor != 0.8
-            ),
+            illegal=lambda layer, factor: layer == "RandomGrayscale" and factor != 0.8,
+            slow=lambda layer, factor: layer == "RandomPerspective" and factor != 0.8,
             random=True,
             properties=[acts_that_often],
             about=lambda layer: [layer],

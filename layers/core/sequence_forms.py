@@ -7,7 +7,7 @@ import numpy as np
 
 from conformance.cases.grid import Table, routine
 
-from ..keeping._catalogue import BATCH, CATALOGUE, about, built, make, recipes, takes
+from ..every_layer._catalogue import BATCH, CATALOGUE, about, built, make, recipes, takes
 
 
 def listed(value: Any) -> Any:

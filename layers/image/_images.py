@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from conformance import Dim, Tensor, values
+from conformance.records.tolerance import share_for_properties
 
 # One pair of axes for every layer, so that a compiler meets few shapes.
 HEIGHT, WIDTH = Dim("height", min=4), Dim("width", min=6)
@@ -111,8 +112,8 @@ def corners(x: list[np.ndarray], form: str) -> np.ndarray:
 
 
 def slack(x: np.ndarray, variant: frozenset[str]) -> float:
-    """The error that a property allows, since no spread can be measured on a random output."""
-    return float(np.abs(x).max()) * (0.15 if any("16" in name for name in variant) else 2e-4)
+    """The error that a property allows."""
+    return float(np.abs(x).max()) * share_for_properties(variant)
 
 
 def near(found: np.ndarray, wanted: np.ndarray, variant: frozenset[str]) -> bool:

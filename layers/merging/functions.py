@@ -8,7 +8,7 @@ import numpy as np
 from conformance import Tensor
 from conformance.cases.grid import Table, routine
 
-from ..keeping._probe import Probe
+from ..every_layer._probe import Probe
 
 _MERGES: dict[str, Any] = {
     "add": np.add,

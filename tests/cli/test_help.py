@@ -26,3 +26,8 @@ def test_a_command_has_a_description_a_valid_example_and_a_text_for_each_flag(co
     assert PARSER.parse_args(shlex.split(example)[1:]).handle
     flags = [a for a in command._actions if not isinstance(a, argparse._SubParsersAction)]
     assert [flag.dest for flag in flags if not flag.help or flag.help.startswith("default")] == []
+
+
+def test_the_help_lists_every_command_under_some_user():
+    listed = {line.split()[0] for line in PARSER.epilog.splitlines() if line.startswith("  ")}
+    assert listed == set(make_parser()[1].choices)

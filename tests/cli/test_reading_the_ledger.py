@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from conformance import environment
 from conformance.changes.keras_source import KerasSource
-from conformance.judge import ledger_files
-from conformance.judge.ledger_rank import is_silent, ranked
+from conformance.ledger import files as ledger_files
+from conformance.ledger.priority import is_silent, ranked
 from conformance.report.known_causes_page import described
 
 ENTRIES = ledger_files.load(ledger_files.BUILT_IN).entries

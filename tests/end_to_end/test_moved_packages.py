@@ -5,7 +5,7 @@ import os
 import pytest
 from command_line import case_folder, cli, results
 
-from conformance import environment
+from conformance import environment, packages
 
 DROPPING = """
 import importlib.abc, importlib.util, os, sys
@@ -58,7 +58,7 @@ def test_a_retired_path_is_unavailable_and_require_accepts_it(tmp_path):
 def test_a_surprise_is_named_and_a_format_that_it_breaks_fails(tmp_path):
     done, verdicts = run(tmp_path, "torch.jit.trace torch.export.save", "torch_export", "openvino")
     assert verdicts == {"torch/torch_export": "unavailable", "torch/openvino": "error"}
-    version = environment.versions(environment.find_keras(None))["torch"]
+    version = packages.versions(environment.find_keras(None))["torch"]
     assert (
         f"NOT JUDGED  torch/torch_export  mine/doubled  unavailable: torch {version}" in done.stdout
     )

@@ -4,7 +4,7 @@ import pytest
 from command_line import cli
 from packaging.version import Version
 
-from conformance.explain.bisect import first_changed
+from conformance.releases import ReleaseSearch
 
 
 @pytest.mark.slow
@@ -12,6 +12,13 @@ def test_bisect_names_the_release_that_fixed_the_transposed_convolution():
     cell = ["convolution/conv2d_transpose[strides=2,padding=same]", "--runner", "torch/eager"]
     done = cli("bisect", *cell, "--bad", "3.14.0", "--good", "3.15.0")
     assert "The first fixed release is Keras 3.15.0." in done.stdout
+
+
+def first_changed(releases, is_changed):
+    search = ReleaseSearch(releases[-1], releases[1:-1])
+    while search.untried:
+        search.note(release := search.next_release(), is_changed(release))
+    return [*search.stepped_over, search.first]
 
 
 def test_bisect_steps_over_releases_that_cannot_run_the_cell():

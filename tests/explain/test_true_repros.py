@@ -16,7 +16,7 @@ from conformance.execute.suite import Setup
 from conformance.explain import repro_script, run_repro
 from conformance.explain.run_repro import RunScript, ScriptResult
 from conformance.explain.shrink import FailingCell, Shrinker
-from conformance.judge.ledger import Ledger
+from conformance.ledger.entries import Ledger
 from conformance.paths import Runner
 from conformance.records import law_names
 

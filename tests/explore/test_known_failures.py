@@ -1,6 +1,6 @@
 from conformance.cases.case_info import CaseInfo
 from conformance.explore.known_failures import is_explained, is_foretold
-from conformance.judge.ledger import Cover, Entry, Ledger
+from conformance.ledger.entries import Cover, Entry, Ledger
 from conformance.records.verdicts import Finding
 
 

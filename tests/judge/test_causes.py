@@ -3,10 +3,10 @@ import itertools
 import pytest
 from fake_observations import info, judge, raises, right, seen, wrong
 
-from conformance.judge import ledger_files
 from conformance.judge.causes import group
-from conformance.judge.ledger_proposals import propose
+from conformance.ledger import files as ledger_files
 from conformance.records.error_text import headline, signature
+from conformance.upkeep.propose import propose
 
 
 def run(ledger=None):

@@ -3,7 +3,7 @@
 import numpy as np
 from fake_observations import entry, judge, seen
 
-from conformance.judge.ledger import Ledger
+from conformance.ledger.entries import Ledger
 from conformance.records.differences import WrongDtype
 from conformance.records.observation import Spec
 

@@ -17,8 +17,8 @@ from fake_observations import (
 )
 
 from conformance.cases.grid import Kind
-from conformance.judge.ledger import Ledger, Refusal
 from conformance.judge.stored_runs import fixed_entries
+from conformance.ledger.entries import Ledger, Refusal
 from conformance.records.observation import Call, Expectation, Observation, Spec, Use
 
 EAGER = seen("torch/eager", formula=right)

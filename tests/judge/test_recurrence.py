@@ -6,8 +6,8 @@ import pytest
 from fake_observations import SIZES, entry, raises, right, seen, stored, wrong
 
 from conformance.execute.earlier_cells import fewest
-from conformance.judge.ledger import Ledger
 from conformance.judge.stored_runs import Attempt
+from conformance.ledger.entries import Ledger
 
 EARLIER = (("family/other", "torch/onnx"),)
 

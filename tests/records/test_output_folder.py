@@ -20,7 +20,7 @@ from conformance.records.run_folder import Header, Store
 
 @pytest.fixture
 def released(tmp_path):
-    return shutil.copytree(ROOT / "tests/data/released-9c76e2e", tmp_path / "released")
+    return shutil.copytree(ROOT / "tests/data/released-21e8089", tmp_path / "released")
 
 
 def contents(folder):

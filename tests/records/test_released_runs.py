@@ -7,8 +7,11 @@ import pytest
 from command_line import ROOT, cli, results
 
 from conformance.cases.grid import Kind
-from conformance.judge import ledger_files
+from conformance.judge.stored_runs import judge_again
+from conformance.ledger import files as ledger_files
 from conformance.records.run_folder import Store
+from conformance.user_model.exporting.destination import Destination
+from conformance.user_model.profile import read_profile
 
 
 @pytest.fixture
@@ -94,3 +97,28 @@ def test_a_released_check_gives_a_repro_of_the_layer_that_it_blamed(released):
     assert done.returncode == 0, done.stderr
     script = (released / "again/repro.py").read_text()
     assert script.count("layers.") == script.count("layers.Conv2D(") == 1
+
+
+@pytest.fixture
+def second(tmp_path):
+    """A copy of what commit 21e8089 wrote."""
+    return shutil.copytree(ROOT / "tests/data/released-21e8089", tmp_path / "released")
+
+
+def test_the_second_releases_run_check_and_night_open(second):
+    assert cli("merge", "run", "--out=merged", cwd=second).returncode == 0
+    assert as_read(second / "merged") == as_read(second / "run")
+    assert cli("report", "check", "--out=site", cwd=second).returncode == 0
+    assert read_profile(second / "check/model").sizes[0]["steps"] == 5
+    flags = ["--backend=numpy", "--collect=night/shards", "--before=night", "--out=tonight"]
+    assert "The night is green" in cli("night", *flags, cwd=second).stdout
+
+
+def test_its_record_still_holds_its_run(second):
+    ledger, store = ledger_files.load([second / "ledger.toml"]), Store.open(second / "run")
+    assert [r.recorded for r in judge_again(store, ledger) if r.known == "mine"] == [True]
+
+
+def test_its_export_may_be_replaced(second):
+    (second / "tiny.onnx.json").touch()  # A checkout keeps no times.
+    assert Destination(second / "tiny.onnx", "onnx", []).file.exists()

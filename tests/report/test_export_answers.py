@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from fake_observations import entry, info, judge, raises, right, seen, wrong
 
-from conformance.judge.ledger import Cover, Entry, Ledger, Refusal
+from conformance.ledger.entries import Cover, Entry, Ledger, Refusal
 from conformance.records.observation import Extras, Spec
 from conformance.report.export_answers import answers
 

@@ -9,7 +9,7 @@ from fake_observations import entry, raises, right, wrong
 from fake_runs import zeros
 
 from conformance.cli.main import main
-from conformance.judge.ledger import Ledger
+from conformance.ledger.entries import Ledger
 from conformance.report import night
 from conformance.report.junit import junit
 from conformance.report.run_overview import overview

@@ -11,7 +11,7 @@ from fake_runs import write_run
 from playwright.sync_api import expect, sync_playwright
 
 from conformance.cli.main import main
-from conformance.judge.ledger import Ledger, Refusal
+from conformance.ledger.entries import Ledger, Refusal
 
 NASTY = "</script><img src=x onerror=alert(1)> | `a` {{script}} \x1b"
 CONV, ODD = "mine/conv2d", "mine/odd[text=</script>&]"

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 from command_line import case_folder, cli, results
-from conformance.runners._formula_slopes import expected_gradients
-from conformance.runners._gradients import pattern
 
 from conformance.records.observation import Output
+from conformance.runners._formula_slopes import expected_gradients
+from conformance.runners._gradients import pattern
 
 OPS = """
 from conformance.cases.grid import Table, routine

@@ -4,8 +4,9 @@ import numpy as np
 import onnx
 import pytest
 from command_line import case_folder, cli, refused, results, without_tensorflow
-from conformance.runners._onnx_audit import audit, open_up
 from onnx import TensorProto, helper
+
+from conformance.runners._onnx_audit import audit, open_up
 
 LAYERS = """
 class Miscounted(layers.Layer):

@@ -8,9 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pytest
-from conformance.runners._source import Source, expression, inline
 
 from conformance import environment
+from conformance.runners._source import Source, expression, inline
 
 # The module that each backend needs, and the paths and models that Keras fails on there.
 BACKENDS = {

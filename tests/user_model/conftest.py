@@ -8,7 +8,7 @@ from command_line import without_tensorflow
 
 from conformance.execute.pool import Limits
 from conformance.execute.suite import open_setup
-from conformance.judge import ledger_files
+from conformance.ledger import files as ledger_files
 from conformance.user_model import run_check
 from conformance.user_model.example import Example, read_example
 from conformance.user_model.input_files import find_source

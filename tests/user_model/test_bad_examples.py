@@ -12,7 +12,7 @@ from conformance import environment
 from conformance.errors import UsageError
 from conformance.execute.pool import Limits, Pool
 from conformance.execute.suite import Setup
-from conformance.judge.ledger import Ledger
+from conformance.ledger.entries import Ledger
 from conformance.user_model import input_files, prepare
 from conformance.user_model.example import from_arrays, read_example
 from conformance.user_model.request import Request

@@ -6,8 +6,8 @@ from conformance.cases.case_files import installed_sources
 from conformance.execute.pool import Limits
 from conformance.execute.single_cells import scratch_store
 from conformance.execute.suite import Suite, open_setup
-from conformance.judge import ledger_files
-from conformance.judge.ledger import Ledger
+from conformance.ledger import files as ledger_files
+from conformance.ledger.entries import Ledger
 from conformance.paths import Runner
 from conformance.remedy import all_remedies
 from conformance.tasks import Select

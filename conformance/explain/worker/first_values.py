@@ -3,7 +3,7 @@
 import sys
 from typing import Any
 
-from ...cases.case_files import PACKAGE_PREFIX
+from ...cases.case_files import CASE_PACKAGES
 
 _NOTED: dict[str, dict[str, Any]] = {}
 
@@ -11,7 +11,7 @@ _NOTED: dict[str, dict[str, Any]] = {}
 def note_first_values() -> None:
     """Call this once the case files are imported, and before a model is built."""
     for name, module in list(sys.modules.items()):
-        if name.startswith(PACKAGE_PREFIX) and name not in _NOTED:
+        if name.startswith(CASE_PACKAGES) and name not in _NOTED:
             own = {key: value for key, value in vars(module).items() if not key.startswith("__")}
             _NOTED[name] = _copied(own, {})
 

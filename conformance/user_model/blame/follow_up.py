@@ -11,7 +11,7 @@ from ...execute import plan
 from ...execute.pool import Job
 from ...execute.single_cells import scratch_store
 from ...execute.suite import Setup, Suite
-from ...judge.ledger import Ledger
+from ...ledger.entries import Ledger
 from ...paths import Role, Runner, role_of
 from ...records.verdicts import Result
 from ...tasks import Resolve

@@ -6,7 +6,7 @@ from ...cases.case_files import grid_of_layer
 from ...cases.case_info import CaseInfo
 from ...cases.tensors import BATCH
 from ...errors import UsageError
-from ...judge.ledger import Entry, Ledger
+from ...ledger.entries import Entry, Ledger
 from ...records.verdicts import Finding
 from .search import Culprit
 

@@ -6,12 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ... import environment
+from ... import packages
 from ...cases.tensors import BATCH
 from ...errors import UsageError, suggest
 from ...execute.pool import OutOfTime
 from ...execute.suite import Setup
-from ...judge.ledger import Ledger
+from ...ledger.entries import Ledger
 from ..blame import follow_up
 from ..check_run import CheckRun, scratch_run
 from ..profile import ModelProfile
@@ -39,7 +39,7 @@ def export(
     _check_usable(request, profile, fixed)
     # No ledger can excuse a file that is to be shipped.
     request = replace(request, keep=True, accepts=False)
-    versions, file = environment.versions(setup.pool.keras), str(destination.file)
+    versions, file = packages.versions(setup.pool.keras), str(destination.file)
     report = ExportReport(request.name, file, request.format, profile, versions)
     setup.pool.deadline = time.monotonic() + 60 * minutes
     for each in [profile, *([profile.with_fixed(dict(fixed))] if fixed else [])]:

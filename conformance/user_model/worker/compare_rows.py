@@ -10,8 +10,8 @@ import numpy as np
 
 from ...judge.compare import Reference, compare_shapes
 from ...judge.example_rows import compare_batch
-from ...judge.tolerance import Allowance
 from ...records.observation import Batch, Failure, Observation
+from ...records.tolerance import Allowance
 from ...worker.attempt import attempt
 from ...worker.observe import with_own_spread
 from ...worker.seeded_model import SeededModel

@@ -1,0 +1,1 @@
+"""All that writes or proves the baseline: the ledger, the record and the map."""

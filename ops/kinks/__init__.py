@@ -1,0 +1,3 @@
+"""The gradients of ops at their kinks and jumps, and within constraints on their inputs."""
+
+FAMILY = "gradients"

@@ -1,0 +1,3 @@
+"""`fit`, `evaluate`, `predict` and their kin."""
+
+FAMILY = "training"
