@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from conformance import environment
+from conformance import environment, packages
 from conformance.cases.case_info import CaseInfo
 from conformance.execute.pool import Job, Limits, Pool
 from conformance.execute.suite import Setup, Suite

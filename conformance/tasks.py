@@ -21,7 +21,8 @@ TRIVIAL_CASES = ("_probe/dense", "_probe/relu")
 
 
 class Task(Protocol):
-    entry: ClassVar[str]
+    @property
+    def entry(self) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -89,27 +90,6 @@ class Resolve:
 
 
 @dataclass(frozen=True)
-class ListLayers:
-    """Returns each public layer class, with the arguments of its constructor and its call."""
-
-    entry: ClassVar[str] = "conformance.worker.api_census:list_layers"
-
-
-@dataclass(frozen=True)
-class ListOps:
-    """Returns each public function of `keras.ops` once, with its arguments."""
-
-    entry: ClassVar[str] = "conformance.worker.api_census:list_ops"
-
-
-@dataclass(frozen=True)
-class ListTrainingApi:
-    """Returns each public loss, metric, optimizer and the like once, with its arguments."""
-
-    entry: ClassVar[str] = "conformance.worker.api_census:list_training_api"
-
-
-@dataclass(frozen=True)
 class ListUses:
     """Returns each case's layers or op and, as `Layer.argument`, the arguments that it sets."""
 
@@ -120,17 +100,17 @@ class ListUses:
 
 
 @dataclass(frozen=True)
-class TraceImport:
-    """Returns the functions of Keras that run while it is imported."""
+class Ask:
+    """A question that needs no arguments. Its function says what it returns."""
 
-    entry: ClassVar[str] = "conformance.worker.trace:trace_import"
+    entry: str
 
 
-@dataclass(frozen=True)
-class SeesGpu:
-    """Returns whether the backend has a GPU to run on."""
-
-    entry: ClassVar[str] = "conformance.worker.gpu:sees_gpu"
+LIST_LAYERS = Ask("conformance.worker.api_census:list_layers")
+LIST_OPS = Ask("conformance.worker.api_census:list_ops")
+LIST_TRAINING_API = Ask("conformance.worker.api_census:list_training_api")
+TRACE_IMPORT = Ask("conformance.worker.trace:trace_import")
+SEES_GPU = Ask("conformance.worker.gpu:sees_gpu")
 
 
 def worker_command(role: str, channel: int, lifeline: int, scratch: str) -> list[str]:

@@ -18,7 +18,7 @@ from ..paths import reference_of
 from ..records.observation import CellName, Failure
 from ..records.run_folder import Store
 from ..records.verdicts import FAILURES, Result
-from ..tasks import ListOps, Observe
+from ..tasks import LIST_OPS, Observe
 
 # A batch starts small, to show the first regression soon, and grows, since each ends in a wait.
 _FIRST_BATCH = 2.0  # In a plan's estimated seconds, for each worker.
@@ -105,7 +105,7 @@ class Comparison:
 
 
 def check_imports(pool: Pool, backend: str) -> None:
-    (answer,) = pool.gather([Job(backend, "questions", ListOps())])
+    (answer,) = pool.gather([Job(backend, "questions", LIST_OPS)])
     if isinstance(answer, Failure):
         place = answer.traceback.rpartition("\n")[2]
         raise UsageError(

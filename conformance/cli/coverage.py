@@ -15,7 +15,7 @@ from ..paths import all_paths
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.api_coverage import measure, read_reasons
-from ..tasks import ListLayers, ListOps, ListTrainingApi, ListUses, Select
+from ..tasks import LIST_LAYERS, LIST_OPS, LIST_TRAINING_API, ListUses, Select
 from . import coverage_lines, options
 
 
@@ -79,9 +79,9 @@ def _compare_with_api(args: argparse.Namespace) -> int:
         sampled = {
             c.id for c in cases if c.kind is not Kind.OP or c.rank <= Rank.VALUES or args.runs
         }
-        ops = setup.pool.ask("numpy", ListOps())
-        training = setup.pool.ask("numpy", ListTrainingApi())
-        offered = setup.pool.ask("numpy", ListLayers())
+        ops = setup.pool.ask("numpy", LIST_OPS)
+        training = setup.pool.ask("numpy", LIST_TRAINING_API)
+        offered = setup.pool.ask("numpy", LIST_LAYERS)
         shares = [tuple(sorted(sampled)[start :: args.jobs]) for start in range(args.jobs)]
         answers = setup.pool.ask_all("numpy", [ListUses(setup.sources, share) for share in shares])
         used = {use for answer in answers for uses in answer.values() for use in uses}

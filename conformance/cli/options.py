@@ -21,8 +21,8 @@ from ..execute.suite import Setup, open_setup
 from ..ledger import files as ledger_files
 from ..ledger.entries import Ledger, misspelt_name
 from ..paths import Runner, check_runner
+from ..records.authorship import is_run
 from ..records.provenance import code_digest
-from ..records.run_folder import is_run
 from ..tasks import Select
 from ..user_model.sources import written_by_check
 

@@ -6,42 +6,9 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from ..errors import UsageError, suggest
-from . import (
-    bisect,
-    check,
-    coverage,
-    diff,
-    doctor,
-    explore,
-    export,
-    known,
-    listing,
-    make_map,
-    merge,
-    night,
-    options,
-    report,
-    repro,
-    run,
-)
+from . import options
 
-_COMMANDS = (
-    run,
-    check,
-    export,
-    explore,
-    repro,
-    diff,
-    bisect,
-    merge,
-    report,
-    night,
-    known,
-    listing,
-    coverage,
-    make_map,
-    doctor,
-)
+_MODULES = {"list": "listing", "map": "make_map"}  # Of the commands that are named otherwise.
 _BY_USER = {
     "to ship a model": "check export doctor",
     "to maintain Keras": "run repro bisect diff explore",
@@ -66,7 +33,7 @@ class _Parser(argparse.ArgumentParser):
             )
 
 
-def make_parser() -> tuple[argparse.ArgumentParser, options.Commands]:
+def make_parser(only: str = "") -> tuple[argparse.ArgumentParser, options.Commands]:
     parser = _Parser(
         prog="keras-conformance",
         description="Checks that Keras gives one answer on every backend and through every export.",
@@ -77,8 +44,11 @@ def make_parser() -> tuple[argparse.ArgumentParser, options.Commands]:
     commands: Any = parser.add_subparsers(
         dest="command", required=True, metavar="COMMAND", help="one of those below"
     )
-    for module in _COMMANDS:
-        module.register(commands)
+    known = list(dict.fromkeys(" ".join(_BY_USER.values()).split()))
+    for name in [only] if only in known else known:  # Importing them all takes a while.
+        importlib.import_module(f".{_MODULES.get(name, name)}", __package__).register(commands)
+    if only in known:
+        return parser, commands
     # argparse has only one list of commands, so theirs gives way to ours.
     summaries = {each.dest: each.help for each in commands._choices_actions}
     commands._choices_actions.clear()
@@ -92,7 +62,7 @@ def make_parser() -> tuple[argparse.ArgumentParser, options.Commands]:
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser, commands = make_parser()
+    parser, commands = make_parser(*arguments[:1])
     args, rest = parser.parse_known_args(arguments or ["--help"])
     # argparse stops taking patterns at the first flag, but tox puts flags before the user's own.
     if rest and (not hasattr(args, "patterns") or any(word.startswith("-") for word in rest)):

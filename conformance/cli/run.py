@@ -20,6 +20,8 @@ from ..judge.stored_runs import fixed_entries
 from ..ledger.record_match import belongs
 from ..paths import Runner
 from ..records.observation import Observation
+from ..records.output_folder import OutputFolder
+from ..records.output_kinds import RUN
 from ..records.provenance import code_digest, difference
 from ..records.run_folder import Header, Store
 from ..records.verdicts import Result
@@ -80,7 +82,7 @@ def handle(args: argparse.Namespace) -> int:
         if (missing := plan.missing_modules(runner)) and (args.path or not plan.is_apart(runner)):
             raise UsageError(f"{runner} needs {missing[0]}. `doctor` says how to install it.")
     if args.out:
-        Store.check_target(args.out, args.cases)
+        OutputFolder(args.out, RUN, args.cases)  # Raises for a folder that cannot be used.
     with options.workers(args) as setup:
         header = _header(args, setup, runners)
         devices.check_writers(setup.pool, runners)

@@ -8,7 +8,7 @@ from .. import environment
 from ..environment import GPU_BACKENDS
 from ..errors import UsageError
 from ..paths import Runner
-from ..tasks import SeesGpu
+from ..tasks import SEES_GPU
 from .pool import Job, Limits, Pool
 
 _FIX = "Install its CUDA build, or leave the flag out to use the CPU."
@@ -64,5 +64,5 @@ def check_writers(pool: Pool, runners: Iterable[Runner]) -> None:
 
 
 def _without_gpu(pool: Pool, backends: Sequence[str]) -> list[str]:
-    answers = pool.gather([Job(backend, "questions", SeesGpu()) for backend in backends])
+    answers = pool.gather([Job(backend, "questions", SEES_GPU) for backend in backends])
     return [backend for backend, sees in zip(backends, answers, strict=True) if sees is not True]

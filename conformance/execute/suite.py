@@ -40,9 +40,7 @@ class Setup:
     seed: int = 0
     edit: Edit = Edit()
     adapt: Callable[[Observe], Observe] = lambda task: task
-    trivial_models_from: float = (
-        5  # Cells of a runner; fewer are as quickly run as the trivial are.
-    )
+    trivial_models_from: float = 5  # Cells of a runner. Fewer take no longer than those models.
     tries_broken_runners: bool = False  # A cell then inherits only a failure that it has shown.
     witnessed: bool = True
     exports: bool = True  # Otherwise the artifact is given, and no exporter need be installed.

@@ -17,8 +17,7 @@ import numpy as np
 
 from ..cases.case_info import CaseInfo
 from ..errors import UsageError, storage_errors
-from .authorship import TOOL
-from .authorship import is_run as is_run
+from .authorship import TOOL, is_run
 from .folder_lock import Claim
 from .observation import Observation
 from .output_folder import OutputFolder
@@ -113,11 +112,6 @@ class Store:
         self._database.execute("PRAGMA synchronous = OFF")
         if writable:
             self._database.executescript(_SCHEMA)
-
-    @staticmethod
-    def check_target(folder: Path, inputs: Iterable[Path | str] = ()) -> None:
-        """Raises what `create` would, and changes nothing."""
-        OutputFolder(folder, RUN, inputs)
 
     @classmethod
     def create(cls, folder: Path, header: Header) -> "Store":

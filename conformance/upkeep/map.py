@@ -14,7 +14,7 @@ from ..execute.suite import Setup, Suite
 from ..paths import Role, Runner, path_named
 from ..records.observation import Observation
 from ..report.progress import progress
-from ..tasks import TRIVIAL_CASES, TraceImport
+from ..tasks import TRACE_IMPORT, TRIVIAL_CASES
 
 
 def remake(setup: Setup, planned: Sequence[Cell], *, whole: bool) -> Iterator[str]:
@@ -32,7 +32,7 @@ def remake(setup: Setup, planned: Sequence[Cell], *, whole: bool) -> Iterator[st
     defined = [u.name for file in source.files for u in source.units(file) if u.function]
     for backend in dict.fromkeys(runner.backend for runner in runners):
         cells = [cell for cell in planned if cell[1].backend == backend and _is_traced(cell)]
-        maker, at_import = _trace(setup, cells), setup.pool.ask(backend, TraceImport())
+        maker, at_import = _trace(setup, cells), setup.pool.ask(backend, TRACE_IMPORT)
         if earlier := kept.get(backend):
             maker.keep(earlier)
         is_whole = earlier.whole if earlier else whole

@@ -87,9 +87,7 @@ class ModelProfile:
     dims: list[Dim] = field(default_factory=list)
     sizes: list[dict[str, int]] = field(default_factory=list)
     weights: tuple[str, ...] = ("own",)  # `own`, `seeded`, or both.
-    vacuous: dict[str, str] = field(
-        default_factory=dict
-    )  # Why each kind of weights proves nothing.
+    vacuous: dict[str, str] = field(default_factory=dict)  # Why some weights prove nothing.
     stateful: bool = False
     tolerance: float | None = None
     backend: str = ""  # One on which the model is known to run.

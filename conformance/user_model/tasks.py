@@ -66,7 +66,7 @@ class CutLayers:
 
 
 @dataclass(frozen=True)
-class FindReloadDifference:
+class FindReloadDifference(CutLayers):
     """Returns the name and the class of the first layer that a save and a load change."""
 
     entry: ClassVar[str] = "conformance.user_model.worker.cut_layers:find_reload_difference"

@@ -7,7 +7,7 @@ from typing import Any
 from ..cases import ids
 from ..cases.case import Case
 from ..cases.grid import Kind
-from ..tasks import ListLayers, ListOps, ListTrainingApi, ListUses, WorkerContext
+from ..tasks import Ask, ListUses, WorkerContext
 from . import build
 from .build_recorder import given_arguments, is_default, record
 from .case_loader import load
@@ -17,7 +17,7 @@ from .training_api import main_names, public_objects
 _ABSTRACT = ("Layer", "Wrapper")
 
 
-def list_layers(task: ListLayers, context: WorkerContext) -> dict[str, list[str]]:
+def list_layers(task: Ask, context: WorkerContext) -> dict[str, list[str]]:
     classes = {cls.__name__: cls for cls in public_layers().values()}
     return {
         name: list(dict.fromkeys([*_named(cls.__init__)[1:], *_named(cls.call)[2:]]))
@@ -26,11 +26,11 @@ def list_layers(task: ListLayers, context: WorkerContext) -> dict[str, list[str]
     }
 
 
-def list_ops(task: ListOps, context: WorkerContext) -> dict[str, list[str]]:
+def list_ops(task: Ask, context: WorkerContext) -> dict[str, list[str]]:
     return dict(sorted((name_of(op), _named(op)) for op in public_ops().values()))
 
 
-def list_training_api(task: ListTrainingApi, context: WorkerContext) -> dict[str, list[str]]:
+def list_training_api(task: Ask, context: WorkerContext) -> dict[str, list[str]]:
     objects = {main_names()[alias]: member for alias, member in public_objects().items()}
     return {name: list(_parameters(objects[name])) for name in sorted(objects)}
 

@@ -64,9 +64,8 @@ def raised_by_a_runner(error: Exception) -> bool:
 def calls_untested_code(error: Exception) -> bool:
     """Whether the call that raised is plainly not one of Keras."""
     function = callee(error)
-    return (
-        bool(function) and owner_of(getattr(function, "__module__", "") or "") is not Owner.TESTED
-    )
+    module = getattr(function, "__module__", None) or ""
+    return function is not None and owner_of(module) is not Owner.TESTED
 
 
 def callee(error: BaseException) -> Any:

@@ -3,10 +3,10 @@
 import importlib
 import os
 
-from ..tasks import SeesGpu, WorkerContext
+from ..tasks import Ask, WorkerContext
 
 
-def sees_gpu(task: SeesGpu, context: WorkerContext) -> bool:
+def sees_gpu(task: Ask, context: WorkerContext) -> bool:
     name = os.environ["KERAS_BACKEND"]
     framework = importlib.import_module(name)
     if name == "torch":

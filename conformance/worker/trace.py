@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from ..tasks import TraceImport, WorkerContext
+from ..tasks import Ask, WorkerContext
 
 
 @contextlib.contextmanager
@@ -22,7 +22,7 @@ def functions_run() -> Iterator[set[str]]:
             found.add(f"{file}:{code.co_qualname.partition('.<locals>')[0]}")
 
 
-def trace_import(task: TraceImport, context: WorkerContext) -> list[str]:
+def trace_import(task: Ask, context: WorkerContext) -> list[str]:
     """A worker has imported Keras already, so this takes a process of its own."""
     command = [sys.executable, "-P", "-m", __name__]
     return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()

@@ -8,7 +8,7 @@ from conformance.errors import UsageError
 from conformance.execute import devices
 from conformance.execute.pool import Pool
 from conformance.records.observation import Failure
-from conformance.tasks import SeesGpu
+from conformance.tasks import SEES_GPU
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def sees(monkeypatch):
     answers = {"jax": False, "tensorflow": Failure("load", "OSError", "no library"), "torch": True}
 
     def gather(pool, jobs):
-        assert all(isinstance(job.task, SeesGpu) for job in jobs)
+        assert all(isinstance(job.task, SEES_GPU) for job in jobs)
         return [answers[job.backend] for job in jobs]
 
     monkeypatch.setattr(devices, "check_driver", lambda: None)

@@ -192,7 +192,7 @@ def test_an_accented_path_in_an_ascii_locale_works_or_gets_one_message(released)
 def test_a_read_only_folder_is_refused(released, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions do not bind root.
     with pytest.raises(UsageError, match="read-only"):
-        Store.check_target(released / "run")
+        OutputFolder(released / "run", RUN)
 
 
 def test_a_store_with_any_page_lost_is_refused(released):
