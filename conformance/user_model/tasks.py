@@ -71,10 +71,6 @@ class FindReloadDifference(CutLayers):
 
     entry: ClassVar[str] = "conformance.user_model.worker.cut_layers:find_reload_difference"
 
-    folder: str
-    case: str
-    seed: int
-
 
 @dataclass(frozen=True)
 class FindFittingLayers:

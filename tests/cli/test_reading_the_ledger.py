@@ -50,7 +50,7 @@ def test_a_title_stays_text_and_a_search_is_told_from_none():
 
 
 def test_every_released_id_still_names_one_entry():
-    for name in json.loads((ROOT / "tests/judge/released_causes.json").read_text()):
+    for name in json.loads((ROOT / "tests/ledger/released_causes.json").read_text()):
         assert sum(each.is_called(name) for each in ENTRIES) == 1, name
 
 
