@@ -43,6 +43,7 @@ MATMUL = c.Path(
     "matmul", {"numpy": c.Cost.CHEAP}, load, script, export, {"*": ["numpy"]},
     file="weights.npz", shipped=True,
 )
+UNCHANGED = c.Remedy("unchanged", "nothing", cures=[], runners=["numpy/matmul"], cases=[])
 
 
 @c.case(

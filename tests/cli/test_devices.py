@@ -16,7 +16,7 @@ def sees(monkeypatch):
     answers = {"jax": False, "tensorflow": Failure("load", "OSError", "no library"), "torch": True}
 
     def gather(pool, jobs):
-        assert all(isinstance(job.task, SEES_GPU) for job in jobs)
+        assert all(job.task == SEES_GPU for job in jobs)
         return [answers[job.backend] for job in jobs]
 
     monkeypatch.setattr(devices, "check_driver", lambda: None)

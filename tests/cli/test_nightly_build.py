@@ -13,7 +13,9 @@ BUILD = "3.16.0.dev2026010100"
 def test_a_build_that_is_older_than_the_release_is_said_to_be(monkeypatch, capsys, release, warns):
     def pip(*words):
         version = BUILD if words[-1] == "keras-nightly" else release
-        return subprocess.CompletedProcess(words, 0, version and f"{words[-1]} ({version})", "")
+        return subprocess.CompletedProcess(
+            words, 0, version and f"Available versions: {version}", ""
+        )
 
     monkeypatch.setattr(environment, "pip", pip)
     monkeypatch.setattr(environment, "installed_version", lambda: BUILD)
