@@ -178,11 +178,18 @@ class Path:
     kinds: Sequence[Kind] = (Kind.MODEL, Kind.OP)  # Of the cases that it takes.
     # Names that it calls and that their package has retired, so `--require` accepts their absence.
     retired: Sequence[str] = ()
+    # Backends on which it only runs Keras, and so may share a process and a build with its like.
+    together_on: Sequence[str] = ()
+    changes_model: bool = False  # The next path in that process then gets a model of its own.
+    packs_on: Sequence[str] = ()  # Backends on which several cases may go into one export.
     # What it needs, as pip calls it, with the GitHub repository of each. Runs note their versions.
     packages: Mapping[str, str] = field(default_factory=dict)
 
     def cost(self, backend: str) -> Cost | None:
         return self.costs.get(backend, self.costs.get("*"))
+
+    def is_together_on(self, backend: str) -> bool:
+        return backend in self.together_on or "*" in self.together_on
 
     def modules(self, backend: str) -> list[str]:
         return [*self.requires.get("*", ()), *self.requires.get(backend, ())]
@@ -195,8 +202,10 @@ class Runner:
     options: tuple[tuple[str, str], ...] = ()
 
     def __str__(self) -> str:
+        if not self.options:
+            return f"{self.backend}/{self.path}"
         listed = ",".join(f"{name}={value}" for name, value in self.options)
-        return f"{self.backend}/{self.path}" + (f"[{listed}]" if listed else "")
+        return f"{self.backend}/{self.path}" + f"[{listed}]"
 
     @property
     def role(self) -> Role:

@@ -55,6 +55,31 @@ class Observe:
 
 
 @dataclass(frozen=True)
+class ObserveTogether:
+    """Runs one case on several paths that only run Keras, and returns an `Observation` of each."""
+
+    entry: ClassVar[str] = "conformance.worker.together:observe_together"
+
+    case: str
+    runners: tuple[Runner, ...]
+    sources: tuple[CaseSource, ...]
+    seed: int
+    measures: bool  # Whether the reference measures its spread even where nothing asks for it.
+
+
+@dataclass(frozen=True)
+class ObservePack:
+    """Exports several cases as one model. Returns an `Observation` of each, or none at all."""
+
+    entry: ClassVar[str] = "conformance.worker.packs:observe_pack"
+
+    cases: tuple[str, ...]
+    runner: Runner
+    sources: tuple[CaseSource, ...]
+    seed: int
+
+
+@dataclass(frozen=True)
 class ObserveLines(Observe):
     """Also records, with coverage.py, which of Keras's lines and branches the cell executes."""
 

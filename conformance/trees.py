@@ -17,7 +17,9 @@ def walk(tree: Any, place: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def flatten(tree: Any) -> list[Any]:
-    return [leaf for _, leaf in walk(tree)]
+    if isinstance(tree, list | tuple):
+        return [leaf for branch in tree for leaf in flatten(branch)]
+    return flatten([tree[key] for key in sorted(tree)]) if isinstance(tree, Mapping) else [tree]
 
 
 def pack(like: Any, leaves: Iterable[Any]) -> Any:

@@ -28,6 +28,16 @@ EAGER = Path(
     can_train=True,
     role=Role.REFERENCE,
     kinds=tuple(Kind),
+    together_on=["*"],
 )
 # For `shapes` a worker only builds the model. The judge takes real outputs from the eager cell.
-SHAPES = Path("shapes", COSTS, load, script, is_keras=True, can_train=True, role=Role.INFERENCE)
+SHAPES = Path(
+    "shapes",
+    COSTS,
+    load,
+    script,
+    is_keras=True,
+    can_train=True,
+    role=Role.INFERENCE,
+    together_on=["*"],
+)

@@ -46,5 +46,7 @@ PATH = Path(
     script,
     is_keras=True,
     role=Role.GRADIENTS,
+    together_on=["*"],
+    changes_model=True,
     kinds=(Kind.OP, Kind.ROUTINE),
 )

@@ -80,4 +80,5 @@ PATH = Path(
     can_train=True,
     file=FILE,
     role=Role.RELOAD,
+    together_on=["*"],
 )

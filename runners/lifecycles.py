@@ -73,7 +73,7 @@ def lost_settings(model: Any, copy: Any) -> list[str]:
     return lost
 
 
-def _path(name: str, step: Callable[..., Any], cost: Cost) -> Path:
+def _path(name: str, step: Callable[..., Any], cost: Cost, compiles: bool = False) -> Path:
     def load(subject: Subject) -> Loaded:
         copy = step(
             subject.model, subject.example, dict(subject.classes), str(subject.folder / "model")
@@ -93,10 +93,19 @@ def _path(name: str, step: Callable[..., Any], cost: Cost) -> Path:
 
     # Configs and files are shared code, so the backends that are slower to build get fewer cases.
     costs = {"numpy": cost, "torch": cost, "jax": Cost.SIDE_COPY, "tensorflow": Cost.SIDE_COPY}
-    return Path(name, costs, load, script, is_keras=True, kinds=(Kind.MODEL,))
+    return Path(
+        name,
+        costs,
+        load,
+        script,
+        is_keras=True,
+        kinds=(Kind.MODEL,),
+        together_on=["*"],
+        changes_model=compiles,
+    )
 
 
-H5 = _path("h5", through_h5, Cost.COPY)
+H5 = _path("h5", through_h5, Cost.COPY, compiles=True)
 WEIGHTS_FILE = _path("weights_file", through_weights_file, Cost.COPY)
 CLONE = _path("clone", through_clone, Cost.SIDE_COPY)
-RESAVED = _path("resaved", through_two_saves, Cost.SIDE_COPY)
+RESAVED = _path("resaved", through_two_saves, Cost.SIDE_COPY, compiles=True)

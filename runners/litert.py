@@ -197,6 +197,7 @@ PATH = Path(
         "litert-torch": "google-ai-edge/litert-torch",
     },
     standalone=True,
+    packs_on=["tensorflow"],
     shipped=True,
     file=FILE,
     runtime="Call it by get_signature_runner(), and read the outputs by name. The interpreter's own"

@@ -40,6 +40,7 @@ PATH = Path(
         "jax2onnx": "enpasos/jax2onnx",
     },
     standalone=True,
+    packs_on=["torch", "tensorflow"],
     shipped=True,
     alternatives=["onnx_legacy", "onnx_dynamo"],
     file=_onnx_runtime.FILE,

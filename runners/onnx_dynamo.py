@@ -37,5 +37,6 @@ PATH = Path(
     variations={"torch": [*_onnx_runtime.opsets(18, 23), "folding=off"]},
     packages={"onnxscript": "microsoft/onnxscript"},
     standalone=True,
+    packs_on=["torch"],
     file=_onnx_runtime.FILE,
 )

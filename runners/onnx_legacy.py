@@ -37,5 +37,6 @@ PATH = Path(
     options={"opset": _onnx_runtime.OPSETS, "folding": ["on", "off"]},
     variations={"torch": [*_onnx_runtime.opsets(7, 20), "folding=off"]},
     standalone=True,
+    packs_on=["torch"],
     file=_onnx_runtime.FILE,
 )

@@ -122,6 +122,7 @@ PATH = Path(
     requires={"*": ["openvino"], "jax": ["tensorflow"]},
     packages={"openvino": "openvinotoolkit/openvino"},
     standalone=True,
+    packs_on=["torch", "tensorflow"],
     shipped=True,
     file=FILE,
     runtime='Compile it with {"INFERENCE_PRECISION_HINT": "f32"}. By default OpenVINO computes in'

@@ -21,4 +21,14 @@ COSTS = {
     "tensorflow": Cost.EXPORT,
     "openvino": Cost.SLOW_EXPORT,
 }
-PATH = Path("predict", COSTS, load, script, is_keras=True, needs_batch=True, shipped=True)
+PATH = Path(
+    "predict",
+    COSTS,
+    load,
+    script,
+    is_keras=True,
+    needs_batch=True,
+    shipped=True,
+    together_on=["numpy", "torch"],  # The other backends compile it.
+    changes_model=True,
+)

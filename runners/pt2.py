@@ -26,5 +26,13 @@ def script(scene: Scene) -> Script:
 
 COSTS = {"torch": Cost.SLOW_SIDE_EXPORT}
 PATH = Path(
-    "pt2", COSTS, load, script, export, standalone=True, shipped=True, file=_exported_program.FILE
+    "pt2",
+    COSTS,
+    load,
+    script,
+    export,
+    standalone=True,
+    packs_on=["torch"],
+    shipped=True,
+    file=_exported_program.FILE,
 )

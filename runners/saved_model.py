@@ -81,6 +81,7 @@ PATH = Path(
     options={"gradient": ["off"]},
     ops_on=["tensorflow"],
     standalone=True,
+    packs_on=["tensorflow"],
     shipped=True,
     file="saved",
 )

@@ -45,5 +45,6 @@ PATH = Path(
     script,
     export,
     standalone=True,
+    packs_on=["torch"],
     file=_exported_program.FILE,
 )

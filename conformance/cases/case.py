@@ -23,6 +23,7 @@ class Case:
     choice: tuple[int, ...]  # For each varied argument, the index of its value.
     variant: Variant = frozenset()
     edit: Edit = Edit()
+    prefix: str = ""  # Of its inputs' names, in a model that it shares with other cases.
 
     @functools.cached_property
     def id(self) -> str:
@@ -75,7 +76,7 @@ class Case:
     def declared_tensors(self) -> list[Tensor]:
         return trees.flatten(list(self.declared.values()))
 
-    @property
+    @functools.cached_property
     def legal(self) -> bool:
         if not variants.is_coherent(self.variant) or self.ask(self.grid.illegal):
             return False
@@ -203,13 +204,13 @@ class Case:
             return {"x": [adapt(whole[0]), *adapted["x"][1:]]}
         return adapted
 
-    @property
+    @functools.cached_property
     def structure(self) -> Any:
         """The model's one argument: the only input, or a list of them."""
         stated = list(self.inputs.values())
         return stated[0] if len(stated) == 1 else stated
 
-    @property
+    @functools.cached_property
     def tensors(self) -> list[Tensor]:
         return trees.flatten(self.structure)
 

@@ -82,6 +82,7 @@ class Data:
             as_dtype(draw(self._rng, tuple(variable.shape)), variable.dtype) if draw else None
             for draw, variable in zip(self.draws, variables, strict=True)
         ]
+        self._drawn: dict[object, list[np.ndarray]] = {}
         self._after_weights = self._rng.bit_generator.state
 
     def samples(self, sizes: Sizes, other: int = 0) -> list[Sample]:
@@ -97,7 +98,11 @@ class Data:
         ]
 
     def inputs(self, sizes: Sizes, other: int = 0) -> Any:
-        return trees.pack(self.case.structure, [s.values for s in self.samples(sizes, other)])
+        """Every path and check asks for the same few, so whoever may change them must copy them."""
+        key = (*sizes.items(), other)
+        if key not in self._drawn:
+            self._drawn[key] = [sample.values for sample in self.samples(sizes, other)]
+        return trees.pack(self.case.structure, self._drawn[key])
 
     def traced(self) -> list[Sample]:
         """The inputs that an exporter traces on.

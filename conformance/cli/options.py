@@ -15,7 +15,7 @@ from ..cases.case_files import CaseSource, case_files, installed_sources
 from ..cases.case_info import CaseInfo
 from ..cases.ranks import Rank
 from ..errors import UsageError
-from ..execute import devices, plan
+from ..execute import case_cache, devices, plan
 from ..execute.pool import Limits, default_jobs
 from ..execute.suite import Setup, open_setup
 from ..ledger import files as ledger_files
@@ -237,8 +237,7 @@ def select(
         version = setup.pool.keras.version
         name = f"{version}-{code_digest(setup.sources, setup.pool.keras)}.json"
         task = replace(task, notes=environment.cache_folder() / "layers" / name)
-    cases: list[CaseInfo] = setup.pool.ask(backend, task)
-    return cases
+    return case_cache.select(setup, task, backend)
 
 
 def check_names(setup: Setup, selected: Sequence[CaseInfo]) -> None:

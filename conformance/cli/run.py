@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -145,6 +146,7 @@ def _to_run(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
     # `--layer` builds the cases, which numpy does fastest, and a whole tier needs it as a witness.
     # A few cases may need no witness, so they are read by the backend that is under test.
     reader = runners[0].backend if args.patterns and not args.layer else "numpy"
+    setup.pool.warm(reader)
     cases = options.select(setup, args, reader)
     options.check_names(setup, cases)
     cells = plan.cells(cases, runners, args.tier, named=bool(args.path))
@@ -215,7 +217,8 @@ def _execute(
         def note_run(seen: Observation) -> None:
             count("ran" if (seen.case, seen.runner) in wanted else "reference")
 
-        suite = Suite(setup, store, note, note_run)
+        shortcuts = not os.environ.get("KERAS_CONFORMANCE_NO_SHORTCUTS")
+        suite = Suite(replace(setup, shortcuts=shortcuts), store, note, note_run)
         results = suite.run(cells)
     if any(result.is_new for result in results) and not args.no_confirm:
         log.print("Confirming new failures in fresh processes")

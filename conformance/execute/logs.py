@@ -26,10 +26,15 @@ class LogCap:
                 file.write(_GAP + tail)
                 file.truncate()
 
-    def finish(self, log: Path) -> None:
-        """An empty log is removed."""
-        self.trim(log)
+    def keep(self, log: Path, kept: Path | None) -> None:
+        """Moves what a worker has printed to the log of its cell, if it has printed anything."""
         with contextlib.suppress(FileNotFoundError):
-            self._spent += (size := log.stat().st_size)
-            if not size:
-                log.unlink()
+            if not log.stat().st_size:
+                return
+            if kept:
+                self.trim(log)
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                with kept.open("ab") as file:
+                    self._spent += file.write(log.read_bytes())
+                self.trim(kept)
+            os.truncate(log, 0)

@@ -1,5 +1,6 @@
 """Which cells a run has: the runners asked for, and each tier's sample of cases for them."""
 
+import functools
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -49,6 +50,7 @@ def is_apart(runner: Runner) -> bool:
     return runner.backend in path_named(runner.path).apart_on
 
 
+@functools.cache
 def cost(runner: Runner) -> Cost:
     return path_named(runner.path).cost(runner.backend) or Cost.EXPORT
 
@@ -92,8 +94,8 @@ def cells(
         (case, each)
         for case in cases
         for runner in chosen
-        if applies(case, runner) and (named or case.built_in or not cost(runner).built_in_only)
         for each in _sampled(case, runner, tier)
+        if applies(case, runner) and (named or case.built_in or not cost(runner).built_in_only)
     ]
     return list({(case.id, runner): (case, runner) for case, runner in found}.values())
 

@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from ..environment import Keras, find_keras
 from ..errors import NO_SPACE, UsageError
-from ..records.observation import Failure, FailureKind, Observation, Stage
+from ..records.observation import Failure, FailureKind, Observation
 from ..tasks import Task
 from .logs import LogCap
 from .processes import Nursery, Worker, describe_exit
@@ -56,7 +56,7 @@ class Job:
     cost: float = 1.0
     urgent: bool = False
     alone: bool = False  # Run it in a fresh worker, which does nothing else.
-    log: Path | None = None
+    log: Path | None = None  # Where to keep what it prints.
     seconds: float = math.inf  # Its time limit, if that is less than the pool's.
     extra_seconds: float = 0.0  # On top of that limit, for a task that runs several cells.
     # Gets the task that its worker did last, unless the worker is fresh.
@@ -74,9 +74,9 @@ class _Slot:
     worker: Worker
     job: Job
     since: float = 0.0
-    stage: Stage = "build"
     backwards: bool = False
     reused: bool = False
+    policed: float = 0.0
 
 
 class OutOfTime(Exception):
@@ -191,7 +191,7 @@ class Pool:
             return False
         try:
             if is_alive := worker.is_alive():
-                worker.channel.send((job.task, str(job.log.absolute() if job.log else os.devnull)))
+                worker.channel.send(job.task)
         except ConnectionError:
             is_alive = False
         if not is_alive:
@@ -202,7 +202,7 @@ class Pool:
             return True
         if idle:
             job.follows(idle.job.task)
-        self._busy.append(_Slot(worker, job, time.monotonic(), "build", backwards, bool(idle)))
+        self._busy.append(_Slot(worker, job, time.monotonic(), backwards, bool(idle)))
         return True
 
     def _put_back(self, job: Job) -> None:
@@ -251,18 +251,16 @@ class Pool:
             self._busy.remove(slot)  # A caller that goes on must not wait for this worker.
             slot.worker.end()
             raise content
-        if kind == "stage":
-            slot.since = time.monotonic() if content == slot.stage == "run" else slot.since
-            slot.stage = content
-            return
         self._busy.remove(slot)
         memory = slot.worker.memory()
         slot.worker.first_memory = slot.worker.first_memory or memory
         # A build that fails can leave variables in Keras's global state, which break the next one.
         # A build that fails on a name that an old Keras lacks leaves none, and is far too common
         # to be worth a new worker each time.
-        failure = content.failure if isinstance(content, Observation) else None
-        spoilt = failure and failure.stage == "build" and failure.kind != "missing_api"
+        spoilt = any(
+            failure.stage == "build" and failure.kind != "missing_api"
+            for failure in _failures(content, of_calls=False)
+        )
         if slot.job.alone or spoilt or memory > slot.worker.first_memory + _GROWTH:
             slot.worker.end()
         else:
@@ -271,19 +269,17 @@ class Pool:
         self._finish(slot, content)
 
     def _finish(self, slot: _Slot, answer: Any) -> None:
-        if slot.job.log:
-            self._logs.finish(slot.job.log)
+        self._logs.keep(slot.worker.log, slot.job.log)
         _check_space(slot.job, slot.worker.nursery, answer)
         slot.job.done(answer)
 
-    def _trim_log(self, slot: _Slot) -> None:
-        if slot.job.log:
-            self._logs.trim(slot.job.log)
-
     def _police(self, slot: _Slot) -> None:
-        self._trim_log(slot)
+        if time.monotonic() - max(slot.since, slot.policed) < min(_TICK, self.limits.seconds):
+            return
+        slot.policed = time.monotonic()
+        self._logs.trim(slot.worker.log)
         seconds = min(self.limits.seconds, slot.job.seconds) + slot.job.extra_seconds
-        if time.monotonic() - slot.since > seconds:
+        if time.monotonic() - max(slot.since, slot.worker.progress()[1]) > seconds:
             self._lose(slot, "timeout", f"no answer in {seconds:g} seconds")
         elif slot.worker.memory() > self.limits.gigabytes * _GIGABYTE:
             used = f"the worker used over {self.limits.gigabytes:g} GB of memory"
@@ -293,17 +289,23 @@ class Pool:
         self._busy.remove(slot)
         code = slot.worker.end()
         message = reason or f"the worker {describe_exit(code)}"
-        self._finish(slot, Failure(slot.stage, "", message, kind=kind))
+        self._finish(slot, Failure(slot.worker.progress()[0], "", message, kind=kind))
+
+
+def _failures(answer: Any, *, of_calls: bool) -> list[Failure]:
+    if isinstance(answer, list) and answer and isinstance(answer[0], Observation):
+        return [failure for each in answer for failure in _failures(each, of_calls=of_calls)]
+    if isinstance(answer, Observation):
+        calls = answer.calls if of_calls else []
+        return list(filter(None, [answer.failure, *(call.failure for call in calls)]))
+    return [answer] if isinstance(answer, Failure) else []
 
 
 def _check_space(job: Job, nursery: Nursery, answer: Any) -> None:
     """A failure on a full disk says nothing about Keras, so it stops the command."""
-    failures = [answer] if isinstance(answer, Failure) else []
-    if isinstance(answer, Observation):
-        failures = list(filter(None, [answer.failure, *(call.failure for call in answer.calls)]))
-    if not failures:
+    if not (failures := _failures(answer, of_calls=True)):
         return
-    folders = [Path(nursery.scratch), *([job.log.parent] if job.log else [])]
+    folders = [Path(nursery.scratch), *(job.log.parents[2:3] if job.log else ())]
     reasons = [r for r in map(os.strerror, NO_SPACE) if any(r in f.message for f in failures)]
     # Native writers seldom give the reason. A file system that states no size is not full.
     disks = {folder: shutil.disk_usage(folder) for folder in folders if folder.exists()}

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -16,9 +17,10 @@ import psutil
 from .. import environment
 from ..environment import Keras
 from ..errors import UsageError
-from ..records.observation import Failure
+from ..records.observation import Failure, Stage
 from ..scratch import Scratch
 from ..tasks import worker_command
+from ..worker_notes import PROGRESS, STAGES, log_file, progress_file
 
 _KILLED = (-signal.SIGKILL, -signal.SIGTERM)
 _DYING_SECONDS = 10
@@ -99,6 +101,16 @@ class Worker:
         self.nursery, self.channel = nursery, channel
         self._process = psutil.Process(pid)
         self.first_memory: int | None = None
+        self.log = log_file(nursery.scratch, pid)
+
+    def progress(self) -> tuple[Stage, float]:
+        """Its stage, and when its clock last began."""
+        with contextlib.suppress(OSError, struct.error):
+            index, since = PROGRESS.unpack(
+                progress_file(self.nursery.scratch, self._process.pid).read_bytes()
+            )
+            return STAGES[index], since
+        return "build", 0.0
 
     def memory(self) -> int:
         try:

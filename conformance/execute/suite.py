@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import functools
 import platform
 import shutil
 import tempfile
@@ -14,7 +15,7 @@ from ..cases.case_files import CaseSource
 from ..cases.case_info import CaseInfo
 from ..cases.edits import Edit
 from ..judge import causes
-from ..judge.recurrence import recurs
+from ..judge.recurrence import is_worse, recurs, with_spread_of
 from ..judge.stored_runs import VOTING_ROLES, Attempt, StoredCase, judge_cells
 from ..ledger import record_match
 from ..ledger.entries import Ledger
@@ -26,7 +27,9 @@ from ..records.verdicts import Result
 from ..tasks import TRIVIAL_CASES, Observe, Task
 from . import devices, earlier_cells, plan
 from .pool import Job, Limits, Pool, on_release
+from .shortcuts import Shortcuts, Wanted, is_as_expected
 
+_CASES_IN_MEMORY = 1024
 _CONFIRMATIONS = 3  # For each signature.
 _REPLAY_MARGIN = 10  # Earlier cells get this many times the CPU time that they first took.
 KNOWN_HANG_SECONDS = 30  # There is no need to sit out the whole limit every night.
@@ -43,6 +46,7 @@ class Setup:
     trivial_models_from: float = 5  # Cells of a runner. Fewer take no longer than those models.
     tries_broken_runners: bool = False  # A cell then inherits only a failure that it has shown.
     witnessed: bool = True
+    shortcuts: bool = False  # Whether cells may share a build or an export.
     exports: bool = True  # Otherwise the artifact is given, and no exporter need be installed.
 
     def header(self) -> Header:
@@ -93,6 +97,16 @@ class Suite:
         self._awaited: Counter[str] = Counter()  # References that have not come in, by case.
         self._unjudged: dict[str, list[str]] = defaultdict(list)
         self._wanted: set[tuple[str, str]] = set()
+        self._voters_seen: Counter[str] = Counter()
+        self._redone: set[CellName] = set()
+        self._stored_case = functools.lru_cache(_CASES_IN_MEMORY)(self._open_case)
+        self._shortcuts = Shortcuts(
+            setup.pool, setup.sources, setup.seed, setup.ledger, self._alone, store.log
+        )
+
+    def _open_case(self, case: str, voters_seen: int) -> StoredCase:
+        """A reference is judged once for all its cells, unless another voter has come in since."""
+        return StoredCase(self.store, self._cases[case], self.setup.ledger)
 
     def run(self, cells: Sequence[tuple[CaseInfo, Runner]]) -> list[Result]:
         """What the store already holds is not run again."""
@@ -103,6 +117,8 @@ class Suite:
         by_runner, backends = defaultdict(list), defaultdict(set)
         for case, runner in cells:
             by_runner[runner].append(case)
+            if self.setup.shortcuts:
+                self._shortcuts.note(case, runner)
             if not (self.setup.exports and plan.missing_modules(runner)):
                 backends[case.id].add(runner.backend)
         # Gradients are put to the vote, so a case is judged once all of them are in.
@@ -117,7 +133,9 @@ class Suite:
         for runner, cases in by_runner.items():
             if runner.role is not Role.REFERENCE:
                 self._start(runner, cases)
+        self._shortcuts.flush()
         self.setup.pool.drain()
+        self.store.commit()
         self._repeat_at_record_seed(keys)
         return [self.results[key] for key in keys]
 
@@ -149,7 +167,8 @@ class Suite:
             new = [f for f in result.failures if not f.known and not f.follows]
             if new and not result.inherited and only(result):
                 counts[signature := causes.key(result, new[0])] += 1
-                if counts[signature] <= _CONFIRMATIONS:
+                seen = self.store.get(result.case, result.runner)
+                if counts[signature] <= _CONFIRMATIONS or (seen and seen.shortcut):
                     chosen.append(result)
                     runner = Runner.parse(result.runner)
                     self._observe(result.case, runner, lambda _: None, Attempt.ALONE)
@@ -157,7 +176,17 @@ class Suite:
         for first in chosen:
             if self._judge_again(first.case, first.runner).flaky:
                 self._find_earlier_cells(first)
-                self._judge_again(first.case, first.runner)
+                if self._judge_again(first.case, first.runner).flaky:
+                    self._drop_quick_compilation(first)
+        self.store.commit()
+
+    def _drop_quick_compilation(self, first: Result) -> None:
+        """No user compiles as a shortcut on JAX does, so there the run with the defaults counts."""
+        seen = self.store.get(first.case, first.runner)
+        alone = self.store.get(first.case, first.runner, Attempt.ALONE)
+        if seen and alone and seen.shortcut and first.backend == "jax":
+            self.store.add(alone)
+            self._judge_again(first.case, first.runner)
 
     def _judge_again(self, case: str, runner: str) -> Result:
         (result,) = judge_cells(self.store, self._cases[case], [runner], self.setup.ledger)
@@ -168,9 +197,11 @@ class Suite:
         """A failure that stays away in a fresh process may need what an earlier cell left."""
         history: dict[CellName, float] = {}
         seen = self.store.get(first.case, first.runner)
-        while seen and (cell := seen.previous) and cell not in history:
-            if seen := self.store.get(*cell):
-                history[cell] = seen.seconds
+        shared = self._shortcuts.previous if seen and seen.shortcut else {}
+        while seen and (cell := shared.get((seen.case, seen.runner), seen.previous)):
+            if cell in history or not (seen := self.store.get(*cell)):
+                break
+            history[cell] = seen.seconds
         stored = StoredCase(self.store, self._cases[first.case], self.setup.ledger)
         runner = Runner.parse(first.runner)
 
@@ -198,16 +229,30 @@ class Suite:
             if len(trivial) == len(TRIVIAL_CASES):
                 self._launch(runner, cases, broken_by(trivial))
 
+        def probe() -> None:
+            for name in TRIVIAL_CASES:
+                self._observe(name, runner, tried)
+
+        def first_seen(seen: Observation) -> None:
+            """A runner that has run one model is not broken, and needs no trivial ones."""
+            if broken_by([seen]):
+                probe()
+            else:
+                self._launch(runner, cases, None)
+
         # Options are sampled thinly, and would be tried more than they are run.
         if (
             len(cases) < self.setup.trivial_models_from * (1 + 9 * bool(runner.options))
             or not path_named(runner.path).export
+            or (self.setup.shortcuts and path_named(runner.path).is_together_on(runner.backend))
             or runner.is_bare
         ):
             self._launch(runner, cases, None)
+        elif self.setup.tries_broken_runners:
+            probe()
         else:
-            for name in TRIVIAL_CASES:
-                self._observe(name, runner, tried)
+            self._observe(cases[0].id, runner, first_seen)
+            self._shortcuts.flush(packs_only=True)
 
     def _launch(self, runner: Runner, cases: list[CaseInfo], broken: Failure | None) -> None:
         if broken and self.setup.tries_broken_runners:
@@ -225,6 +270,8 @@ class Suite:
         else:
             for case in cases:
                 self._observe(case.id, runner, self._observed)
+            if not path_named(runner.path).is_together_on(runner.backend):
+                self._shortcuts.flush(packs_only=True)
 
     def _inherit(self, runner: Runner, cases: list[CaseInfo], failure: Failure) -> None:
         for case in cases:
@@ -245,6 +292,7 @@ class Suite:
             witness = plan.witness(Runner.parse(seen.runner).backend)
             if self.setup.witnessed and len(self._references[seen.case]) == 1:
                 self._refer(self._cases[seen.case], [witness])
+                self._shortcuts.flush(case=seen.case)
         self._awaited[seen.case] -= 1
         self._observed(seen)
 
@@ -253,11 +301,62 @@ class Suite:
         self._on_run(seen)
         if (seen.case, seen.runner) in self._wanted:
             self._unjudged[seen.case].append(seen.runner)
-        if not self._awaited[seen.case] and (runners := self._unjudged.pop(seen.case, None)):
-            case = self._cases[seen.case]
-            for result in judge_cells(self.store, case, runners, self.setup.ledger):
-                self.results[result.case, result.runner] = result
+        self._judge_if_ready(seen.case)
+
+    def _judge_if_ready(self, case: str) -> None:
+        if self._awaited[case] or not (runners := self._unjudged.pop(case, None)):
+            return
+        stored = self._stored_case(case, self._voters_seen[case])
+        for result in filter(None, map(stored.result, runners)):
+            if again := self._resting_on_shortcuts(stored, result):
+                self._unjudged[case].append(result.runner)
+                for seen in (each for each in again if (case, each.runner) not in self._redone):
+                    self._redo(seen)
+            else:
+                self.results[case, result.runner] = result
                 self._on_result(result)
+
+    def _resting_on_shortcuts(self, stored: StoredCase, result: Result) -> list[Observation]:
+        """What must run again by itself before this result may stand."""
+        if result.verdict == "pass" and not result.share and not result.copies:
+            return []
+        own = self.store.get(result.case, result.runner)
+        voters = [each for each in stored.voters if each.shortcut]
+        is_voter = role_of(result.runner) in VOTING_ROLES
+        lacks_spread = any(each.lacks_spread for each in voters)
+        if result.verdict == "pass" and not (is_voter and result.voters != ("formula",)):
+            result = replace(result, share=0)  # Only a vote can get more voters later, in a merge.
+        is_packed_failure = own and own.shortcut == "pack" and result.verdict != "pass"
+        if is_as_expected(result, lacks_spread) and not is_packed_failure:
+            return []
+        found = {each.runner: each for each in (*voters, own) if each and each.shortcut}
+        is_running = self._awaited[result.case] > 0
+        return [e for e in found.values() if is_running or (e.case, e.runner) not in self._redone]
+
+    def _redo(self, first: Observation) -> None:
+        case = self._cases[first.case]
+
+        def done(again: Observation) -> None:
+            # A failure that was really there may need what an earlier cell left in the process.
+            # It stays, and `confirm` looks for that cell.
+            if first.shortcut == "together" and is_worse(first, again, case):
+                again = replace(with_spread_of(again, first), lacks_spread=False)
+            self._keep(again)
+            self._awaited[case.id] -= 1
+            self._judge_if_ready(case.id)
+
+        self._redone.add((case.id, first.runner))
+        self._awaited[case.id] += 1
+        task = self._task(case.id, Runner.parse(first.runner), self.setup.seed)
+        self._submit(task, done, alone=False)
+
+    def _keep(self, seen: Observation, attempt: Attempt = Attempt.FIRST) -> None:
+        self._voters_seen[seen.case] += role_of(seen.runner) in VOTING_ROLES
+        self.store.add(replace(seen, functions=()) if seen.functions else seen, attempt)
+
+    def _alone(self, wanted: Wanted) -> None:
+        task = self._task(wanted.case.id, wanted.runner, self.setup.seed)
+        self._submit(task, wanted.then, alone=False)
 
     def _observe(
         self,
@@ -272,9 +371,12 @@ class Suite:
             return
 
         def keep(seen: Observation) -> None:
-            self.store.add(replace(seen, functions=()), attempt)
+            self._keep(seen, attempt)
             then(seen)
 
+        may_share = self.setup.shortcuts and attempt is Attempt.FIRST and case in self._cases
+        if may_share and self._shortcuts.take(Wanted(self._cases[case], runner, keep)):
+            return
         task = self._task(case, runner, self.setup.seed if seed is None else seed)
         self._submit(task, keep, alone=attempt is Attempt.ALONE)
 
@@ -301,7 +403,6 @@ class Suite:
             then(replace(seen, after=task.after, previous=previous[-1] if previous else None))
 
         log = self.store.log(case, str(runner))
-        log.parent.mkdir(parents=True, exist_ok=True)
         urgent, cost = runner.role is Role.REFERENCE, plan.cost(runner).seconds
         job = Job(runner.backend, runner.path, task, done, cost, urgent, alone, log)
         job = replace(job, follows=follows, extra_seconds=extra_seconds)

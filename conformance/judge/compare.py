@@ -33,6 +33,10 @@ class Reference:
         outputs = [row[index] for row in self.rows if row and index < len(row)]
         return measure(outputs, self.dtype, self.allowance)
 
+    @functools.cached_property
+    def _has_spread(self) -> bool:
+        return any(output.spread is not None for row in self.rows for output in row or ())
+
     def compare(self, row: int, actual: list[Output]) -> Comparison:
         expected = self.rows[row]
         assert expected is not None
@@ -41,11 +45,19 @@ class Reference:
     def compare_with(self, expected: list[Output], actual: list[Output]) -> Comparison:
         if (shapes := compare_shapes(actual, expected)).differs:
             return shapes
+        if all(map(_is_steady_copy, actual, expected)) and not self._has_spread:
+            return PASS
         found = [
             _compare_one(got, want, index, self.tolerance_for(index))
             for index, (got, want) in enumerate(zip(actual, expected, strict=True))
         ]
         return min(found, key=lambda c: (WORST_FIRST.index(c.verdict), -c.share), default=PASS)
+
+
+def _is_steady_copy(actual: Output, expected: Output) -> bool:
+    """Most copies give the very same bytes, and then no tolerance need be worked out."""
+    got, want = actual.values, expected.values
+    return got.dtype == want.dtype and got.tobytes() == want.tobytes()
 
 
 def compare_shapes(actual: list[Output], expected: list[Output]) -> Comparison:

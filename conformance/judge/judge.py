@@ -43,10 +43,11 @@ class Judge:
         versions: Mapping[str, str],
     ) -> None:
         self.case, self.ledger = case, ledger
-        self._versions, self._observed = versions, {seen.runner: seen for seen in observed}
+        self._versions, self.observed = versions, {seen.runner: seen for seen in observed}
         self._vote_among = functools.cache(self._gather_vote)
         self.vote = self._vote_among(reference_of("").path)
-        self._old_keras = Version(Version(versions["keras"]).base_version) < Version(PINNED_KERAS)
+        self._old_keras = _is_old(versions["keras"])
+        self._vacuity = functools.cache(lambda backend: vacuity(self.vote.seen[backend]))
         self.reference_result: Callable[[str], Result] = functools.cache(
             lambda backend: self.judge(self.vote.seen[backend])
         )
@@ -56,15 +57,21 @@ class Judge:
         return self._vote_among(runner.path) if runner.role is Role.GRADIENTS else self.vote
 
     def _gather_vote(self, path: str) -> Vote:
-        runners = ((Runner.parse(name), seen) for name, seen in self._observed.items())
+        runners = ((Runner.parse(name), seen) for name, seen in self.observed.items())
         voters = {r.backend: seen for r, seen in runners if r.path == path and not r.options}
         return Vote(self.case, voters, self.ledger)
 
     def with_vote_of(self, seen: Observation) -> "Judge":
         """For another observation of a cell, which votes in the place of the first."""
-        if seen.runner not in self._observed:
+        if seen.runner not in self.observed:
             return self
-        return Judge(self.case, [*self._observed.values(), seen], self.ledger, self._versions)
+        return Judge(self.case, [*self.observed.values(), seen], self.ledger, self._versions)
+
+    def result_of(self, seen: Observation) -> Result:
+        """As `judge`, but a reference that has been judged for its exports is not judged again."""
+        backend = seen.runner.partition("/")[0]
+        is_reference = self.vote.seen.get(backend) is seen
+        return self.reference_result(backend) if is_reference else self.judge(seen)
 
     def judge(self, seen: Observation) -> Result:
         runner = Runner.parse(seen.runner)
@@ -106,7 +113,7 @@ class Judge:
         rests_on_values = not (
             findings or copies or self.case.vacuous or runner.role is Role.INFERENCE
         )
-        if rests_on_values and (doubt := vacuity(self.vote.seen[runner.backend])):
+        if rests_on_values and (doubt := self._vacuity(runner.backend)):
             findings, passes = [inconclusive(doubt)], []
         findings.sort(key=lambda finding: WORST_FIRST.index(finding.verdict))
         findings = [self._with_cause(seen.runner, finding) for finding in findings]
@@ -214,6 +221,11 @@ class Judge:
         if finding.verdict not in FAILURES or finding.follows:
             return finding
         return replace(finding, known=self.ledger.explain(self.case, runner, finding))
+
+
+@functools.cache
+def _is_old(keras: str) -> bool:
+    return Version(Version(keras).base_version) < Version(PINNED_KERAS)
 
 
 def forget_causes(result: Result) -> Result:

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
-from ..records.observation import CellName
+from ..cases.case_info import CaseInfo
+from ..records.observation import CellName, Observation
 from ..records.sentences import inconclusive
 from ..records.verdicts import Result
 from .causes import same_failure
+from .compare import Reference
+from .vote import borrowing_spread
 
 
 def recurs(first: Result, again: Result) -> bool:
@@ -34,3 +37,26 @@ def settle(
     return replace(
         first, verdict="inconclusive", known=None, findings=findings, flaky=True, recorded=False
     )
+
+
+def is_worse(first: Observation, again: Observation, case: CaseInfo) -> bool:
+    """Whether the first observation of a cell raised or gave other outputs, and the second ran."""
+    if again.failure or any(call.failure for call in again.calls):
+        return False
+    if first.failure or any(call.failure for call in first.calls):
+        return True
+    if case.random and not case.seeded:
+        return False
+    reference = Reference("", [call.outputs for call in again.calls], case.compute_dtype)
+    return any(
+        call.outputs and reference.rows[row] and reference.compare(row, call.outputs).differs
+        for row, call in enumerate(first.calls)
+    )
+
+
+def with_spread_of(measured: Observation, seen: Observation) -> Observation:
+    calls = [
+        replace(call, outputs=borrowing_spread(lent.outputs, call.outputs), formula=lent.formula)
+        for lent, call in zip(measured.calls, seen.calls, strict=False)
+    ]
+    return replace(seen, calls=calls)

@@ -53,6 +53,10 @@ class StoredCase:
     def _judge(self) -> Judge:
         return judge_for(self._store, self._case, self._ledger)
 
+    @property
+    def voters(self) -> list[Observation]:
+        return list(self._judge.observed.values())
+
     def result(self, runner: str) -> Result | None:
         """`None` unless the cell has run, and so has its backend's reference."""
         seen = self._store.get(self._case.id, runner)
@@ -112,7 +116,7 @@ class StoredCase:
 
     def _held(self, judge: Judge, seen: Observation, run: Header) -> Result:
         prints = self._prints(judge, seen)
-        result = record_match.hold(judge.judge(seen), self._case, prints, self._ledger, run)
+        result = record_match.hold(judge.result_of(seen), self._case, prints, self._ledger, run)
         own = judge.vote.seen.get(result.backend)
         if not (result.unproven and own and own.runner != seen.runner) or result.inherited:
             return result

@@ -35,7 +35,7 @@ class CheckResult:
         )
 
 
-def _with_spread_of(lent: list[Output] | None, own: list[Output] | None) -> list[Output] | None:
+def borrowing_spread(lent: list[Output] | None, own: list[Output] | None) -> list[Output] | None:
     if not (own and lent) or compare_shapes(own, lent).differs:
         return own
     pairs = zip(own, lent, strict=True)
@@ -63,7 +63,7 @@ class Vote:
         rows = [call.outputs if (call := seen.call_at(s)) else None for s in self.case.sizes]
         lenders = (each for each in self.seen.values() if not each.borrows_spread)
         for lender in lenders if seen.borrows_spread else ():
-            rows = list(map(_with_spread_of, self._rows(lender), rows))
+            rows = list(map(borrowing_spread, self._rows(lender), rows))
         return rows
 
     def named(self, name: str) -> Reference | None:

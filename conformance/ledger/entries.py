@@ -167,6 +167,12 @@ class Ledger:
             for _, cover in self._covers(runner, case.grid)
         )
 
+    def lists_as_fatal(self, case: CaseInfo, runner: str) -> bool:
+        return any(
+            cover.verdict in ("timeout", "crash") and cover.selects(case, runner, None)
+            for _, cover in self._covers(runner, case.grid)
+        )
+
     def lists_as_unsteady(self, case: CaseInfo, runner: str, finding: Finding) -> bool:
         """Whether the outputs may be garbage there, whichever entry explains the finding."""
         covers = (cover for entry, cover in self._covers(runner, case.grid) if not entry.repeats)

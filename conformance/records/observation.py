@@ -9,6 +9,8 @@ from .rows import Rows
 
 CellName = tuple[str, str]  # A case's id and a runner.
 Stage = Literal["build", "export", "load", "run"]
+# How a cell saved time: with other paths of its case in one task, or in a pack of several cases.
+Shortcut = Literal["", "together", "pack"]
 FailureKind = Literal[
     "error",
     "crash",
@@ -137,6 +139,8 @@ class Observation:
     functions: tuple[str, ...] = ()  # Those of Keras's that ran, if it was traced. Not stored.
     after: tuple[CellName, ...] = ()  # What was run first on purpose, in the same fresh process.
     previous: CellName | None = None  # What a warm worker happened to run just before.
+    shortcut: Shortcut = ""
+    lacks_spread: bool = False  # None was measured, so its tolerance is the floor.
     # These are for `check`.
     compression: str = ""  # `int8` or `float16`, if a given artifact holds such numbers.
     export_call: tuple[str, ...] = ()  # As source.

@@ -7,6 +7,7 @@ import io
 import math
 import re
 import sqlite3
+import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -30,6 +31,7 @@ T = TypeVar("T")
 
 FORMAT = 1
 _BUSY_SECONDS = 60  # A reader of a run in progress may hold up its writer.
+_COMMIT_SECONDS, _MOST_RECENT = 0.5, 64
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS cases (id TEXT PRIMARY KEY, info BLOB);
 CREATE TABLE IF NOT EXISTS cells (id TEXT, runner TEXT, PRIMARY KEY (id, runner));
@@ -102,14 +104,18 @@ def _guarded(method: Callable[Concatenate["Store", P], T]) -> Callable[Concatena
 
 
 class Store:
-    """Each observation is committed as it comes, so a killed run can be read."""
+    """It commits several times a second, and results only then, so a killed run can be read."""
 
     def __init__(self, folder: Path, header: Header, *, writable: bool) -> None:
         self.folder, self.header = folder, header
         self._lock = contextlib.ExitStack()
+        self._recent: dict[tuple[str, str, int], Observation] = {}  # Oldest first.
+        self._lines: list[bytes] = []
+        self._committed = time.monotonic()
         address = _address(folder, "rwc" if writable else "rw")
         self._database = sqlite3.connect(address, _BUSY_SECONDS, uri=True)
         self._database.execute("PRAGMA synchronous = OFF")
+        self._database.execute("PRAGMA cache_size = -32000")
         if writable:
             self._database.executescript(_SCHEMA)
 
@@ -165,6 +171,7 @@ class Store:
     def absorb(self, other: "Store", *, only_asked: bool) -> None:
         """Copies in another run's observations. Where both have one, this run's stays."""
         database = self._database
+        database.commit()
         database.execute("ATTACH ? AS other", (_address(other.folder, "rw"),))
         asked = " WHERE (id, runner) IN (SELECT id, runner FROM other.cells)" * only_asked
         with database:
@@ -174,9 +181,17 @@ class Store:
             database.execute(copy + asked)
         database.execute("DETACH other")
 
+    @_guarded
+    def commit(self) -> None:
+        self._database.commit()
+        if self._lines:
+            with (self.folder / "results.jsonl").open("ab") as file:
+                file.writelines(self._lines)
+        self._lines, self._committed = [], time.monotonic()
+
     def close(self) -> None:
-        self._database.close()
-        self._lock.close()
+        with self._lock, contextlib.closing(self._database):
+            self.commit()
 
     @_guarded
     def plan(self, cases: Iterable[CaseInfo], cells: Iterable[tuple[str, str]]) -> None:
@@ -203,16 +218,30 @@ class Store:
 
     @_guarded
     def add(self, seen: Observation, attempt: int = 0) -> None:
-        with self._database:
-            body = msgspec.json.encode(seen, enc_hook=self._put_array)
-            row = (seen.case, seen.runner, attempt, body)
-            self._database.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?, ?)", row)
+        key = (seen.case, seen.runner, attempt)
+        row = (*key, msgspec.json.encode(seen, enc_hook=self._put_array))
+        self._database.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?, ?)", row)
+        self._remember(key, seen)
+        if time.monotonic() - self._committed > _COMMIT_SECONDS:
+            self.commit()
+
+    def _remember(self, key: tuple[str, str, int], seen: Observation) -> None:
+        """An observation is judged soon after it comes, and is then not read back."""
+        self._recent.pop(key, None)
+        self._recent[key] = seen
+        if len(self._recent) > _MOST_RECENT:
+            del self._recent[next(iter(self._recent))]
 
     @_guarded
     def get(self, case: str, runner: str, attempt: int = 0) -> Observation | None:
-        query = "SELECT body FROM observations WHERE id = ? AND runner = ? AND attempt = ?"
-        row = self._database.execute(query, (case, runner, attempt)).fetchone()
-        return row and msgspec.json.decode(row[0], type=Observation, dec_hook=self._get_array)
+        if (key := (case, runner, attempt)) not in self._recent:
+            query = "SELECT body FROM observations WHERE id = ? AND runner = ? AND attempt = ?"
+            if (row := self._database.execute(query, key).fetchone()) is None:
+                return None
+            self._remember(
+                key, msgspec.json.decode(row[0], type=Observation, dec_hook=self._get_array)
+            )
+        return self._recent[key]
 
     @_guarded
     def observed(self, case: str) -> list[str]:
@@ -221,10 +250,8 @@ class Store:
 
     def _put_array(self, values: np.ndarray) -> str:
         # Many paths give the very same bytes, which are then stored once.
-        buffer = io.BytesIO()
-        np.save(buffer, values, allow_pickle=False)
-        digest = _digest(buffer.getvalue())
-        row = (digest, buffer.getvalue())
+        npy = _npy_header(values.shape, values.dtype) + values.tobytes()
+        row = (digest := _digest(npy), npy)
         self._database.execute("INSERT OR IGNORE INTO arrays VALUES (?, ?)", row)
         return digest
 
@@ -246,11 +273,12 @@ class Store:
 
     @_guarded
     def append_result(self, result: Result) -> None:
-        with (self.folder / "results.jsonl").open("ab") as file:
-            file.write(msgspec.json.encode(result) + b"\n")
+        self._lines.append(msgspec.json.encode(result) + b"\n")
 
     @_guarded
     def write_results(self, results: Iterable[Result]) -> None:
+        self._lines = []
+        self._database.commit()
         with _replacing(self.folder / "results.jsonl") as file:
             file.writelines(msgspec.json.encode(result) + b"\n" for result in results)
 
@@ -275,6 +303,15 @@ class Store:
         if self.header.complete and len(results) < len(cells):
             raise UsageError(f"{self.folder}: results.jsonl is cut short. Run it again.")
         return results
+
+
+@functools.lru_cache(4096)
+def _npy_header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
+    buffer, kind = io.BytesIO(), np.lib.format.dtype_to_descr(dtype)
+    np.lib.format.write_array_header_1_0(
+        buffer, {"descr": kind, "fortran_order": False, "shape": shape}
+    )
+    return buffer.getvalue()
 
 
 @functools.lru_cache(4096)

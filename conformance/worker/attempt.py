@@ -40,17 +40,17 @@ def attempt(stage: Stage, action: Callable[..., T], *args: Any) -> T | Failure:
         return Failure(stage, "", str(fault))
     except Exception as error:
         owner, place = origin(error, stage)
-        lacks = lacking(error)
-        kind = "dropped_api" if lacks and raised_by_a_runner(error) else _kind(error, stage, owner)
+        # Of an object, the code under test may simply have asked for the wrong thing.
+        is_of_a_module = isinstance(error, ImportError) or "module '" in str(error)
+        by_a_runner = raised_by_a_runner(error)
+        lacks = lacking(error) if by_a_runner or is_of_a_module else ""
+        kind = "dropped_api" if lacks and by_a_runner else _kind(error, stage, owner)
         is_mistake = kind == "error" or (kind == "missing_api" and calls_untested_code(error))
         if is_mistake and owner is not Owner.TESTED:
             mistake = f"{place}: {type(error).__name__}: {error}"
             if owner is Owner.SHRINKER:  # A bad cut is no evidence, and no reason to stop.
                 return Failure(stage, "", mistake, kind="blocked")
             raise (ToolFault if owner is Owner.TOOL else UsageError)(mistake) from error
-        # Of an object, the code under test may simply have asked for the wrong thing.
-        is_of_a_module = isinstance(error, ImportError) or "module '" in str(error)
-        lacks = lacks if kind == "dropped_api" or is_of_a_module else ""
         return Failure(stage, type(error).__name__, _message(error), _trace(error), kind, lacks)
 
 

@@ -37,7 +37,8 @@ def input_names(case: Case) -> list[str]:
             # Keras wants an input that stands in a dict to be named after its key.
             key = place.rpartition("[")[2].strip("]")
             names.append(key.strip("'") if "'" in key else f"{name}_{key}".rstrip("_"))
-    return [n if names.count(n) == 1 else f"{n}_{index}" for index, n in enumerate(names)]
+    names = [n if names.count(n) == 1 else f"{n}_{index}" for index, n in enumerate(names)]
+    return [case.prefix + name for name in names]
 
 
 def make_model(case: Case, **changed: Any) -> Any:

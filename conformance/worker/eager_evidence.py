@@ -12,6 +12,7 @@ from ..cases.tensors import BATCH
 from ..records.error_text import headline
 from ..records.observation import Call, Expectation, Failure, Observation, Output
 from ..records.spread import MOVES, nudged, with_spread
+from ..records.tolerance import PRECISIONS
 from . import build, formulas, laws
 from .attempt import attempt
 from .seeded_model import SeededModel
@@ -24,7 +25,8 @@ _MOST_DRAWS = 200  # A layer that acts one time in seven stays idle so long once
 _ACTS = "draws_anew_in_training"
 
 
-def complete(seeded: SeededModel, seen: Observation) -> Observation:
+def complete(seeded: SeededModel, seen: Observation, *, measures: bool = True) -> Observation:
+    """Without `measures`, a spread is measured only if the formula or a law needs one."""
     info = describe(seeded.case)
     inputs = [seeded.data.inputs(call.sizes) for call in seen.calls]
     calls = [_expect(seeded, call, x, info) for call, x in zip(seen.calls, inputs, strict=True)]
@@ -35,10 +37,29 @@ def complete(seeded: SeededModel, seen: Observation) -> Observation:
         _depends_on_input(seeded, call, draw) for draw in _OTHER_DRAWS for call in answered
     )
     if not (info.random or seeded.case.is_exact or seen.borrows_spread):
-        calls = _measure_spreads(seeded, calls, inputs, info.compute_dtype)
+        if measures or not _is_well_within_the_floor(calls, info.compute_dtype):
+            calls = _measure_spreads(seeded, calls, inputs, info.compute_dtype)
+        else:
+            seen = replace(seen, lacks_spread=True)
     symbolic = None if info.kind is Kind.ROUTINE else seeded.symbolic_outputs
     declared = None if isinstance(symbolic, Failure | None) else to_specs(symbolic)
     return replace(seen, calls=calls, listens=listens, declared=declared)
+
+
+def _is_well_within_the_floor(calls: list[Call], dtype: str) -> bool:
+    """A rough look, to save the controller a second task. The judge has the last word."""
+    floor = PRECISIONS[dtype].floor / 2
+    for call in (call for call in calls if call.outputs):
+        for expected in filter(None, [call.formula, *call.laws]):
+            for own, other in zip(call.outputs or [], expected.outputs, strict=False):
+                a, b = own.values, other.values
+                if a.shape != b.shape or (a.dtype.kind not in "fc" and not np.array_equal(a, b)):
+                    return False
+                if a.dtype.kind in "fc" and b.dtype.kind not in "US" and a.size:
+                    with np.errstate(all="ignore"):
+                        if np.abs(a - b).max() > floor * np.abs(b).max():
+                            return False
+    return True
 
 
 def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Call:

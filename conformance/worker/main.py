@@ -8,10 +8,12 @@ import faulthandler
 import gc
 import importlib
 import importlib.util
+import mmap
 import os
 import pkgutil
 import signal
 import sys
+import time
 import traceback
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import recv_handle
@@ -20,9 +22,12 @@ from pathlib import Path
 from .. import environment
 from ..cases.case_files import CaseSource, built_in_folders
 from ..errors import ToolFault, UsageError, storage_problem
+from ..paths import all_paths
+from ..records.observation import Stage
 from ..scratch import remove_scratch
 from ..tasks import Task, WorkerContext, worker_command
-from . import gpu
+from ..worker_notes import PROGRESS, STAGES, log_file, progress_file
+from . import error_origin, gpu
 from .attempt import attempt
 from .case_loader import load
 
@@ -77,7 +82,12 @@ def _import_keras() -> UsageError | None:
     if importlib.util.find_spec("tensorflow"):
         # On any backend, Keras imports it at the first build: that would be once for each worker.
         attempt("load", importlib.import_module, "tensorflow")
-    importlib.import_module(".observe", __package__)  # Once, for all workers.
+    for module in (
+        ".together",
+        ".packs",
+    ):  # These and the next line are done once, for all workers.
+        importlib.import_module(module, __package__)
+    all_paths(), error_origin.owner_of("keras")
     # Others' case files may start a framework's threads, so each worker reads those for itself.
     with contextlib.suppress(UsageError):
         load([CaseSource(str(folder)) for folder in built_in_folders()])
@@ -103,29 +113,44 @@ def _breed(channel: Connection, scratch: str, forks: bool) -> None:
         channel.send(pid)
 
 
+class _Progress:
+    def __init__(self, scratch: str) -> None:
+        with progress_file(scratch, os.getpid()).open("w+b", buffering=0) as file:
+            file.write(bytes(PROGRESS.size))
+            self._memory = mmap.mmap(file.fileno(), PROGRESS.size)
+
+    def announce(self, stage: Stage, restarts: bool = False) -> None:
+        index, since = PROGRESS.unpack(self._memory)
+        if restarts or stage == STAGES[index] == "run":
+            since = time.monotonic()
+        PROGRESS.pack_into(self._memory, 0, STAGES.index(stage), since)
+
+
 def _work(channel: Connection, scratch: str) -> None:
     faulthandler.enable()
-    context = WorkerContext(scratch, lambda stage: channel.send(("stage", stage)))
+    progress = _Progress(scratch)
+    context = WorkerContext(scratch, progress.announce)
+    with log_file(scratch, os.getpid()).open("ab") as file:  # Native code writes to these numbers.
+        os.dup2(file.fileno(), 1)
+        os.dup2(file.fileno(), 2)
     start = Path(os.curdir)
     with contextlib.suppress(OSError):  # The command may have been started in a deleted folder.
         start = Path.cwd()
     with contextlib.suppress(EOFError):
         while True:
-            task, log = channel.recv()
+            task = channel.recv()
+            progress.announce("build", restarts=True)
             with contextlib.suppress(OSError):
                 os.chdir(start)  # The task before may have left it.
-            reply = _perform(task, log, context)
+            reply = _perform(task, context)
             for stream in (sys.stdout, sys.stderr):
                 with contextlib.suppress(OSError):
                     stream.flush()
             channel.send(reply)
 
 
-def _perform(task: Task, log: str, context: WorkerContext) -> tuple[str, object]:
+def _perform(task: Task, context: WorkerContext) -> tuple[str, object]:
     try:
-        with open(log, "ab") as file:  # Native code writes to these numbers directly.
-            os.dup2(file.fileno(), 1)
-            os.dup2(file.fileno(), 2)
         return "done", pkgutil.resolve_name(task.entry)(task, context)
     except UsageError as error:
         return "stop", UsageError(str(error))

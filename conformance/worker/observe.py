@@ -15,6 +15,7 @@ import numpy as np
 from .. import trees
 from ..cases import ids
 from ..cases.case import Case
+from ..cases.grid import Kind
 from ..cases.weights_and_inputs import case_seed
 from ..errors import UsageError
 from ..paths import Cost, Loaded, Path, Role, Runner, Scene, Subject, path_named
@@ -70,29 +71,43 @@ def _observe(
         seeded = attempt("build", lambda: SeededModel(case, seed))
         if isinstance(seeded, Failure):
             return replace(seen, failure=seeded)
-        seen = replace(seen, layers=build.class_names(seeded.model))
-        if runner.role is Role.INFERENCE:
-            return _infer(seeded, seen)
-        with _folder(task, context) as folder:
-            subject = make_subject(seeded, runner, pathlib.Path(folder))
-            if task.exports and (failure := _export(seeded, path, subject, context)):
-                return replace(seen, failure=failure)
-            if runner.is_bare:
-                return _execute_bare(seeded, path, subject, seen)
-            if task.loads:
-                # A user's own artifact was made from another object, whose weights had other names.
-                foreign = not task.exports and not path.is_keras
-                subject = replace(subject, model=None) if foreign else subject
-                seen = _execute(seeded, path, subject, seen, context, task.shows_graph)
-                seen = then(seeded, subject, seen) if then and not seen.failure else seen
+        seen = on_path(seeded, task, context, seen, then)
         return eager_evidence.complete(seeded, seen) if runner.role is Role.REFERENCE else seen
+
+
+def on_path(
+    seeded: SeededModel,
+    task: Observe,
+    context: WorkerContext,
+    seen: Observation,
+    then: FollowUp | None = None,
+) -> Observation:
+    """Takes a model that is built through the task's path."""
+    runner, path = task.runner, path_named(task.runner.path)
+    seen = replace(seen, layers=seeded.layer_names)
+    if runner.role is Role.INFERENCE:
+        return _infer(seeded, seen)
+    with _folder(task, context) as folder:
+        subject = make_subject(seeded, runner, pathlib.Path(folder))
+        if task.exports and (failure := _export(seeded, path, subject, context)):
+            return replace(seen, failure=failure)
+        if runner.is_bare:
+            return _execute_bare(seeded, path, subject, seen)
+        if task.loads:
+            # A user's own artifact was made from another object, whose weights had other names.
+            foreign = not task.exports and not path.is_keras
+            subject = replace(subject, model=None) if foreign else subject
+            seen = _execute(seeded, path, subject, seen, context, task.shows_graph)
+            seen = then(seeded, subject, seen) if then and not seen.failure else seen
+    return seen
 
 
 @contextlib.contextmanager
 def _folder(task: Observe, context: WorkerContext) -> Iterator[str]:
     if task.folder:
         yield task.folder
-    elif task.runner.role is Role.REFERENCE:  # It writes nothing.
+    elif task.runner.role is Role.REFERENCE or Kind.MODEL not in path_named(task.runner.path).kinds:
+        # It writes nothing.
         yield context.scratch
     else:
         with tempfile.TemporaryDirectory(prefix="conformance-cell-", dir=context.scratch) as folder:
@@ -212,15 +227,16 @@ def _call(seeded: SeededModel, path: Path, loaded: Loaded, sizes: dict[str, int]
     outputs = attempt("run", lambda: seeded.run(inputs, watched))
     if isinstance(outputs, Failure):
         return Call(sizes, failure=outputs)
-    if len(seeded.model.weights) > len(seeded.data.weights):
+    if len(weights_now := seeded.model.weights) > len(seeded.data.weights):
         raise UsageError(
             f"{seeded.case.id}: the model made weights in its first call, too late to be seeded."
             " Make them in `build`, or call the model once before returning it."
         )
-    for variable, drawn in zip(seeded.model.weights, seeded.data.weights, strict=True):
+    for variable, drawn in zip(weights_now, seeded.data.weights, strict=True):
         if seeded.case.training or drawn is None:
             continue
-        if not np.array_equal(keras.ops.convert_to_numpy(variable), drawn, equal_nan=True):
+        now = keras.ops.convert_to_numpy(variable)
+        if now.tobytes() != drawn.tobytes() and not np.array_equal(now, drawn, equal_nan=True):
             changed.add(f"the weight '{variable.name}'")
     if loaded.from_formula:
         weights = seeded.weight_values()

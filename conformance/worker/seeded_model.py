@@ -52,6 +52,10 @@ class SeededModel:
             ]
 
     @functools.cached_property
+    def layer_names(self) -> tuple[str, ...]:
+        return build.class_names(self.model)
+
+    @functools.cached_property
     def symbolic_outputs(self) -> Any:
         """The inferred outputs, or a `Failure`: a subclassed model may run and not infer."""
         return attempt("build", lambda: build.symbolic_outputs(self.case, self.model))
