@@ -254,14 +254,7 @@ class Pool:
         self._busy.remove(slot)
         memory = slot.worker.memory()
         slot.worker.first_memory = slot.worker.first_memory or memory
-        # A build that fails can leave variables in Keras's global state, which break the next one.
-        # A build that fails on a name that an old Keras lacks leaves none, and is far too common
-        # to be worth a new worker each time.
-        spoilt = any(
-            failure.stage == "build" and failure.kind != "missing_api"
-            for failure in _failures(content, of_calls=False)
-        )
-        if slot.job.alone or spoilt or memory > slot.worker.first_memory + _GROWTH:
+        if slot.job.alone or kind == "spoilt" or memory > slot.worker.first_memory + _GROWTH:
             slot.worker.end()
         else:
             self._idle.append(slot)
@@ -292,18 +285,17 @@ class Pool:
         self._finish(slot, Failure(slot.worker.progress()[0], "", message, kind=kind))
 
 
-def _failures(answer: Any, *, of_calls: bool) -> list[Failure]:
+def _failures(answer: Any) -> list[Failure]:
     if isinstance(answer, list) and answer and isinstance(answer[0], Observation):
-        return [failure for each in answer for failure in _failures(each, of_calls=of_calls)]
+        return [failure for each in answer for failure in _failures(each)]
     if isinstance(answer, Observation):
-        calls = answer.calls if of_calls else []
-        return list(filter(None, [answer.failure, *(call.failure for call in calls)]))
+        return list(filter(None, [answer.failure, *(call.failure for call in answer.calls)]))
     return [answer] if isinstance(answer, Failure) else []
 
 
 def _check_space(job: Job, nursery: Nursery, answer: Any) -> None:
     """A failure on a full disk says nothing about Keras, so it stops the command."""
-    if not (failures := _failures(answer, of_calls=True)):
+    if not (failures := _failures(answer)):
         return
     folders = [Path(nursery.scratch), *(job.log.parents[2:3] if job.log else ())]
     reasons = [r for r in map(os.strerror, NO_SPACE) if any(r in f.message for f in failures)]

@@ -5,6 +5,7 @@ Run as `python -m conformance.worker.main ROLE CHANNEL LIFELINE SCRATCH`.
 
 import contextlib
 import faulthandler
+import functools
 import gc
 import importlib
 import importlib.util
@@ -30,6 +31,12 @@ from ..worker_notes import PROGRESS, STAGES, log_file, progress_file
 from . import error_origin, gpu
 from .attempt import attempt
 from .case_loader import load
+
+_MUST_BE_EMPTY = (
+    *("uninitialized_variables", "stateless_scope", "symbolic_scope"),
+    *("name_scope_stack", "autocast_scope", "remat_scope_stack"),
+)
+_resolve = functools.cache(pkgutil.resolve_name)
 
 
 def main(role: str, channel_number: str, lifeline: str, scratch: str) -> None:
@@ -151,11 +158,20 @@ def _work(channel: Connection, scratch: str) -> None:
 
 def _perform(task: Task, context: WorkerContext) -> tuple[str, object]:
     try:
-        return "done", pkgutil.resolve_name(task.entry)(task, context)
+        answer = _resolve(task.entry)(task, context)
+        return "spoilt" if _is_spoilt() else "done", answer
     except UsageError as error:
         return "stop", UsageError(str(error))
     except Exception as error:  # noqa: BLE001  (`attempt` has taken what was under test)
         return "stop", storage_problem(error) or ToolFault(f"in {task}\n{traceback.format_exc()}")
+
+
+def _is_spoilt() -> bool:
+    """A build that fails can leave Keras inside a scope, or with variables that break the next."""
+    state = sys.modules.get("keras.src.backend.common.global_state")
+    if state is None:
+        return True  # This Keras keeps it elsewhere, so nothing can be told.
+    return any(state.get_global_attribute(name) for name in _MUST_BE_EMPTY)
 
 
 if __name__ == "__main__":
