@@ -142,9 +142,10 @@ class Pool:
         self.drain()
         return [answers[index] for index in range(len(jobs))]
 
-    def drain(self) -> None:
+    def drain(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         """Runs until nothing is left, including what the jobs' callbacks submit."""
         while self._lanes or self._busy:
+            meanwhile()
             if time.monotonic() > self.deadline:
                 self.start_afresh()
                 raise OutOfTime

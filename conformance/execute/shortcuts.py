@@ -86,7 +86,11 @@ class Shortcuts:
         if case.rank <= Rank.FIRST or is_about_the_whole or not (has_free_batch and is_plain):
             return False
         found = record_match.find(self._ledger, case.id, str(runner))
-        return not (found.marks if found else self._ledger.claims(case, str(runner)))
+        if found:
+            return not found.marks
+        # An entry may claim an error for every case. A pack would show that, and be split.
+        listed = (self._ledger.verdicts_at(case, str(runner), sizes) for sizes in case.sizes)
+        return set().union(*listed) <= {"error"}
 
     def flush(self, *, packs_only: bool = False, case: str = "") -> None:
         """Submits the groups that have gathered: all, or the packs, or those of one case."""

@@ -134,8 +134,8 @@ class Suite:
             if runner.role is not Role.REFERENCE:
                 self._start(runner, cases)
         self._shortcuts.flush()
-        self.setup.pool.drain()
-        self.store.commit()
+        with self.store.batching() as commit_if_due:
+            self.setup.pool.drain(commit_if_due)
         self._repeat_at_record_seed(keys)
         return [self.results[key] for key in keys]
 
@@ -178,7 +178,6 @@ class Suite:
                 self._find_earlier_cells(first)
                 if self._judge_again(first.case, first.runner).flaky:
                     self._drop_quick_compilation(first)
-        self.store.commit()
 
     def _drop_quick_compilation(self, first: Result) -> None:
         """No user compiles as a shortcut on JAX does, so there the run with the defaults counts."""

@@ -104,14 +104,14 @@ def _guarded(method: Callable[Concatenate["Store", P], T]) -> Callable[Concatena
 
 
 class Store:
-    """It commits several times a second, and results only then, so a killed run can be read."""
+    """A result is written only once its observation is committed, so a killed run can be read."""
 
     def __init__(self, folder: Path, header: Header, *, writable: bool) -> None:
         self.folder, self.header = folder, header
         self._lock = contextlib.ExitStack()
         self._recent: dict[tuple[str, str, int], Observation] = {}  # Oldest first.
         self._lines: list[bytes] = []
-        self._committed = time.monotonic()
+        self._committed, self._is_batching = time.monotonic(), False
         address = _address(folder, "rwc" if writable else "rw")
         self._database = sqlite3.connect(address, _BUSY_SECONDS, uri=True)
         self._database.execute("PRAGMA synchronous = OFF")
@@ -222,7 +222,22 @@ class Store:
         row = (*key, msgspec.json.encode(seen, enc_hook=self._put_array))
         self._database.execute("INSERT OR REPLACE INTO observations VALUES (?, ?, ?, ?)", row)
         self._remember(key, seen)
-        if time.monotonic() - self._committed > _COMMIT_SECONDS:
+        if not self._is_batching:
+            self.commit()
+
+    @contextlib.contextmanager
+    def batching(self) -> Iterator[Callable[[], None]]:
+        """Yields a function to call often. It commits twice a second, and not for each cell."""
+
+        def commit_if_due() -> None:
+            if time.monotonic() - self._committed > _COMMIT_SECONDS:
+                self.commit()
+
+        self._is_batching = True
+        try:
+            yield commit_if_due
+        finally:
+            self._is_batching = False
             self.commit()
 
     def _remember(self, key: tuple[str, str, int], seen: Observation) -> None:
@@ -274,6 +289,8 @@ class Store:
     @_guarded
     def append_result(self, result: Result) -> None:
         self._lines.append(msgspec.json.encode(result) + b"\n")
+        if not self._is_batching:
+            self.commit()
 
     @_guarded
     def write_results(self, results: Iterable[Result]) -> None:

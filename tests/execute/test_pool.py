@@ -49,8 +49,8 @@ def test_many_noisy_logs_together_stay_near_the_budget(tmp_path, monkeypatch):
     monkeypatch.setattr(logs, "_BUDGET", 2 * logs.MOST_BYTES)
     cap = logs.LogCap()
     for number in range(20):
-        (log := tmp_path / str(number)).write_bytes(b"x" * 10**6)
-        cap.finish(log)
+        (log := tmp_path / "worker").write_bytes(b"x" * 10**6)
+        cap.keep(log, tmp_path / str(number))
     assert sum(log.stat().st_size for log in tmp_path.iterdir()) < 3 * logs.MOST_BYTES
 
 

@@ -108,7 +108,7 @@ def outcome(way, path, make):
     with tempfile.TemporaryDirectory(dir=".") as folder, contextlib.chdir(folder):
         subject = make_subject(make, path)
         # Another size than the traced one shows whether both ways declare the same dynamic axes.
-        traced_only = path.learns or BACKEND in path.static_on
+        traced_only = path.role.name == "GRADIENTS" or BACKEND in path.static_on
         try:
             outputs, declared = way(path, subject, draw(subject.inputs, 2 if traced_only else 3))
             found = [(each.dtype, each.values.tolist()) for each in to_outputs(outputs)]

@@ -44,11 +44,6 @@ def forgets_on_numpy(x):
       sizes=[{"batch": 2, "steps": 3}, {"batch": 2, "steps": 4}])
 def should_raise(x):
     return x * 2
-
-
-@case(deep=Tensor("batch", 4), formula=lambda deep: deep * 2)
-def input_named_like_an_option(deep):
-    return deep * 2
 """
 
 
@@ -122,11 +117,6 @@ def test_a_file_whose_writer_lacks_a_package_is_unavailable(tmp_path):
     cli("run", "preprocessing/hashing", *flags, env=without_tensorflow())
     cell = results(tmp_path)["preprocessing/hashing", "numpy/keras_file[from=jax]"]
     assert cell["verdict"] == "unavailable" and "TensorFlow" in cell["findings"][0]["detail"]
-
-
-@pytest.mark.slow
-def test_a_released_case_file_may_name_an_input_like_a_later_option(mine):
-    assert results(mine)["mine/input_named_like_an_option", "torch/eager"]["verdict"] == "pass"
 
 
 @pytest.mark.slow

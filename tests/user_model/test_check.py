@@ -62,7 +62,7 @@ def test_multiples_ties_and_values_are_found(home, tmp_path):
     for values in ("pixels from 0 to 255", "token ids below 17", "a padding mask"):
         assert values in done.stdout
     (cell,) = results(tmp_path).values()
-    assert {sizes["steps"] for sizes in cell["passes"]} == {3, 21}
+    assert {sizes["steps"] for sizes in cell["passes"]} >= {3, 21, 256}
 
 
 @pytest.mark.parametrize("backend", ["tensorflow", "jax"])
