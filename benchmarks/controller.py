@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import deque
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +36,9 @@ class Answering(Pool):
     def submit(self, job: Job) -> None:
         self.waiting.append(job)
 
-    def drain(self) -> None:
+    def drain(self, meanwhile: Callable[[], None] = lambda: None) -> None:
         while self.waiting:
+            meanwhile()
             job = self.waiting.popleft()
             job.done(_answer(job.task))
 

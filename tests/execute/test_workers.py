@@ -69,7 +69,8 @@ def test_a_stopped_run_leaves_no_worker_and_a_folder_that_can_be_read(tmp_path, 
         env=os.environ | {"HANGING": str(flag)},
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
-    while not flag.exists():
+    # The first result must reach the disk although the second cell never answers.
+    while not (flag.exists() and results(out)):
         assert process.poll() is None
         time.sleep(0.1)
     family = psutil.Process(process.pid).children(recursive=True)

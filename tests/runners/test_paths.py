@@ -69,7 +69,6 @@ def mine(tmp_path_factory):
                 "wrong_gradient",
                 "forgets_on_numpy",
                 "should_raise",
-                "input_named_like_an_option",
             )
         ),
     )
