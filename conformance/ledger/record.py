@@ -13,10 +13,11 @@ import msgspec
 from .. import baseline
 from ..cases.case_info import CaseInfo
 from ..errors import UsageError
+from . import released_records
 from .fingerprint import digest
-from .record_lines import CaseRecord, from_lines, to_lines
+from .record_lines import CaseRecord, Versions, from_lines, to_lines
 
-FORMAT = 3
+FORMAT = 4
 _END = '{"end":true}'
 BUILT_IN = baseline.RECORD
 
@@ -24,7 +25,9 @@ BUILT_IN = baseline.RECORD
 class Origin(msgspec.Struct, frozen=True):
     format: int
     seed: int = 0
-    versions: dict[str, str] = {}  # Of the packages, for each cell whose line names no others.
+    versions: Versions = {}  # Of the packages, for each cell whose line names no others.
+    # Lines name these by their place, so a new release of a package changes only this list.
+    others: list[Versions] = []
 
 
 @dataclass
@@ -57,7 +60,8 @@ class Record:
 
     def write(self, backend: str, contents: BackendRecord) -> None:
         contents = _rebased(contents)
-        lines = [contents.origin, *to_lines(contents.cases.values()), msgspec.Raw(_END)]
+        cases = to_lines(contents.cases.values(), contents.origin.others)
+        lines = [contents.origin, *cases, msgspec.Raw(_END)]
         partial = self.file(backend).with_suffix(".partial")
         try:
             self.folder.mkdir(exist_ok=True)
@@ -77,13 +81,15 @@ def _rebased(contents: BackendRecord) -> BackendRecord:
     cells = [(line, path) for line in contents.cases.values() for path in line.paths]
     stacks = [origin.versions | line.versions.get(path, {}) for line, path in cells]
     counts = Counter(tuple(sorted(stack.items())) for stack in stacks)
-    usual = dict(max(counts, key=counts.__getitem__)) if counts else origin.versions
+    ranked = [dict(stack) for stack in sorted(counts, key=lambda each: (-counts[each], each))]
+    usual = ranked[0] if ranked else origin.versions
     for line in contents.cases.values():
         line.versions = {}
     for (line, path), stack in zip(cells, stacks, strict=True):
         if own := dict(stack.items() - usual.items()):
             line.versions[path] = own
-    return BackendRecord(Origin(FORMAT, origin.seed, usual), contents.cases)
+    others = [own for stack in ranked if (own := dict(stack.items() - usual.items()))]
+    return BackendRecord(Origin(FORMAT, origin.seed, usual, others), contents.cases)
 
 
 def fit(case: CaseInfo) -> str:
@@ -107,7 +113,10 @@ def _read(file: Path) -> BackendRecord:
         if origin.format >= 3 and not rest.endswith(_END):
             raise msgspec.DecodeError("it is cut short")
         rest = rest.removesuffix(_END)
-        cases = {each.case: each for each in from_lines(rest, origin.format)}
+        if origin.format == FORMAT:
+            cases = from_lines(rest, origin.others)
+        else:
+            cases = {each.case: each for each in released_records.cases(rest, origin.format)}
     except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
         raise UsageError(
             f"The record {file} cannot be read ({error}). Restore it, or delete it and make it"

@@ -1,19 +1,19 @@
 """A record's cases, and the lines that hold them.
 
-The built-in record ships in the package, so nothing is said twice. A line with a grid's name is
-followed by a line for each of its cases, and paths that did the same share their marks.
+A line has one case's id, the paths that did one and the same thing, and what that was. So a diff
+can be read without the lines around it, and `grep` finds a case.
 """
 
-import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
 
 import msgspec
 
-from ..cases.ids import grid_name
 from .fingerprint import Mark
 
-_Shared = list[tuple[list[str], list[Mark]]]
+Versions = dict[str, str]
+_Outcome = Literal["passes", "marks", "absent"]
 
 
 class CaseRecord(msgspec.Struct):
@@ -26,7 +26,7 @@ class CaseRecord(msgspec.Struct):
     # What a cell says in an environment that lacks a package. It may be judged in another.
     absent: dict[str, list[Mark]] = {}
     # For a cell that was recorded under other versions than the file states: those that differ.
-    versions: dict[str, dict[str, str]] = {}
+    versions: dict[str, Versions] = {}
 
     @property
     def paths(self) -> list[str]:
@@ -42,47 +42,38 @@ class CaseRecord(msgspec.Struct):
 
 
 class _Line(msgspec.Struct, array_like=True):
-    after_grid: str  # The rest of the case's id.
+    case: str
     fit: str
-    passes: list[str] = []
-    marks: _Shared = []
-    absent: _Shared = []
-    versions: dict[str, dict[str, str]] = {}
+    outcome: _Outcome
+    paths: list[str]
+    marks: list[Mark] = []
+    other_versions: int | None = None  # Their place in the list that the file's first line has.
 
 
-def to_lines(cases: Iterable[CaseRecord]) -> Iterator[object]:
-    ordered = sorted(cases, key=lambda each: (grid_name(each.case), each.case))
-    for grid, members in itertools.groupby(ordered, lambda each: grid_name(each.case)):
-        yield grid
-        for each in members:
-            cells = [each.passes, _share(each.marks), _share(each.absent), each.versions]
-            while cells and not cells[-1]:
-                cells.pop()
-            yield [each.case.removeprefix(grid), each.fit, *cells]
+def to_lines(cases: Iterable[CaseRecord], others: Sequence[Versions]) -> Iterator[list[object]]:
+    for each in sorted(cases, key=lambda each: each.case):
+        cells: list[tuple[_Outcome, str, list[Mark]]] = [("passes", p, []) for p in each.passes]
+        cells += [("marks", path, marks) for path, marks in sorted(each.marks.items())]
+        cells += [("absent", path, marks) for path, marks in sorted(each.absent.items())]
+        alike = defaultdict(list)
+        for outcome, path, marks in cells:
+            own = each.versions.get(path) if outcome != "absent" else None
+            alike[outcome, tuple(marks), others.index(own) if own else None].append(path)
+        for (outcome, shared, place), paths in alike.items():
+            rest = [shared, place] if place is not None else [shared] if shared else []
+            yield [each.case, each.fit, outcome, paths, *rest]
 
 
-def from_lines(text: str, version: int) -> Iterator[CaseRecord]:
-    if version == 1:
-        yield from msgspec.json.Decoder(CaseRecord).decode_lines(text)
-        return
-    grid = None
-    for line in msgspec.json.Decoder(str | _Line).decode_lines(text):
-        if isinstance(line, str):
-            grid = line
-        elif grid is None:
-            raise msgspec.DecodeError("a case stands before the name of any grid")
+def from_lines(text: str, others: Sequence[Versions]) -> dict[str, CaseRecord]:
+    cases: dict[str, CaseRecord] = {}
+    for line in msgspec.json.Decoder(_Line).decode_lines(text):
+        each = cases.get(line.case) or cases.setdefault(line.case, CaseRecord(line.case, line.fit))
+        if line.outcome == "passes":
+            each.passes = sorted(each.passes + line.paths)
         else:
-            marks, absent = _by_path(line.marks), _by_path(line.absent)
-            name = grid + line.after_grid
-            yield CaseRecord(name, line.fit, line.passes, marks, absent, line.versions)
-
-
-def _share(by_path: Mapping[str, list[Mark]]) -> _Shared:
-    paths = defaultdict(list)
-    for path in sorted(by_path):
-        paths[tuple(by_path[path])].append(path)
-    return [(names, list(marks)) for marks, names in paths.items()]
-
-
-def _by_path(shared: _Shared) -> dict[str, list[Mark]]:
-    return {path: marks for paths, marks in shared for path in paths}
+            getattr(each, line.outcome).update(dict.fromkeys(line.paths, line.marks))
+        if line.other_versions is not None:
+            if line.other_versions not in range(len(others)):
+                raise msgspec.DecodeError(f"{line.case} names versions that its first line lacks")
+            each.versions.update(dict.fromkeys(line.paths, others[line.other_versions]))
+    return cases

@@ -19,8 +19,9 @@ def cases():
         return {case.id: case for case in pool.ask("numpy", Select(installed_sources()))}
 
 
-def test_the_record_stays_under_3_mb():
-    assert 0 < sum(file.stat().st_size for file in BUILT_IN.iterdir()) < 3_000_000
+def test_each_backends_record_stays_under_12_mb():
+    """A command reads it whole before it judges a failure, which takes 0.05 s for each MB."""
+    assert 0 < max(file.stat().st_size for file in BUILT_IN.iterdir()) < 12_000_000
 
 
 @pytest.mark.slow

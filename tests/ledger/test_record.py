@@ -250,7 +250,14 @@ def test_a_failure_with_no_entry_is_never_recorded(after_recording):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "<<<<<<< HEAD", '{"format":1}\n{"case":', '{"format":2}\n["","fit"]', '{"format":3}'],
+    [
+        "",
+        "<<<<<<< HEAD",
+        '{"format":1}\n{"case":',
+        '{"format":2}\n["","fit"]',
+        '{"format":3}',
+        '{"format":4}\n["a/b","fit","passes",["onnx"],[],0]\n{"end":true}',
+    ],
 )
 def test_a_damaged_or_newer_record_is_refused(tmp_path, text):
     (tmp_path / "torch.jsonl").write_text(text)
@@ -278,7 +285,7 @@ def test_a_record_of_format_1_is_read_and_written_again_whole(tmp_path):
     assert first.cases["a/b[c=(1,2)]"].marks["h5"][0].digest == "6b940a"
     Record(tmp_path).write("torch", first)
     again = Record(tmp_path).of("torch")
-    assert (again.origin.format, again.origin.seed, again.cases) == (3, 4, first.cases)
+    assert (again.origin.format, again.origin.seed, again.cases) == (4, 4, first.cases)
 
 
 @pytest.mark.parametrize("add", [False, True])
@@ -316,3 +323,30 @@ def test_each_cell_keeps_the_versions_that_it_was_recorded_under(after_recording
     judge = after_recording(EAGER, both("bad news")[1], versions={"torch": "2.16.0"})
     # Other words are excused only under another torch than the cell was recorded with.
     assert [result.is_new for result in judge(EAGER, *both("bad luck"))] == [False, True, False]
+
+
+def test_a_record_of_format_3_is_read_and_written_again_whole(tmp_path):
+    (tmp_path / "torch.jsonl").write_text(
+        '{"format":3,"seed":0,"versions":{"torch":"2.13.0"}}\n"a/b"\n'
+        '["@nan","1",["h5","onnx"],[[["pt2"],[[[0],"error","runs","30aa19",[]]]]],[],'
+        '{"onnx":{"torch":"2.16.0"}}]\n{"end":true}\n'
+    )
+    first = Record(tmp_path).of("torch")
+    Record(tmp_path).write("torch", first)
+    line = Record(tmp_path).of("torch").cases["a/b@nan"]
+    assert (line.passes, line.versions) == (["h5", "onnx"], {"onnx": {"torch": "2.16.0"}})
+    assert line.marks["pt2"][0].digest == "30aa19"
+
+
+def test_a_diff_of_a_record_has_one_line_for_what_changed(after_recording, tmp_path):
+    def lines(litert, onnx):
+        after_recording(EAGER, export(onnx), seen("torch/pt2", wrong))
+        apart = seen("torch/litert", wrong)
+        after_recording(EAGER, apart, versions={"ai-edge-litert": litert})
+        after_recording(EAGER)
+        return set((tmp_path / "mine.record/torch.jsonl").read_text().splitlines()[1:])
+
+    after_recording(EAGER, export(wrong), versions={"ai-edge-litert": "2.2.0"})
+    assert lines("2.3.0", with_one(5)) == (before := lines("2.4.0", with_one(5)))
+    (changed,) = lines("2.4.0", with_one(7)) - before
+    assert changed.startswith(f'["{info().id}"') and '["onnx"]' in changed
