@@ -4,11 +4,11 @@ from typing import Any
 
 
 def open_up(file: str) -> Any:
-    """Returns the file's faults, each node's declared shape, and a session that outputs them."""
+    """Returns the file's faults and gaps, the declared shapes, and a session that outputs them."""
     import onnx
     import onnxruntime
 
-    model, faults = onnx.load(file), []
+    model, faults, gaps = onnx.load(file), [], []
     try:
         onnx.checker.check_model(file)
         model = onnx.shape_inference.infer_shapes(model, True, True, data_prop=True)
@@ -20,11 +20,11 @@ def open_up(file: str) -> Any:
         for name in filter(None, node.output):
             kind = ports[name].type if name in ports else None
             if kind is None or not kind.WhichOneof("value"):
-                faults.append(f"an output of {node.op_type} has no type")
+                gaps.append(f"an output of {node.op_type} has no type")
             elif kind.HasField("tensor_type") and not kind.tensor_type.elem_type:
-                faults.append(f"an output of {node.op_type} has no dtype")
+                gaps.append(f"an output of {node.op_type} has no dtype")
             elif kind.HasField("tensor_type") and not kind.tensor_type.HasField("shape"):
-                faults.append(f"an output of {node.op_type} has no rank")
+                gaps.append(f"an output of {node.op_type} has no rank")
             # ONNX Runtime can return the dtypes that are numbered below 14 as NumPy arrays.
             elif kind.HasField("tensor_type") and kind.tensor_type.elem_type < 14:
                 sizes = kind.tensor_type.shape.dim
@@ -44,24 +44,24 @@ def open_up(file: str) -> Any:
             session = error
         else:
             break
-    return faults, declared, session, level == levels.ORT_DISABLE_ALL
+    return faults, gaps, declared, session, level == levels.ORT_DISABLE_ALL
 
 
-def audit(opened: Any, feeds: Any) -> tuple[list[str], Any]:
-    """Returns the false or missing declarations, and the outputs of the unoptimised graph.
+def audit(opened: Any, feeds: Any) -> tuple[list[str], list[str], Any]:
+    """Returns the false declarations, the missing ones, and the outputs of the unoptimised graph.
 
     In the place of the outputs stands the error, if the inner tensors could not be computed.
     """
-    faults, declared, session, is_unoptimised = opened
+    faults, gaps, declared, session, is_unoptimised = opened
     if isinstance(session, Exception):
-        return faults, session
+        return faults, gaps, session
     try:
         values = session.run(None, feeds)
     except Exception as error:  # noqa: BLE001
-        return faults, error
+        return faults, gaps, error
     count, false = len(values) - len(declared), []
     for (operator, shape), real in zip(declared.values(), values[count:], strict=True):
         sizes = zip(shape, real.shape, strict=False)
         if len(shape) != real.ndim or any(size not in (None, other) for size, other in sizes):
             false.append(f"an output of {operator} is declared as {shape}, and is {real.shape}")
-    return [*false, *faults], values[:count] if is_unoptimised else None
+    return [*false, *faults], gaps, values[:count] if is_unoptimised else None

@@ -85,12 +85,13 @@ def load(subject: Subject) -> Loaded:
 
     def examine(inputs: Any) -> Extras:
         if sum(values.size for values in feeds(inputs).values()) > _MOST_AUDITED:
-            return Extras(opened()[0])
-        claims, outputs = audit(opened(), feeds(inputs))
+            return Extras(opened()[0], undeclared=opened()[1])
+        claims, gaps, outputs = audit(opened(), feeds(inputs))
         if isinstance(outputs, Exception):
             reason = f"its inner tensors cannot be checked: {' '.join(str(outputs).split())[:300]}"
-            return Extras(claims, unchecked=[shareable(reason)])
-        return Extras(claims, unoptimised=outputs and to_outputs(subject.pack(outputs)))
+            return Extras(claims, unchecked=[shareable(reason)], undeclared=gaps)
+        unoptimised = outputs and to_outputs(subject.pack(outputs))
+        return Extras(claims, unoptimised=unoptimised, undeclared=gaps)
 
     # Declared shapes are read from the file, since the runtime adds what it has inferred.
     model = onnx.load(file, load_external_data=False)
@@ -146,5 +147,5 @@ def script(scene: Scene, export: Sequence[str], imports: Sequence[str] = ()) -> 
         [*imports, "onnx", "onnxruntime"],
         f'list(map(declared_shape, onnx.load("{FILE}").graph.output))',
         source_of(port_names, feed_many, as_array, declared_shape, open_up, audit),
-        f'audit(open_up("{FILE}"), {feeds})[0]',
+        f'sum(audit(open_up("{FILE}"), {feeds})[:2], [])',
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..cases.grid import Kind
 from ..paths import reference_of
-from ..records.differences import WrongDtype
+from ..records.differences import Undeclared, WrongDtype
 from ..records.observation import Call, Observation, Output, Pair
 from ..records.verdicts import FORMULA, Check, Comparison, Verdict
 from .compare import Reference, compare_declared, compare_dtypes, excess, same_dtype
@@ -149,7 +149,11 @@ def check_copy(cell: CellAtSizes, reference_is_wrong: bool) -> Iterator[CheckRes
         declared = compare_declared(cell.seen.declared, cell.outputs, cell.backend)
         yield CheckResult("declaration", declared)
     if extras := cell.call.extras:
-        yield from (_stated("graph", "wrong_inference", each) for each in extras.false_claims[:1])
+        if extras.false_claims:
+            yield _stated("graph", "wrong_inference", extras.false_claims[0])
+        elif extras.undeclared:
+            gap = Undeclared(extras.undeclared[0])
+            yield CheckResult("graph", Comparison("wrong_inference", gap))
         yield from (_stated("weights", "wrong_value", each) for each in extras.lost_weights[:1])
     yield from _side_effects(cell)
 

@@ -34,4 +34,10 @@ class WrongStructure(msgspec.Struct, frozen=True, tag="structure"):
     expected: tuple[str, ...]
 
 
-Difference = WrongValues | WrongShape | WrongDtype | WrongStructure
+class Undeclared(msgspec.Struct, frozen=True, tag="undeclared"):
+    """An artifact leaves out the rank or the type of a tensor inside its graph."""
+
+    what: str  # In its runner's words.
+
+
+Difference = WrongValues | WrongShape | WrongDtype | WrongStructure | Undeclared

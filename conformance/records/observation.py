@@ -81,6 +81,7 @@ class Extras:
     unoptimised: list[Output] | None = None  # With the runtime's optimisations off.
     pairs: list[Pair] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)  # Why a check could not be made.
+    undeclared: list[str] = field(default_factory=list)  # What its graph should say, and does not.
 
 
 @dataclass(frozen=True)

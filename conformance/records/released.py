@@ -4,8 +4,13 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from .differences import Undeclared
+from .observation import Call, Observation
 from .sentences import AGAINST
 from .verdicts import Check, Finding, Result
+
+# The audit of an ONNX file once listed these among its false claims.
+_GAP = re.compile(r"an output of \w+ has no (rank|dtype|type)")
 
 
 def upgrade_case(stored: dict[str, Any]) -> dict[str, Any]:
@@ -15,9 +20,27 @@ def upgrade_case(stored: dict[str, Any]) -> dict[str, Any]:
 
 def upgrade_result(result: Result) -> Result:
     """A finding had only its sentences. Its numbers cannot be recovered, but its check can."""
-    if all(finding.check != "runs" or finding.stage for finding in result.findings):
-        return result
-    return replace(result, findings=list(map(_with_check, result.findings)))
+    findings = [_with_gap(_with_check(finding)) for finding in result.findings]
+    return result if findings == result.findings else replace(result, findings=findings)
+
+
+def upgrade_observation(seen: Observation) -> Observation:
+    if not any(call.extras and call.extras.false_claims for call in seen.calls):
+        return seen
+    return replace(seen, calls=list(map(_with_gaps_apart, seen.calls)))
+
+
+def _with_gaps_apart(call: Call) -> Call:
+    if not (call.extras and (gaps := list(filter(_GAP.fullmatch, call.extras.false_claims)))):
+        return call
+    false = [claim for claim in call.extras.false_claims if claim not in gaps]
+    return replace(call, extras=replace(call.extras, false_claims=false, undeclared=gaps))
+
+
+def _with_gap(finding: Finding) -> Finding:
+    if finding.check == "graph" and not finding.difference and _GAP.fullmatch(finding.detail):
+        return replace(finding, difference=Undeclared(finding.detail))
+    return finding
 
 
 def _with_check(finding: Finding) -> Finding:

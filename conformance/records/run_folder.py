@@ -23,7 +23,7 @@ from .folder_lock import Claim
 from .observation import Observation
 from .output_folder import OutputFolder
 from .output_kinds import RUN
-from .released import upgrade_case, upgrade_result
+from .released import upgrade_case, upgrade_observation, upgrade_result
 from .verdicts import Result
 
 P = ParamSpec("P")
@@ -253,9 +253,8 @@ class Store:
             query = "SELECT body FROM observations WHERE id = ? AND runner = ? AND attempt = ?"
             if (row := self._database.execute(query, key).fetchone()) is None:
                 return None
-            self._remember(
-                key, msgspec.json.decode(row[0], type=Observation, dec_hook=self._get_array)
-            )
+            seen = msgspec.json.decode(row[0], type=Observation, dec_hook=self._get_array)
+            self._remember(key, upgrade_observation(seen))
         return self._recent[key]
 
     @_guarded

@@ -1,6 +1,6 @@
 """The one place where a finding's data is put into words."""
 
-from .differences import Difference, WrongDtype, WrongShape, WrongStructure, WrongValues
+from .differences import Difference, Undeclared, WrongDtype, WrongShape, WrongStructure, WrongValues
 from .verdicts import Change, Check, Comparison, Culprit, Finding, Looseness
 
 # What each check compares with. `{}` stands for the finding's references.
@@ -73,6 +73,8 @@ def inconclusive(reason: str, sizes: dict[str, int] | None = None) -> Finding:
 def _describe(found: Difference, verb: str | None) -> str:
     """With a `verb`, what was expected is a claim about the outputs, and not other outputs."""
     match found:
+        case Undeclared():
+            return found.what
         case WrongValues():
             name = f"output{found.place} " if found.place else ""
             worst = f"{found.actual} for {found.expected}"

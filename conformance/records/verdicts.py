@@ -70,7 +70,7 @@ class Finding:
     """One check that did not pass, at one choice of sizes.
 
     `detail`, `against` and `note` are for people. `sentences.py` makes them from the other fields,
-    and only a ledger's `error` pattern and the page's wording of an ONNX audit read them back.
+    and only a ledger's `error` pattern reads them back.
     """
 
     verdict: Verdict

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from ..records.differences import WrongShape
+from ..records.differences import Undeclared, WrongShape
 from ..records.verdicts import SILENT, Finding, Result
 
 Outcome = Literal["wrong", "raises", "copies", "undeclared", "refused", "pass", "unjudged"]
@@ -27,6 +27,7 @@ def of_result(result: Result) -> Outcome:
 
 
 def _is_missing_declaration(finding: Finding) -> bool:
-    if finding.check == "graph":  # The audit of a graph is stored only as words.
-        return finding.detail.endswith(("has no rank", "has no dtype", "has no type"))
-    return isinstance(finding.difference, WrongShape) and finding.difference.expected is None
+    match finding.difference:
+        case Undeclared() | WrongShape(expected=None):
+            return True
+    return False

@@ -59,7 +59,9 @@ def _is_plain(member: SeededModel) -> bool:
 
 def _is_clean(call: Call, outputs: int) -> bool:
     extras = call.extras
-    complains = extras and (extras.false_claims or extras.lost_weights or extras.unchecked)
+    complains = extras and (
+        extras.false_claims or extras.undeclared or extras.lost_weights or extras.unchecked
+    )
     return len(call.outputs or ()) == outputs and not (complains or call.changed)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from command_line import ROOT, cli, results
@@ -9,7 +10,11 @@ from command_line import ROOT, cli, results
 from conformance.cases.grid import Kind
 from conformance.judge.stored_runs import judge_again
 from conformance.ledger import files as ledger_files
+from conformance.ledger.entries import Ledger
+from conformance.records.observation import Extras
 from conformance.records.run_folder import Store
+from conformance.records.verdicts import Finding, Result
+from conformance.report import outcomes
 from conformance.user_model.exporting.destination import Destination
 from conformance.user_model.profile import read_profile
 
@@ -122,3 +127,19 @@ def test_its_record_still_holds_its_run(second):
 def test_its_export_may_be_replaced(second):
     (second / "tiny.onnx.json").touch()  # A checkout keeps no times.
     assert Destination(second / "tiny.onnx", "onnx", []).file.exists()
+
+
+def test_a_missing_rank_that_was_stored_as_a_false_claim_is_no_wrong_result(released):
+    store = Store.open(released / "run")
+    case, runner = cell = next(
+        (r.case, r.runner) for r in store.read_results() if r.path == "onnx" and r.passes
+    )
+    seen, claim = store.get(*cell), "an output of If has no rank"
+    store.add(replace(seen, calls=[replace(c, extras=Extras([claim])) for c in seen.calls]))
+    finding = Finding("wrong_inference", claim, against="the artifact's graph")
+    line = Result(case, (), runner, "torch", "onnx", "wrong_inference", findings=[finding])
+    store.write_results(line if (r.case, r.runner) == cell else r for r in store.read_results())
+    store = Store.open(released / "run")
+    for found in (store.read_results(), judge_again(store, Ledger())):
+        gaps = [f for result in found for f in result.findings if f.detail == claim]
+        assert {outcomes.of_finding(each) for each in gaps} == {"undeclared"}

@@ -47,18 +47,18 @@ def test_a_refused_default_gives_its_reason_and_another_cases_error_stays_apart(
     assert [each.words for each in found.exceptions] == ["ValueError: no QR"]
 
 
-def audited(claim):
+def audited(**extras):
     plain = seen(ONNX)
-    calls = [replace(call, extras=Extras(false_claims=[claim])) for call in plain.calls]
+    calls = [replace(call, extras=Extras(**extras)) for call in plain.calls]
     return replace(plain, calls=calls)
 
 
 @pytest.mark.parametrize(
     ("cell", "outcome"),
     [
-        (audited("an output of Loop has no rank"), "undeclared"),
+        (audited(undeclared=["a loop says nothing of its result"]), "undeclared"),
         ({"declared": [Spec(None, "float32")]}, "undeclared"),
-        (audited("an output of Loop is declared as (1,), and is (2,)"), "wrong"),
+        (audited(false_claims=["an output of Loop is declared as (1,), and is (2,)"]), "wrong"),
         ({"declared": [Spec((7, 7), "float32")]}, "wrong"),
     ],
 )

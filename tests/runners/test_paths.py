@@ -150,8 +150,8 @@ def test_a_false_shape_inside_an_onnx_graph_is_found_when_it_runs(tmp_path):
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 18)], ir_version=9)
     onnx.save(model, tmp_path / "m.onnx")
     opened = open_up(str(tmp_path / "m.onnx"))
-    assert audit(opened, {"x": np.ones(2, "float32")})[0] == []
-    claims, outputs = audit(opened, {"x": np.ones(3, "float32")})
+    assert audit(opened, {"x": np.ones(2, "float32")})[:2] == ([], [])
+    claims, _, outputs = audit(opened, {"x": np.ones(3, "float32")})
     assert claims == ["an output of Relu is declared as (2,), and is (3,)"]
     assert outputs[0].tolist() == [-1, -1, -1]
 
