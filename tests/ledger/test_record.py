@@ -347,6 +347,7 @@ def test_a_diff_of_a_record_has_one_line_for_what_changed(after_recording, tmp_p
         return set((tmp_path / "mine.record/torch.jsonl").read_text().splitlines()[1:])
 
     after_recording(EAGER, export(wrong), versions={"ai-edge-litert": "2.2.0"})
-    assert lines("2.3.0", with_one(5)) == (before := lines("2.4.0", with_one(5)))
+    before = lines("2.3.0", with_one(5))
+    assert lines("2.4.0", with_one(5)) == before
     (changed,) = lines("2.4.0", with_one(7)) - before
     assert changed.startswith(f'["{info().id}"') and '["onnx"]' in changed
