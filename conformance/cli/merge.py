@@ -9,6 +9,7 @@ from ..judge.stored_runs import fixed_entries
 from ..records.run_folder import Store
 from ..report import terminal
 from ..report.alarms import UNPROVEN, Alarm
+from ..report.closing_notes import closing_notes
 from . import options
 
 
@@ -38,7 +39,9 @@ def handle(args: argparse.Namespace) -> int:
     store = merge(list(map(Store.open, args.runs)), args.out, ledger, require=args.require)
     ledger, results = ledger.for_versions(store.header.versions), store.read_results()
     fixed, flags = fixed_entries(ledger, results), ["--run", str(args.out)]
-    terminal.print_summary(terminal.console(), results, store.cases(), ledger.entries, fixed, flags)
+    cases, entries = store.cases(), ledger.entries
+    notes = closing_notes(results, cases, entries, store.header)
+    terminal.print_summary(terminal.console(), results, cases, entries, fixed, flags, notes=notes)
     if store.header.missing:
         raise UsageError(
             f"{args.out} is incomplete: {'; '.join(store.header.missing)}. Run what is missing,"

@@ -27,6 +27,7 @@ from ..records.provenance import code_digest, difference
 from ..records.run_folder import Header, Store
 from ..records.verdicts import Result
 from ..report import terminal
+from ..report.closing_notes import closing_notes
 from ..report.progress import progress
 from ..tasks import Resolve
 from . import options, run_changed
@@ -233,8 +234,10 @@ def _conclude(args: argparse.Namespace, setup: Setup, store: Store, results: lis
     store.finish(results)
     flags = ["--run", str(store.folder)]
     suspects = functools.partial(Suspects(KerasSource(setup.pool.keras)).of_cause, others=results)
+    cases, entries = store.cases(), setup.ledger.entries
+    notes = closing_notes(results, cases, entries, store.header)
     terminal.print_summary(
-        terminal.console(), results, store.cases(), setup.ledger.entries, fixed, flags, suspects
+        terminal.console(), results, cases, entries, fixed, flags, suspects, notes
     )
     unproven = [result for result in results if args.require and result.unproven]
     terminal.print_unproven(terminal.console(), unproven)
@@ -259,6 +262,7 @@ def _header(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
         case_folders=options.own_folders(args.cases),
         added_folders=options.own_folders(args.with_cases),
         shard=args.shard,
+        is_rerun=bool(args.failed or args.recorded),
         known=[str(file.resolve()) for file in args.known],
         switches=[name for name in _SWITCHES if getattr(args, name)],
         code=code_digest(setup.sources, setup.pool.keras),

@@ -122,7 +122,7 @@ def _expected(finding: Finding, backend: str) -> str:
     if finding.references == (str(reference_of(backend)),):
         return "the same as a plain call of the model"
     if finding.references == (FORMULA,):
-        return "the result of the documented definition, worked out in NumPy"
+        return "the result of the same computation, written out in NumPy"
     return f"the same as {text(finding.against)}"
 
 

@@ -4,7 +4,7 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ..cases.case_info import CaseInfo
@@ -12,7 +12,7 @@ from ..cases.ids import grid_name
 from ..paths import Role, role_of
 from ..records.error_text import signature
 from ..records.verdicts import SILENT, WORST_FIRST, Finding, Result
-from . import failure_conditions
+from . import failure_conditions, tested_conditions
 
 Member = tuple[Result, Finding]
 # One fault in shared Keras code shows on these paths under every backend.
@@ -84,9 +84,19 @@ class Cause:
 
     @functools.cached_property
     def condition(self) -> failure_conditions.Condition:
-        """Whole models are left out, since they do not vary their layers' arguments."""
+        """A guess, for grouping. Whole models do not vary their layers' arguments, so stay out."""
         varied = [member for member in self.own if self.cases[member[0].case].args] or self.own
         return self.condition_of(varied)
+
+    @property
+    def tested_condition(self) -> str:
+        """For people to read. Where the grids share none, it is that of the example's grid."""
+        grid = grid_name(self.example[0].case)
+        if words := tested_conditions.in_words(self.own, self.by_grid, self.cases):
+            return words
+        near = [member for member in self.own if grid_name(member[0].case) == grid]
+        words = tested_conditions.in_words(near, self.by_grid, self.cases)
+        return words and f"{words} (in {grid})"
 
     def condition_of(self, members: Sequence[Member]) -> failure_conditions.Condition:
         failing = [(self.cases[result.case], finding.sizes) for result, finding in members]
@@ -109,7 +119,9 @@ def key(result: Result, finding: Finding) -> tuple[str, ...]:
     if result.inherited:
         return ("broken", result.runner)
     if finding.error and finding.verdict in ("error", "frozen_dim"):
-        return ("raises", *symptom(finding))
+        # ONNX Runtime names a node by the modules around it, which differ from model to model.
+        error = re.sub(r"\(/[\w./]*/(\w+)\)", r"(/\1)", finding.error)
+        return ("raises", *symptom(replace(finding, error=error)))
     plain = result.runner.partition("[")[0]
     where = result.path if role_of(result.runner) in _SHARED_ROLES or finding.tie else plain
     if finding.check in ("graph", "weights"):

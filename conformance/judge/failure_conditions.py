@@ -1,4 +1,8 @@
-"""Works out which arguments and sizes matter to a failure, from the cells that pass and fail."""
+"""Fits a condition to the cells that pass and fail, as the draft of a ledger entry's `when`.
+
+It separates the cells of one run, and need not be the reason why they fail. What a reader is told
+comes from `tested_conditions.py`.
+"""
 
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,7 +21,6 @@ _MOST_TERMS = 6
 @dataclass(frozen=True)
 class Test:
     expression: str  # The test as the `when` of a ledger entry.
-    words: str
     on_sizes: bool = False
 
 
@@ -27,12 +30,6 @@ class Condition:
     # Where some passes meet `needed` too, every failure also meets all tests of one of these lists.
     alternatives: list[list[Test]]
     exact: bool  # No passing cell meets the condition.
-
-    @property
-    def words(self) -> str:
-        on_args = " and ".join(test.words for test in self.needed if not test.on_sizes)
-        on_sizes = " and ".join(test.words for test in self.needed if test.on_sizes)
-        return ", ".join(filter(None, [on_args and f"when {on_args}", on_sizes]))
 
     @property
     def expression(self) -> str:
@@ -98,28 +95,20 @@ def _tests(
         values = list({repr(row.get(name)): row.get(name) for row in rows}.values())
         for test, check in _argument_tests(name, values):
             yield test, of(name, check)
-    groups = {name: (name,) for name in variants.NAMES} | {
-        "float16 or mixed_float16": ("float16", "mixed_float16"),
-        "bfloat16 or mixed_bfloat16": ("bfloat16", "mixed_bfloat16"),
-        "a 16-bit policy": variants.POLICIES,
-        "channels first": variants.AXES["layout"],
-        "a mask": variants.AXES["mask"],
-        "static sizes": variants.AXES["dims"],
-    }
-    for words, names in groups.items():
+    groups = [
+        *((name,) for name in variants.NAMES),
+        ("float16", "mixed_float16"),
+        ("bfloat16", "mixed_bfloat16"),
+        *(variants.AXES[axis] for axis in ("policy", "layout", "mask", "dims")),
+    ]
+    for names in groups:
         has = (
             f"{names[0]!r} in variant" if len(names) == 1 else f"any(v in {names} for v in variant)"
         )
-        yield (
-            Test(has, f"the variant has {words}"),
-            of("variant", functools.partial(_shares, names, True)),
-        )
-        yield (
-            Test(f"not {has}", f"the variant lacks {words}"),
-            of("variant", functools.partial(_shares, names, False)),
-        )
+        yield Test(has), of("variant", functools.partial(_shares, names, True))
+        yield Test(f"not {has}"), of("variant", functools.partial(_shares, names, False))
     if all(sizes for _, sizes in failing):
-        yield from _SIZE_TESTS
+        yield from ((Test(text, on_sizes=True), holds) for text, holds in _SIZE_TESTS.items())
 
 
 def _shares(names: tuple[str, ...], wanted: bool, variant: tuple[str, ...]) -> bool:
@@ -129,37 +118,25 @@ def _shares(names: tuple[str, ...], wanted: bool, variant: tuple[str, ...]) -> b
 def _argument_tests(name: str, values: list[Any]) -> Iterator[tuple[Test, Callable[[Any], bool]]]:
     largest, smallest = ledger_when.FUNCTIONS["largest"], ledger_when.FUNCTIONS["smallest"]
     if any(map(ledger_when.numbers, values)) and len(values) > 2:
-        yield Test(f"largest({name}) > 1", f"{name} > 1"), lambda value: largest(value) > 1
-        yield Test(f"smallest({name}) < 0", f"{name} is negative"), lambda v: smallest(v) < 0
+        yield Test(f"largest({name}) > 1"), lambda value: largest(value) > 1
+        yield Test(f"smallest({name}) < 0"), lambda value: smallest(value) < 0
     for value in values:
-        yield (
-            Test(f"{name} == {value!r}", f"{name} is {value}"),
-            functools.partial(_equal, value, True),
-        )
+        yield Test(f"{name} == {value!r}"), functools.partial(_equal, value, True)
     for value in values:
-        yield (
-            Test(f"{name} != {value!r}", f"{name} is not {value}"),
-            functools.partial(_equal, value, False),
-        )
+        yield Test(f"{name} != {value!r}"), functools.partial(_equal, value, False)
 
 
 def _equal(value: Any, wanted: bool, other: Any) -> bool:
     return bool(value == other) == wanted
 
 
-_SIZE_TESTS: list[tuple[Test, Callable[[dict[str, Any]], bool]]] = [
-    (
-        Test("any(s % 2 == 0 for s in sizes)", "at even sizes", True),
-        lambda row: any(s % 2 == 0 for s in row["sizes"]),
-    ),
-    (
-        Test("any(s % 2 == 1 for s in sizes)", "at odd sizes", True),
-        lambda row: any(s % 2 for s in row["sizes"]),
-    ),
-    (Test("not traced", "away from the traced sizes", True), lambda row: not row["traced"]),
-    (Test("1 in sizes", "at size 1", True), lambda row: 1 in row["sizes"]),
-    (Test("1 not in sizes", "at sizes above 1", True), lambda row: 1 not in row["sizes"]),
-    (Test("batch == 1", "at the smallest sizes", True), lambda row: row.get("batch") == 1),
-    (Test("batch != 1", "above the smallest sizes", True), lambda row: row.get("batch") != 1),
-    (Test("(batch or 0) > 2", "at batches above 2", True), lambda row: row.get("batch", 0) > 2),
-]
+_SIZE_TESTS: dict[str, Callable[[dict[str, Any]], bool]] = {
+    "any(s % 2 == 0 for s in sizes)": lambda row: any(s % 2 == 0 for s in row["sizes"]),
+    "any(s % 2 == 1 for s in sizes)": lambda row: any(s % 2 for s in row["sizes"]),
+    "not traced": lambda row: not row["traced"],
+    "1 in sizes": lambda row: 1 in row["sizes"],
+    "1 not in sizes": lambda row: 1 not in row["sizes"],
+    "batch == 1": lambda row: row.get("batch") == 1,
+    "batch != 1": lambda row: row.get("batch") != 1,
+    "(batch or 0) > 2": lambda row: row.get("batch", 0) > 2,
+}

@@ -35,6 +35,7 @@ def merge(
         shard=None,
         plan="",
         missing=missing,
+        is_rerun=any(part.header.is_rerun for part in parts),
         switches=["require"] * require,
         complete=False,
     )

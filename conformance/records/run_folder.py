@@ -66,9 +66,16 @@ class Header:
     known: list[str] = field(default_factory=list)  # The values of `--known`.
     switches: list[str] = field(default_factory=list)  # Such as `require`, for `--resume`.
     changed: str | None = None  # The value of `--changed`.
+    is_rerun: bool = False  # `--failed` or `--recorded` chose its cells.
     complete: bool = False
     format: int = FORMAT
     tool: str = TOOL
+
+    @property
+    def keras_name(self) -> str:
+        """A checkout has the version number of some release, and is not that release."""
+        is_checkout = self.keras and Path(self.keras).is_absolute()
+        return self.versions["keras"] + (f" from {self.keras}" if is_checkout else "")
 
 
 def _damaged(folder: Path, reason: object) -> UsageError:

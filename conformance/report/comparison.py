@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..cases.ids import grid_name
 from ..judge.causes import Cause, group
 from ..judge.diff import Diff, Runs
+from ..records.observation import CellName
 from ..records.verdicts import Result
 from .terminal import count, sizes_text
 
@@ -21,10 +22,21 @@ class Change:
 
 
 @dataclass(frozen=True)
+class Fix:
+    cause: Cause  # As it was in the old run, in the cells that pass now.
+    left: int  # How many of its cells do not pass, or were not run again.
+
+    @property
+    def extent(self) -> str:
+        fixed = len(self.cause.cells)
+        return f"{fixed} of {fixed + self.left} cells" if self.left else count(fixed, "cell")
+
+
+@dataclass(frozen=True)
 class Comparison:
     diff: Diff
     regressions: list[Cause]
-    fixes: list[Cause]  # As they were in the old run.
+    fixes: list[Fix]
     unjudged: list[Change]  # The regressions that are no failures, and so have no cause.
     moved: list[Change]
     changed: list[Change]
@@ -48,16 +60,25 @@ class Comparison:
     @property
     def totals(self) -> str:
         diff, failing = self.diff, sum(result.failed for result in self.regressed)
+        partly = sum(bool(fix.left) for fix in self.fixes)
+        fixed = f"{len(self.fixes) - partly} fixed" + f" and {partly} partly fixed" * bool(partly)
         parts = [
             f"{count(len(self.regressions), 'regression')} in {count(failing, 'cell')}",
             f"{len(diff.regressions) - failing} no longer judged",
-            f"{len(self.fixes)} fixed in {count(len(diff.fixes), 'cell')}",
+            f"{fixed} in {count(len(diff.fixes), 'cell')}",
             f"{len(diff.changed)} changed kind",
             f"{len(diff.moved)} pass with other outputs",
             f"{len(diff.added)} added",
             f"{len(diff.lost)} lost",
         ]
         return ", ".join(parts)
+
+    @property
+    def fix_sections(self) -> dict[str, list[Fix]]:
+        return {
+            "Fixed since the run before": [fix for fix in self.fixes if not fix.left],
+            "Fixed in some cells only": [fix for fix in self.fixes if fix.left],
+        }
 
     @property
     def sections(self) -> dict[str, list[Change]]:
@@ -76,7 +97,7 @@ def describe(diff: Diff) -> Comparison:
     return Comparison(
         diff=diff,
         regressions=_causes(diff.new, regressed),
-        fixes=_causes(diff.old, [result for result, _ in diff.fixes]),
+        fixes=_fixes(diff),
         unjudged=_changes(
             (f"pass -> {r.verdict}", r, _detail(r)) for r in regressed if not r.failed
         ),
@@ -100,6 +121,20 @@ def _causes(runs: Runs, chosen: Sequence[Result]) -> list[Cause]:
     cells = {(result.case, result.runner): result for result in chosen}
     results = list((runs.results | cells).values())
     return group(results, runs.cases, lambda result, _: (result.case, result.runner) in cells)
+
+
+def _fixes(diff: Diff) -> list[Fix]:
+    """The causes that are wholly fixed come first."""
+    passing, fixes = {(result.case, result.runner) for result, _ in diff.fixes}, []
+    still: dict[str | None, set[CellName]] = defaultdict(set)
+    for cell, result in diff.new.results.items():
+        for name in filter(None, (each.known or each.was_known for each in result.failures)):
+            still[name].add(cell)
+    for cause in group(list(diff.old.results.values()), diff.old.cases) if passing else []:
+        if members := [(r, f) for r, f in cause.members if (r.case, r.runner) in passing]:
+            left = (cause.cells | still[cause.example[1].known]) - passing
+            fixes.append(Fix(replace(cause, members=members), len(left)))
+    return sorted(fixes, key=lambda fix: bool(fix.left))
 
 
 def _detail(result: Result) -> str:

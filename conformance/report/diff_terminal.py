@@ -17,10 +17,10 @@ def print_changes(out: Console, found: Comparison, new_run: Path) -> None:
         out.print(cause_text(cause, "REGRESSION", ["--run", str(new_run)]))
     out.print()
     _print_each(out, "REGRESSION", found.unjudged)
-    for cause in found.fixes:
-        result, finding = cause.example
-        line = f"FIXED  {finding.verdict}  {result.runner}  {result.case}"
-        out.print(printable(f"{line}  [{count(len(cause.cells), 'cell')}]"), style="green")
+    for fix in found.fixes:
+        result, finding = fix.cause.example
+        line = f"{'PARTLY ' * bool(fix.left)}FIXED  {finding.verdict}  {result.runner}"
+        out.print(printable(f"{line}  {result.case}  [{fix.extent}]"), style="green")
     _print_each(out, "MOVED", found.moved)
     _print_each(out, "CHANGED", found.changed)
     _print_each(out, "ADDED", found.added)

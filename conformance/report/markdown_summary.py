@@ -7,10 +7,18 @@ from ..judge.causes import Cause
 from ..records.verdicts import Result
 from .markdown_escape import code, text
 from .run_overview import RunOverview
-from .terminal import count
+from .scores import RULE
+from .terminal import count, state
 
 # Ten sections of this many rows, each row cut short, stay below GitHub's limit of 1 MiB.
 _MOST_ROWS, _MOST_CHARACTERS = 100, 300
+_COLUMNS = {
+    "pass": "Pass",
+    "copies": "Copy a wrong eager",
+    "new": "New",
+    "known": "Known",
+    "": "Refused or not judged",
+}
 
 
 def summary(overview: RunOverview, heading: str = "Keras conformance") -> str:
@@ -29,22 +37,28 @@ def summary(overview: RunOverview, heading: str = "Keras conformance") -> str:
     if comparison:
         for title, changes in comparison.sections.items():
             blocks += _cells(title, [(each.label, r) for each in changes for r in each.cells])
-        blocks += _causes(overview, "Fixed since the run before", comparison.fixes)
+        for title, fixes in comparison.fix_sections.items():
+            blocks += _causes(overview, title, [fix.cause for fix in fixes])
     if overview.fixed:
         names = ", ".join(_short(entry.id) for entry in overview.fixed[:_MOST_ROWS])
         blocks.append(f"**Ledger entries that no longer fail:** {names}")
+    if quotable := overview.scores.quotable:
+        rows = [
+            [code(name), score.percent, *map(str, (score.right, score.total, score.silent))]
+            for name, score in quotable.items()
+        ]
+        blocks += [
+            "## Conformance scores",
+            text(f"For {overview.scores.basis}: {RULE}."),
+            _table(["Backend or export", "Score", "Right", "Of", "Silently wrong"], rows),
+        ]
     blocks += _causes(overview, "Known silent wrong results", overview.silent)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for result in overview.results:
-        kind = "new" if result.is_new else "known" if result.failed else result.verdict
-        counts[result.runner.partition("[")[0]][
-            kind if kind in ("new", "known", "pass") else ""
-        ] += 1
-    rows = [
-        [code(name), *(str(row[k]) for k in ("pass", "new", "known", ""))]
-        for name, row in sorted(counts.items())
-    ]
-    blocks += ["## Runners", _table(["Runner", "Pass", "New", "Known", "Not judged"], rows)]
+        kind = "new" if result.is_new else "known" if result.failed else state(result)
+        counts[result.runner.partition("[")[0]][kind if kind in _COLUMNS else ""] += 1
+    rows = [[code(name), *(str(row[k]) for k in _COLUMNS)] for name, row in sorted(counts.items())]
+    blocks += ["## Cells by runner", _table(["Runner", *_COLUMNS.values()], rows)]
     return "\n\n".join(blocks) + "\n"
 
 

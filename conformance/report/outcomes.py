@@ -7,6 +7,16 @@ from ..records.verdicts import SILENT, Finding, Result
 
 Outcome = Literal["wrong", "raises", "copies", "undeclared", "refused", "pass", "unjudged"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)  # The first that a group has stands for it.
+MISLEADING: tuple[Outcome, ...] = ("wrong", "copies")  # Nothing raises, and the result is wrong.
+WORDS: dict[Outcome, str] = {
+    "wrong": "silently wrong",
+    "raises": "raises",
+    "copies": "copies a wrong eager",
+    "undeclared": "lacks a declaration",
+    "refused": "refused",
+    "pass": "passes",
+    "unjudged": "not judged",
+}
 
 
 def of_finding(finding: Finding) -> Outcome:

@@ -16,7 +16,7 @@ from ..records.verdicts import Finding, Result
 from .comparison import Comparison, run_name
 from .error_map import picture
 from .run_overview import RunOverview
-from .terminal import change_text, sizes_text
+from .terminal import change_text, repro_command, sizes_text
 
 _LONGEST_ERROR = 2500
 
@@ -46,9 +46,12 @@ class CellDetails:
             for index, finding in enumerate(result.findings):
                 places[self._finding(finding, pictures.get(index))].append(_place(finding))
             findings = [[self._text("; ".join(at)), *words] for words, at in places.items()]
+            # The page makes the command of a cell that passes, which saves a text for each.
             # `run` cannot repeat a cell of `check`.
-            flags = "" if store.header.model and not result.failed else self._flags[store]
-            rows.append([self._text(self._facts(result)), self._text(flags), *findings])
+            flags = self._flags[store]
+            command = "" if store.header.model else shlex.join(flags)
+            command = repro_command(result, flags) if result.failed else command
+            rows.append([self._text(self._facts(result)), self._text(command), *findings])
         return rows
 
     def _text(self, words: str) -> int:
@@ -105,7 +108,7 @@ def _what_they_did(comparison: Comparison) -> dict[CellName, str]:
     return said
 
 
-def _flags(store: Store) -> str:
+def _flags(store: Store) -> list[str]:
     """What makes a command do as the run did, for a reader who has no run folder."""
     header = store.header
     if header.model:
@@ -116,4 +119,4 @@ def _flags(store: Store) -> str:
             flags += ["--cases", Path(folder).name]
         for folder in header.added_folders:
             flags += ["--with-cases", Path(folder).name]
-    return shlex.join(flags + ["--device", header.device] * (header.device != "cpu"))
+    return flags + ["--device", header.device] * (header.device != "cpu")

@@ -1,11 +1,9 @@
 """The data of the results page, in the parts that its script reads one at a time."""
 
-import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from ..cases.ids import grid_name
 from ..judge.causes import Cause, group
 from ..paths import all_paths
 from ..records.observation import CellName
@@ -15,7 +13,10 @@ from .cause_links import link_name, numbers_by_name
 from .export_answers import answers
 from .known_causes_page import history
 from .page_cells import CellDetails
-from .run_overview import RunOverview, keras_name
+from .run_overview import RunOverview
+from .scores import RULE, Score, shared_paths
+from .subjects import subjects
+from .terminal import sizes_text
 
 _FAULTS = {"keras": "Keras", "backend": "the backend"}
 _STATUSES = {
@@ -31,7 +32,10 @@ def page_data(overview: RunOverview, heading: str, failure: str) -> dict[str, An
     runs, comparison = overview.runs, overview.comparison
     regressed = {(result.case, result.runner): result for result in overview.regressed}
     results = list((runs.results | regressed).values())
-    causes, fixes = group(results, runs.cases), comparison.fixes if comparison else []
+    causes = group(results, runs.cases)
+    fix_sections = comparison.fix_sections if comparison else {}
+    fixes = [(title, fix) for title, found in fix_sections.items() for fix in found]
+    fixed = [fix.cause for _, fix in fixes]
     cause_of: dict[CellName, list[int]] = defaultdict(list)
     for number, cause in enumerate(causes):
         for cell in cause.cells:
@@ -46,12 +50,9 @@ def page_data(overview: RunOverview, heading: str, failure: str) -> dict[str, An
         return [runners[result.runner], verdict, outcome, news, *cause_of.get(cell, ())]
 
     by_case: dict[str, list[Result]] = defaultdict(list)
-    by_layer: dict[str, list[Result]] = defaultdict(list)
     for result in results:
         by_case[result.case].append(result)
-    layer_of = _layers(by_case)
-    for name, members in by_case.items():
-        by_layer[layer_of[runs.cases[name].grid]] += members
+    subject = subjects(results, runs.cases)
     sections = comparison.sections if comparison else {}
     changes = [(title, change) for title, found in sections.items() for change in found]
     details = CellDetails(overview)
@@ -60,12 +61,17 @@ def page_data(overview: RunOverview, heading: str, failure: str) -> dict[str, An
             "run": _run(overview, heading, failure),
             "verdicts": WORST_FIRST,
             "outcomes": outcomes.OUTCOMES,
+            "words": outcomes.WORDS,
+            "scores": _scores(overview),
             "runners": list(runners),
             "paths": [[name, not path.is_keras] for name, path in all_paths().items()],
-            "causes": [_cause(overview, cause) for cause in causes],
-            "regressions": [_cause(overview, cause) for cause in overview.regressions],
-            "unlisted": [_cause(overview, cause) for cause in overview.new],
-            "fixes": [_cause(overview, cause) for cause in fixes],
+            "causes": _causes(overview, causes),
+            "regressions": _causes(overview, overview.regressions),
+            "unlisted": _causes(overview, overview.new),
+            "fixes": [
+                shown | {"section": title, "extent": fix.extent, "left": fix.left}
+                for shown, (title, fix) in zip(_causes(overview, fixed), fixes, strict=True)
+            ],
             "fixedEntries": [[entry.id, entry.title] for entry in overview.fixed],
             "changes": [
                 {"section": title, "label": c.label, "cells": len(c.cells), "detail": c.detail}
@@ -74,21 +80,18 @@ def page_data(overview: RunOverview, heading: str, failure: str) -> dict[str, An
             "unproven": len(overview.unproven),
             "trend": overview.trend,
             "cases": [
-                [name, layer_of[runs.cases[name].grid], list(map(cell_row, members))]
+                [name, subject.get(name) or runs.cases[name].grid, list(map(cell_row, members))]
                 for name, members in by_case.items()
             ],
         },
         "lists": {
             "causes": list(numbers_by_name(causes, overview.entries).items()),
-            "fixes": list(numbers_by_name(fixes, overview.entries).items()),
-            "fixed": [sorted(cause.cells) for cause in fixes],
+            "fixes": list(numbers_by_name(fixed, overview.entries).items()),
+            "fixed": [sorted(cause.cells) for cause in fixed],
             "changes": [[(r.case, r.runner) for r in change.cells] for _, change in changes],
             "unproven": [(result.case, result.runner) for result in overview.unproven],
         },
-        "answers": [
-            [layer, answers(layer, members, runs.cases, overview.entries)]
-            for layer, members in by_layer.items()
-        ],
+        "answers": list(answers(results, runs.cases, overview.entries).items()),
         "details": {"cells": list(map(details.of_case, by_case.values())), "texts": details.texts},
     }
 
@@ -101,7 +104,7 @@ def _run(overview: RunOverview, heading: str, failure: str) -> dict[str, Any]:
     )
     first, comparison = headers[0], overview.comparison
     lost = {result.backend for result in comparison.diff.lost} if comparison else set()
-    facts = [first.started[:10], f"Keras {keras_name(first)}", f"{tiers} tier", devices]
+    facts = [first.started[:10], f"Keras {first.keras_name}", f"{tiers} tier", devices]
     return {
         "heading": heading,
         "facts": ", ".join(filter(None, [*facts, f"seed {first.seed}"])),
@@ -117,6 +120,35 @@ def _run(overview: RunOverview, heading: str, failure: str) -> dict[str, Any]:
     }
 
 
+def _scores(overview: RunOverview) -> dict[str, Any]:
+    def shown(found: dict[str, Score]) -> list[tuple[str, dict[str, Any]]]:
+        return [
+            (name, {"percent": each.percent, "words": each.words, "silent": each.silent})
+            for name, each in found.items()
+        ]
+
+    scores = overview.scores
+    return {
+        "all": shown(scores.backends | scores.runners),
+        "quotable": list(scores.quotable),
+        "basis": scores.basis,
+        "obstacle": scores.obstacle,
+        "rule": RULE,
+        "paths": shared_paths(),
+    }
+
+
+def _causes(overview: RunOverview, causes: Sequence[Cause]) -> list[dict[str, Any]]:
+    """One cell can show two causes, which are then told apart by where each begins."""
+    found = [_cause(overview, cause) for cause in causes]
+    uses = Counter(shown["title"] for shown in found)
+    for shown, cause in zip(found, causes, strict=True):
+        if uses[shown["title"]] > 1:
+            _, finding = cause.example
+            shown["title"] += f" at {sizes_text(finding.sizes)}, in the check {finding.check}"
+    return found
+
+
 def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
     result, finding = cause.example
     entry = overview.entries.get(finding.known or "")
@@ -125,7 +157,7 @@ def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
         facts["Ledger"] = f"{finding.was_known} explained it, until it changed"
     if entry:
         facts |= {
-            "Rank": str(overview.ranks[entry.id]),
+            "Priority": str(overview.priorities[entry.id]),
             "Status": _STATUSES[entry.status],
             "Fault of": _FAULTS.get(entry.fault, f"the {entry.fault}"),
             "Releases": history(entry),
@@ -136,13 +168,11 @@ def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
         }
     return {
         "id": link_name(result, finding),
-        "title": entry.title
-        if entry
-        else f"{grid_name(result.case)} on {result.runner}: {finding.verdict}",
+        "title": entry.title if entry else f"{result.case} on {result.runner}: {finding.verdict}",
         "detail": finding.detail[:160],
         "known": bool(finding.known),
         "listed": bool(entry),
-        "rank": entry and overview.ranks[entry.id],
+        "priority": entry and overview.priorities[entry.id],
         "status": entry and entry.status,
         "place": entry and entry.place,
         "kind": outcomes.of_finding(finding),
@@ -156,18 +186,3 @@ def _order(runner: str) -> tuple[str, int, str]:
     backend, _, rest = runner.partition("/")
     paths, path = list(all_paths()), rest.partition("[")[0]
     return backend, paths.index(path) if path in paths else len(paths), rest
-
-
-def _layers(by_case: dict[str, list[Result]]) -> dict[str, str]:
-    """For each grid, the layer that it is about. Helpers, such as `Masking`, are not blamed."""
-    layers: dict[str, list[Sequence[str]]] = defaultdict(list)
-    for name, results in by_case.items():
-        layers[re.split(r"[\[@]", name)[0]] += [r.layers for r in results[:1] if r.layers]
-    rows = {}
-    for grid, found in layers.items():
-        family, _, stem = grid.rpartition("/")
-        common = set.intersection(*map(set, found)) if found else set()
-        named = [layer for layer in common if layer.lower() in stem.replace("_", "")]
-        candidates = named or (list(common) if len(common) == 1 else [])
-        rows[grid] = max(sorted(candidates), key=len) if candidates and family != "models" else grid
-    return rows

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..errors import UsageError
 from ..judge.causes import Cause, group
@@ -12,10 +11,11 @@ from ..ledger.entries import Entry, Ledger
 from ..ledger.priority import ranks
 from ..records.observation import CellName
 from ..records.provenance import difference
-from ..records.run_folder import Header, Store
+from ..records.run_folder import Store
 from ..records.verdicts import Result
 from . import outcomes
 from .comparison import Comparison, describe
+from .scores import Scores, scores
 from .trend import Tally, tally
 
 
@@ -23,7 +23,7 @@ from .trend import Tally, tally
 class RunOverview:
     runs: Runs  # Those of the latest night.
     entries: dict[str, Entry]  # By id, and by each former id.
-    ranks: dict[str, int]  # By id.
+    priorities: dict[str, int]  # By id. The first is 1.
     comparison: Comparison | None  # With the night before, if there is one.
     new: list[Cause]  # Not in the ledger, and no regression.
     known: list[Cause]  # In the ledger, and no regression.
@@ -32,6 +32,7 @@ class RunOverview:
     unproven: list[Result]  # Not judged, in a run that was made with `--require`.
     missing: list[str]
     trend: list[Tally]
+    scores: Scores
 
     def title(self, cause: Cause) -> str:
         _, finding = cause.example
@@ -96,7 +97,7 @@ def overview_of_night(
         runs=now,
         entries={name: e for e in ledger.entries for name in e.formerly}
         | {entry.id: entry for entry in ledger.entries},
-        ranks=ranks(ledger.entries),
+        priorities=ranks(ledger.entries),
         comparison=comparison,
         new=[cause for cause in others if not cause.example[1].known],
         known=[cause for cause in others if cause.example[1].known],
@@ -114,17 +115,12 @@ def overview_of_night(
             for gap in store.header.missing or [f"{store.folder.name} was cut short"]
         ],
         trend=list(dict.fromkeys([*history, tally(now)])),
+        scores=scores(results, now.cases, [store.header for store in now.stores]),
     )
 
 
-def keras_name(header: Header) -> str:
-    """A checkout has the version number of some release, and is not that release."""
-    is_checkout = header.keras and Path(header.keras).is_absolute()
-    return header.versions["keras"] + (f" from {header.keras}" if is_checkout else "")
-
-
 def _check_one_night(first: Store, second: Store) -> None:
-    one, other = (f"Keras {keras_name(s.header)}, seed {s.header.seed}" for s in (first, second))
+    one, other = (f"Keras {s.header.keras_name}, seed {s.header.seed}" for s in (first, second))
     # Two machines may have one checkout in different folders.
     is_twin = first.header.code and difference(first.header, second.header, ["keras"]) is None
     if one != other and not is_twin:

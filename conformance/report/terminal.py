@@ -1,9 +1,10 @@
 """The end of a run on a terminal: a table of runners by verdict, then the failures by cause."""
 
+import hashlib
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rich import box
@@ -12,6 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..cases.case_info import CaseInfo
+from ..cases.ids import grid_name
 from ..judge.causes import Cause, group
 from ..ledger.entries import Entry
 from ..records.sentences import CHANGES, LOOSENESS
@@ -41,15 +43,20 @@ def sizes_text(sizes: Mapping[str, int] | None) -> str:
     return " ".join(f"{name}={size}" for name, size in (sizes or {}).items()) or "its fixed sizes"
 
 
+def state(result: Result) -> str:
+    """The verdict, but no count of passes includes a cell that only copies a wrong reference."""
+    return "copies" if result.copies and result.verdict == "pass" else result.verdict
+
+
 def verdict_table(results: Sequence[Result]) -> Table:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     options = Counter(runner.partition("[")[0] for runner in {r.runner for r in results})
     for result in results:
         plain, bracket, _ = result.runner.partition("[")
         name = f"{plain}[...]" if bracket and options[plain] > 2 else result.runner
-        counts[name].update([result.verdict, *["new"] * result.is_new])
-    present = {result.verdict for result in results}
-    columns = ["pass", *(verdict for verdict in WORST_FIRST[:-1] if verdict in present), "new"]
+        counts[name].update([state(result), *["new"] * result.is_new])
+    present = set(map(state, results))
+    columns = ["pass", *(s for s in ("copies", *WORST_FIRST[:-1]) if s in present), "new"]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, padding=(0, 0, 0, 1))
     table.add_column("runner", no_wrap=True)
     for column in columns:
@@ -71,13 +78,12 @@ def cause_text(
         text.append(f"   and {count(others, 'case')} like it")
     stage = f"stage {finding.stage}" if finding.stage and not finding.sizes else ""
     runners = sorted({runner for _, runner in cause.cells} - {result.runner})
-    repro = ["keras-conformance", "repro", result.case, "--runner", result.runner, *repro_flags]
     rows = {
         "fails at": f"{stage or sizes_text(finding.sizes)}    {finding.detail}",
         "passes at": sizes_text(result.passes[0]) if result.passes else "",
         "changed": change_text(finding),
         "only after": _few([case for case, _ in result.needs]),
-        "only": "" if result.needs else cause.condition.words,
+        "only": "" if result.needs else cause.tested_condition,
         "against": _against(cause, result, finding),
         "fault of": finding.note,
         "since": finding.lacks,
@@ -87,11 +93,20 @@ def cause_text(
         "in": _few(cause.grids) if len(cause.grids) > 1 else "",
         "also on": _few(runners),
     }
-    last = ("next", shlex.join([*repro, "--out", "repro"]))
+    last = ("next", repro_command(result, repro_flags))
     for name, value in (*rows.items(), *(("look at", place) for place in suspects), last):
         if value:
             text.append(f"\n     {name:<10} ", "dim").append(printable(value))
     return text
+
+
+def repro_command(result: Result, flags: Sequence[str]) -> str:
+    """Each cell gets a folder of its own, so that one pasted command keeps another's files."""
+    stem = re.sub(r"\W", "_", grid_name(result.case).rpartition("/")[2])
+    unique = hashlib.blake2b(f"{result.case} {result.runner}".encode(), digest_size=3).hexdigest()
+    cell = [result.case, "--runner", result.runner]
+    out = ["--out", f"repros/{stem}-{result.path}-{unique}"]
+    return shlex.join(["keras-conformance", "repro", *cell, *flags, *out])
 
 
 def change_text(finding: Finding) -> str:
@@ -128,6 +143,7 @@ def print_summary(
     fixed: Sequence[Entry],
     repro_flags: Sequence[str],
     suspects: Callable[[Cause], Sequence[str]] = lambda cause: (),
+    notes: Iterable[str] = (),
 ) -> None:
     out.print(verdict_table(results), soft_wrap=False)
     titles = {entry.id: entry.title for entry in entries}
@@ -145,6 +161,8 @@ def print_summary(
     _print_unjudged(out, results)
     for reason, number in Counter(result.loose for result in results if result.loose).items():
         out.print(f"looser match  {count(number, 'cell')}: {LOOSENESS[reason]}", style="dim")
+    for line in notes:
+        out.print(printable(line))
     for cause in new:
         out.print()
         out.print(
@@ -152,8 +170,9 @@ def print_summary(
                 cause, "CHANGED" if cause.example[1].change else "NEW", repro_flags, suspects(cause)
             )
         )
-    tally = Counter("new" if r.is_new else "known" if r.failed else r.verdict for r in results)
+    tally = Counter("new" if r.is_new else "known" if r.failed else state(r) for r in results)
     others = [f"{tally[v]} {v}" for v in ("inconclusive", "unsupported", "unavailable") if tally[v]]
+    others += [f"{tally['copies']} copy a wrong eager"] * bool(tally["copies"])
     parts = [
         f"{tally['pass']} pass",
         f"{tally['new']} new in {count(len(new), 'cause')}",
@@ -186,7 +205,7 @@ def _print_unjudged(out: Console, results: Sequence[Result]) -> None:
     for result in results:
         if result.verdict in ("inconclusive", "unavailable"):
             reasons[result.verdict, result.findings[0].detail].append(result)
-        elif result.copies and result.verdict == "pass":
+        elif state(result) == "copies":
             reasons["not safe", f"passes only by copying {result.copies}, which is wrong"].append(
                 result
             )

@@ -18,27 +18,32 @@ class Tally:
     raising: int
     unjudged: int
     undeclared: int = 0
+    copies: int = 0
 
     @property
     def words(self) -> str:
-        cells = self.passed + self.silent + self.raising + self.undeclared + self.unjudged
+        rare = {"copy a wrong eager": self.copies, "lack a declaration": self.undeclared}
+        cells = self.passed + self.silent + self.raising + self.unjudged + sum(rare.values())
         parts = [
             f"{self.passed:,} pass",
             f"{self.silent:,} are silently wrong",
             f"{self.raising:,} raise",
-            *[f"{self.undeclared:,} lack a declaration"] * bool(self.undeclared),
+            *(f"{number:,} {words}" for words, number in rare.items() if number),
             f"{self.unjudged:,} are refused or not judged",
         ]
         return f"Keras {self.keras}, {cells:,} cell{'s' * (cells != 1)}: {', '.join(parts)}."
 
 
 def tally(runs: Runs) -> Tally:
-    counts: Counter[str] = Counter()
-    for result in runs.results.values():
-        if result.failed:
-            counts[min(map(outcomes.of_finding, result.failures), key=outcomes.OUTCOMES.index)] += 1
-        else:
-            counts["pass" if result.verdict == "pass" else "unjudged"] += 1
+    counts = Counter(map(outcomes.of_result, runs.results.values()))
     header = runs.stores[0].header
-    numbers = (counts[name] for name in ("pass", "wrong", "raises", "unjudged", "undeclared"))
-    return Tally(header.started, header.versions["keras"], *numbers)
+    return Tally(
+        started=header.started,
+        keras=header.versions["keras"],
+        passed=counts["pass"],
+        silent=counts["wrong"],
+        raising=counts["raises"],
+        unjudged=counts["unjudged"] + counts["refused"],
+        undeclared=counts["undeclared"],
+        copies=counts["copies"],
+    )

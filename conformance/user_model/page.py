@@ -1,30 +1,41 @@
-"""`check.html`: one model's matrix, blame, and error by size and by row."""
+"""`check.html`: what to ship, what to do about the rest, and the error by size and by row."""
 
 import html
-from collections.abc import Iterable, Sequence
+import itertools
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ..paths import reference_of
+from ..paths import all_paths, reference_of
+from ..records.observation import Output
 from ..records.rows import PERCENTILES
 from ..records.run_folder import Store
-from ..records.spread import change
+from ..records.spread import change, distance
 from ..report.terminal import sizes_text
-from .report import CheckReport, RunnerResult
+from .report import CheckReport, RunnerResult, inferred
 
 _STYLE = """
-:root { color-scheme: light dark; font: 15px system-ui, sans-serif }
+:root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
 body { max-width: 70rem; margin: 0 auto; padding: 1rem; overflow-wrap: anywhere }
-pre { white-space: pre-wrap }
+h1 { font-size: 1.4rem } h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem } p { margin: .4rem 0 }
+pre { margin: .2rem 0; padding: .5rem; white-space: pre-wrap; background: #8882; font-size: 13px }
+dl { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: .2rem 1rem; margin: 0 }
+dt { opacity: .7; white-space: nowrap } dd { margin: 0 }
 div { overflow-x: auto }
 table { border-collapse: collapse; overflow-wrap: normal }
 th, td { border: 1px solid #8886; padding: .3rem .6rem; text-align: left }
 .fails { background: #e0303044; font-weight: bold }
 """
+_UNITS = (
+    "The largest difference from the model's own outputs, and in brackets that difference as a"
+    " share of their scale. An error or a tolerance in the text above is absolute, and is that of"
+    " the value that exceeds its tolerance most."
+)
 Cell = tuple[str, bool]  # Its text, and whether it is a failure.
 
 
 def write_page(file: Path, report: CheckReport, store: Store) -> None:
-    name, text = html.escape(report.name), repr(report)
+    name, (*advice, last) = html.escape(report.name), report.advice()
     tried = [row for row in report.rows if row.state != "unavailable"]
     by_size = (
         (sizes_text(sizes), [_error_at(store, row, sizes) for row in tried])
@@ -34,20 +45,60 @@ def write_page(file: Path, report: CheckReport, store: Store) -> None:
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>{name}</title><style>{_STYLE}</style><h1>{name}</h1>",
-        f"<p>{html.escape(text.splitlines()[-1])}</p>",
-        _table(["Verdict", "Safe", "Blame"], map(_verdict, report.rows)),
-        "<h2>Error by size</h2><p>The largest, as a share of the outputs' scale.</p>",
+        f"<p><b>{html.escape(last)}</b> {html.escape(_exports_tried(tried))}</p>",
+        *_paragraphs(advice),
+        _table(["Verdict", "Safe"], map(_verdict, report.rows)),
+        *(_section(report, row) for row in tried if row.state != "pass"),
+        f"<h2>Error by size</h2><p>{_UNITS}</p>",
         _table([row.result.runner for row in tried], by_size),
         _by_row(report.rows),
-        "<h2>The whole report</h2>",
-        f"<pre>{html.escape(text)}</pre>",
+        "<h2>The model</h2>",
+        *_paragraphs(inferred(report.name, report.profile)[1:]),
+        f"<details><summary>The report as text</summary>{_pre(repr(report))}</details>",
     ]
     file.write_text("\n".join(parts), encoding="utf-8", errors="replace")
 
 
+def _exports_tried(tried: Sequence[RunnerResult]) -> str:
+    exports = [row.result for row in tried if row.is_export]
+    others = [
+        name
+        for name, path in all_paths().items()
+        if path.shipped and not path.is_keras and all(each.path != name for each in exports)
+        if any(path.cost(row.result.backend) for row in tried)
+    ]
+    said = f"Exports tried: {', '.join(each.runner for each in exports) or 'none'}."
+    return f"{said} Not tried: {', '.join(others)}." if others else said
+
+
+def _paragraphs(lines: Iterable[str]) -> Iterator[str]:
+    """Indented lines hold code or columns, so they keep their form."""
+    for is_indented, block in itertools.groupby(lines, lambda line: line.startswith(" ")):
+        if is_indented:
+            yield _pre(textwrap.dedent("\n".join(block)))
+        else:
+            yield from (f"<p>{html.escape(line)}</p>" for line in block)
+
+
+def _section(report: CheckReport, row: RunnerResult) -> str:
+    """After the first line of `instead` comes what to type."""
+    accepted = f", accepted as {row.result.known}" if row.result.known else ""
+    items = [
+        f"<dt></dt><dd>{_pre(text)}</dd>"
+        if label == "instead" and text in row.instead[1:]
+        else f"<dt>{label}</dt><dd>{_pre(text) if label == 'next' else html.escape(text)}</dd>"
+        for label, text in report.facts(row)
+    ]
+    title = html.escape(f"{row.result.runner}: {row.state}{accepted}")
+    return f"<section><h2>{title}</h2><dl>{''.join(items)}</dl></section>"
+
+
+def _pre(text: str) -> str:
+    return f"<pre>{html.escape(text)}</pre>"
+
+
 def _verdict(row: RunnerResult) -> tuple[str, list[Cell]]:
-    safe, blame = "yes" if row.safe else "no", ", ".join(row.result.blame)
-    return row.result.runner, [(row.state, row.result.failed), (safe, False), (blame, False)]
+    return row.result.runner, [(row.state, row.result.failed), ("yes" if row.safe else "no", False)]
 
 
 def _error_at(store: Store, row: RunnerResult, sizes: dict[str, int]) -> Cell:
@@ -58,8 +109,15 @@ def _error_at(store: Store, row: RunnerResult, sizes: dict[str, int]) -> Cell:
     expected, actual = (call.outputs if call else None for call in calls)
     words: list[str] = [failure.verdict for failure in failures[:1]]
     if expected and actual and runners[0] != result.runner and words in ([], ["wrong_value"]):
-        words.append(f"{max(map(change, expected, actual)):.2g}")
+        largest, share = (max(map(measure, expected, actual)) for measure in (_largest, change))
+        words.append(f"{largest:.2g} ({share:.2g})")
     return " ".join(words), bool(failures)
+
+
+def _largest(expected: Output, actual: Output) -> float:
+    if expected.values.shape != actual.values.shape:
+        return float("inf")
+    return float(distance(expected.values, actual.values).max(initial=0))
 
 
 def _by_row(results: Sequence[RunnerResult]) -> str:
@@ -77,7 +135,8 @@ def _by_row(results: Sequence[RunnerResult]) -> str:
     rows = [(row.result.runner, cells(row)) for row in results if row.rows]
     heads = [*(f"{each}%" for each in PERCENTILES), "Worst rows", "Top-1 agreement"]
     heads += ["Accuracy", "Reference's accuracy"]
-    return f"<h2>Error by row, in percentiles</h2>{_table(heads, rows)}" if rows else ""
+    lead = "<h2>Error by row</h2><p>Percentiles, as shares of the outputs' scale.</p>"
+    return lead + _table(heads, rows) if rows else ""
 
 
 def _table(heads: Sequence[str], rows: Iterable[tuple[str, list[Cell]]]) -> str:

@@ -1,7 +1,6 @@
 """What `check` found, and how it reads."""
 
 import html
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from ..paths import Runner, path_named
 from ..records.error_text import missing_operator
 from ..records.rows import Rows
 from ..records.verdicts import Finding, Result
-from ..report.terminal import count, printable, sizes_text
+from ..report.terminal import count, printable, repro_command, sizes_text
 from . import input_values
 from .profile import ModelProfile
 from .size_search import limits_in_words
@@ -131,7 +130,7 @@ class CheckReport:
         for row in self.rows:
             if row.state not in ("pass", "unavailable"):
                 lines += ["", *self._details(row)]
-        lines += ["", *self._advice()]
+        lines += ["", *self.advice()]
         graphs = [f"\n\n{row.result.runner}:\n{row.graph}" for row in self.rows if row.graph]
         shown = [line for graph in graphs for line in graph.splitlines()[1:]]
         return "\n".join(map(printable, [*shown, *lines]))
@@ -165,8 +164,13 @@ class CheckReport:
         yield f"{row.state}  {result.runner}" + (
             f"  (accepted as {result.known})" if result.known else ""
         )
+        yield from (labelled(*fact) for fact in self.facts(row))
+
+    def facts(self, row: RunnerResult) -> Iterator[tuple[str, str]]:
+        """What is said of a runner that did not pass, as pairs of a label and its text."""
+        result = row.result
         if not result.findings:
-            yield labelled("why", f"it agrees with {result.copies}, which is wrong")
+            yield "why", f"it agrees with {result.copies}, which is wrong"
             return
         finding = result.findings[0]
         where = f"stage {finding.stage}" if finding.sizes is None else sizes_text(finding.sizes)
@@ -174,11 +178,11 @@ class CheckReport:
         where = finding.against if finding.check == "use" else where
         if row.state == "broken":
             reason = finding.lacks or finding.detail
-            yield labelled("why", f"it fails for every model, not only for yours: {reason}")
+            yield "why", f"it fails for every model, not only for yours: {reason}"
         elif result.failed:
-            yield labelled("fails at", f"{where}    {in_short(finding)}")
+            yield "fails at", f"{where}    {in_short(finding)}"
         else:
-            yield labelled("why", finding.detail if row.doubts else in_short(finding))
+            yield "why", finding.detail if row.doubts else in_short(finding)
         extra = {
             "passes at": sizes_text(result.passes[0]) if result.passes and finding.sizes else "",
             "range": row.right_sizes or "",
@@ -187,27 +191,26 @@ class CheckReport:
             "follows": finding.follows or "",
             "fault of": finding.note,
         }
-        yield from (labelled(name, text) for name, text in extra.items() if text)
+        yield from ((name, text) for name, text in extra.items() if text)
         others = (f for f in result.findings[1:] if f.verdict == "inconclusive" and not f.sizes)
-        yield from (labelled("unproven", each.detail) for each in others)
+        yield from (("unproven", each.detail) for each in others)
         for each in row.blamed:
             names = some(each.layers, " + " if each.together else ", ")
-            yield labelled(
+            yield (
                 "blame" if each.explains else "also",
                 f"{names} ({each.kind}{', only together' * each.together})",
             )
             if len(row.blamed) > 1 and each.detail:
-                yield labelled("", each.detail)
+                yield "", each.detail
             if each.cause:
-                yield labelled("cause", each.cause)
+                yield "cause", each.cause
         if row.cause:
-            yield labelled("cause", row.cause)
-        yield from (labelled("instead", text) for text in row.instead)
+            yield "cause", row.cause
+        yield from (("instead", text) for text in row.instead)
         if self.folder and result.failed and not result.inherited and finding.has_repro:
-            command = ["keras-conformance", "repro", result.case, "--runner", result.runner]
-            yield labelled("next", shlex.join([*command, "--run", self.folder, "--out", "repro"]))
+            yield "next", repro_command(result, ["--run", self.folder])
 
-    def _advice(self) -> Iterator[str]:
+    def advice(self) -> Iterator[str]:
         exports = [row for row in self.rows if row.is_export]
         absent = [r.result for r in self.rows if r.state == "unavailable"]
         if self.profile.fixed:

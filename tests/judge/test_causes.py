@@ -29,8 +29,9 @@ def run(ledger=None):
 def test_failures_are_one_cause_with_the_arguments_and_sizes_that_matter():
     (cause,) = group(*run())
     assert len(cause.cells) == 8
-    words = {test.words for test in cause.condition.needed}
-    assert words == {"strides > 1", "padding is same", "at even sizes"}
+    assert cause.tested_condition == "when strides > 1 and padding is same"
+    tests = {"largest(strides) > 1", "padding == 'same'", "any(s % 2 == 0 for s in sizes)"}
+    assert {test.expression for test in cause.condition.needed} == tests
 
 
 def test_a_proposed_entry_covers_the_failures_and_none_of_the_passes(tmp_path):
@@ -52,6 +53,13 @@ def test_errors_that_differ_only_in_numbers_and_names_are_one_cause():
         1,
         2,
     ]
+
+
+def test_an_error_is_one_cause_wherever_its_node_lies_in_the_model():
+    eager = seen("torch/eager", formula=right)
+    failures = [raises(f"Node ({at}/ReduceMax) is bad", "load") for at in ("", "/_wrapped")]
+    results = [judge(eager, seen("torch/onnx", failure=each))["torch/onnx"] for each in failures]
+    assert len(group(results, {"family/layer": info()})) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,19 @@
 """The page in real Chromium, and the same runs as Markdown and JUnit XML."""
 
 import shlex
-import shutil
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from fake_observations import raises, right, wrong
+from fake_observations import raises, right, seen, wrong
 from fake_runs import write_run
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from conformance.cli.main import main
 from conformance.ledger.entries import Ledger, Refusal
+from conformance.records.run_folder import write_header
+from conformance.report.scores import shared_paths
 
 NASTY = "</script><img src=x onerror=alert(1)> | `a` {{script}} \x1b"
 CONV, ODD = "mine/conv2d", "mine/odd[text=</script>&]"
@@ -60,14 +62,6 @@ def site(tmp_path_factory):
     return home / "site"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "google-chrome"))), None)
-    assert program, "These tests need chromium or google-chrome on the PATH."
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program)
-
-
 @pytest.fixture
 def page(browser, site):
     opened, trouble = browser.new_page(), []
@@ -101,7 +95,7 @@ def test_the_top_says_what_regressed_and_what_is_lost(page):
             "Fixed since the run before: 1 cause",
         ]
     )
-    expect(page.locator(".scores tr", has_text="onnx")).to_contain_text("✗ 33%")
+    expect(page.locator(".scores tr", has_text="onnx")).to_contain_text("✗ 50%")
     expect(page.locator(".scores td", has_text="missing")).to_have_count(1)
     trend = page.get_by_role("img", name="over 2 runs")
     assert (trend.locator("circle").count(), trend.locator("line.series").count()) == (6, 0)
@@ -114,6 +108,7 @@ def test_the_scores_are_on_the_first_screen_and_no_view_is_too_wide(page, site, 
     expect(page.locator(".scores")).to_be_in_viewport(ratio=1)
     cause = page.locator(".card a").first.get_attribute("href")[1:]
     views = [
+        "/find",
         "/layer?name=Conv2d",
         "/layer?name=Conv2d&runner=torch/onnx",
         "/runner?name=torch/onnx",
@@ -162,7 +157,7 @@ def test_the_heading_never_hides_the_focused_row(page):
 @pytest.mark.slow
 def test_a_link_to_a_cause_outlasts_its_night_and_its_entry_in_the_ledger(page, site):
     regression, fixed = (page.locator(".card a").nth(n).get_attribute("href")[1:] for n in (0, -1))
-    visit(page, site, fixed)
+    visit(page, site, fixed.replace("/fix?", "/cause?"))
     expect(page.locator("dl")).to_contain_text("fixed since the run before")
     visit(page, site.with_name("later"), regression)
     expect(page.locator("h1")).to_contain_text("wrong_value")
@@ -170,7 +165,7 @@ def test_a_link_to_a_cause_outlasts_its_night_and_its_entry_in_the_ledger(page, 
     for link in (regression, released, "/cause?id=edge", "/cause?id=known:last-column"):
         visit(page, site.with_name("listed"), link)
         arrive(page, "The last column is wrong")
-    for fact in ("Intended", "ops/nn.py:conv", "It pads <b>once</b>.", "Rank"):
+    for fact in ("Intended", "ops/nn.py:conv", "It pads <b>once</b>.", "Priority"):
         expect(page.locator("dl")).to_contain_text(fact)
 
 
@@ -200,7 +195,7 @@ def test_the_keyboard_reaches_a_cell_whose_link_shows_where_it_is_wrong(page):
     arrive(page, f"{CONV} on torch/onnx")
     squares = page.locator("figure").first.locator("rect")
     assert [each.get_attribute("class")[-1] for each in squares.all()] == [*"00002"] * 2
-    expect(page.locator("#command")).to_contain_text(f"repro '{CONV}' --runner 'torch/onnx'")
+    expect(page.locator("#command")).to_contain_text(f"repro {CONV} --runner torch/onnx")
 
 
 @pytest.mark.slow
@@ -232,6 +227,75 @@ def test_a_place_with_no_cell_says_so(page, site):
     expect(page.locator("main")).to_contain_text("This run has no cell of Row45 on torch/onnx")
     visit(page, site, "/runner?name=jax/onnx")
     arrive(page, "This run has no such result")
+
+
+def report(home, *nights):
+    """Each night is the cells of a run, and the fields of its header."""
+    for day, (cells, fields) in enumerate(nights, 1):
+        write_run(home / f"run{day}", cells, day=day, **fields)
+    assert main(["report", *map(str, sorted(home.glob("run*"))), f"--out={home / 'site'}"]) == 0
+    return home / "site"
+
+
+@pytest.mark.slow
+def test_any_view_leads_to_the_search_in_one_click(page):
+    page.get_by_role("link", name="Find a layer or op").click()
+    arrive(page, "Layers and ops by runners")
+    page.keyboard.type("conv")
+    expect(page.locator(".matrix tbody tr")).to_have_count(1)
+    expect(page.locator(".matrix")).to_be_in_viewport()
+
+
+@pytest.mark.slow
+def test_fixes_and_regressions_in_one_grid_are_kept_apart(page, tmp_path):
+    days = {
+        "a/one[x=1]": (wrong, right),
+        "a/one[x=2]": (right, wrong),
+        "a/two[x=1]": (wrong, right),
+        "a/two[x=2]": (wrong, wrong),
+        "a/two[x=3]": (right, raises("one error")),
+        "a/two[x=4]": (right, raises("another")),
+    }
+    nights = [({(c, "torch/eager"): gives[d] for c, gives in days.items()}, {}) for d in (0, 1)]
+    site = report(tmp_path, *nights)
+    visit(page, site, "/")
+    whole, partly = (page.locator(".card", has_text=f"Fixed {w}") for w in ("since", "in some"))
+    expect(whole.locator("li")).to_have_text(["✓ a/one[x=1] on torch/eager: wrong_value 1 cell"])
+    expect(partly.locator("li")).to_contain_text(["1 of 2 cells"])
+    links = page.locator(".card", has_text="Regressions").locator("a").all()
+    targets = {each.inner_text(): each.get_attribute("href")[1:] for each in links}
+    folders = set()
+    for target in targets.values():
+        visit(page, site, target)
+        expect(page.locator("main")).not_to_contain_text("Fixed in")
+        page.locator("a[href^='#/cell']").first.click()
+        folders.add(shlex.split(page.locator("#command").inner_text())[-1])
+    assert len(folders) == len(targets) == 3
+
+
+@pytest.mark.slow
+def test_each_backend_has_a_score_to_quote_until_a_night_is_incomplete(page, tmp_path):
+    backends = ("jax", "numpy", "openvino", "tensorflow", "torch")
+    runners = [f"{backend}/{path}" for backend in backends for path in shared_paths()]
+    cells = {(case, runner): right for case in ("a/one", "a/two") for runner in runners}
+    cells["a/two", "jax/predict"] = seen("jax/predict", wrong, case="a/two")
+    page.set_viewport_size({"width": 390, "height": 720})
+    visit(page, report(tmp_path, (cells, {})), "/")
+    expect(page.locator(".whole td")).to_have_text(["50%", *["100%"] * 4])
+    expect(page.locator(".scores")).to_be_in_viewport(ratio=1)
+    page.locator(".whole a").first.click()
+    expect(page.locator(".quotation")).to_contain_text("jax has a conformance score of 50% (1 of 2")
+
+    kept = {cell: gives for cell, gives in cells.items() if not cell[1].startswith("torch")}
+    store = write_run(tmp_path / "tonight", kept, day=2)
+    write_header(store.folder, replace(store.header, complete=False, missing=["torch is missing"]))
+    assert main(["report", str(tmp_path / "run1"), str(store.folder), f"--out={tmp_path}/s"]) == 0
+    visit(page, tmp_path / "s", "/")
+    expect(page.get_by_role("alert")).to_have_text("Incomplete: torch is missing.")
+    expect(page.locator("h1")).to_contain_text("but 8 cells did not run")
+    expect(page.locator(".scoreboard")).to_contain_text("not conformance scores")
+    page.get_by_role("link", name="was pass").click()
+    expect(page.locator(".rows li")).to_have_count(8)
 
 
 def test_junit_and_markdown_hold_the_same_text_as_text(site):

@@ -46,4 +46,4 @@ def test_the_command_on_the_page_shows_a_fault_that_only_the_checkout_has(tmp_pa
         ["bash", "-c", command], cwd=tmp_path, env=variables, capture_output=True, text=True
     )
     assert pasted.returncode == 0, pasted.stdout + pasted.stderr
-    assert "--seed 3" in command and list((tmp_path / "repro").glob("*.py"))
+    assert "--seed 3" in command and list(tmp_path.glob("repros/*/*.py"))

@@ -7,15 +7,8 @@ const data = read("index");
 const plainRunners = data.runners.map((runner) => runner.split("[")[0]);
 const columns = [...new Set(plainRunners)];
 const backends = [...new Set(columns.map((runner) => runner.split("/")[0]))];
-const KINDS = {
-  wrong: ["✗", "silently wrong"],
-  raises: ["!", "raises"],
-  copies: ["≈", "copies a wrong eager"],
-  undeclared: ["?", "lacks a declaration"],
-  refused: ["⊘", "refused"],
-  pass: ["✓", "passes"],
-  unjudged: ["–", "not judged"],
-};
+const SIGNS = { wrong: "✗", raises: "!", copies: "≈", undeclared: "?", refused: "⊘", pass: "✓", unjudged: "–" };
+const KINDS = Object.fromEntries(Object.entries(SIGNS).map(([kind, sign]) => [kind, [sign, data.words[kind]]]));
 
 const cases = data.cases.map(([id, layer, cells], number) => {
   const found = { id, layer, number };
@@ -72,7 +65,7 @@ const withCode = (title) => title.split("`").map((part, index) => (index % 2 ? e
 // A long id breaks between its arguments where it can.
 const wrapped = (id) => id.split(/(?<=[,[])|(?=@)/).map((part, index) => [index > 0 && element("wbr", {}), part]);
 const cellLink = (id, runner) => link(cellAddress(id, runner), wrapped(id));
-const causeTitle = (cause) => (cause.listed ? withCode(cause.title) : cause.title);
+const causeTitle = (cause) => (cause.listed ? withCode(cause.title) : wrapped(cause.title));
 const causeLink = (cause) => link(address("cause", { id: cause.id }), causeTitle(cause));
 
 // The first few items at once, and the rest when they are asked for.

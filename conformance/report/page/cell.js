@@ -7,7 +7,7 @@ function cellView(query) {
   const [notes, flags, ...findings] = cells[cell.case.number][cell.place];
   const facts = [
     ["Verdict", cellMark(cell)],
-    ["Layer", link(address("layer", { name: cell.case.layer }), cell.case.layer)],
+    ["About", link(address("layer", { name: cell.case.layer }), cell.case.layer)],
     ...cell.causes.map((cause) => ["Cause", causeLink(data.causes[cause])]),
     ...texts[notes].split("\n").filter(Boolean).map((note) => note.split("\t")),
   ];
@@ -21,12 +21,11 @@ function cellView(query) {
   ];
 }
 
-function commandView(cell, flags) {
+// A failing cell comes with its whole command, and any other with its run's flags.
+function commandView(cell, given) {
   const quote = (word) => `'${word.replaceAll("'", "'\\''")}'`;
   const [backend, path] = cell.runner.split(/\/(.*)/);
-  const command = cell.causes.length
-    ? `keras-conformance repro ${quote(cell.case.id)} --runner ${quote(cell.runner)} ${flags} --out repro`
-    : `keras-conformance run ${quote(cell.case.id)} --backend ${quote(backend)} --path ${quote(path)} ${flags}`;
+  const command = cell.causes.length ? given : `keras-conformance run ${quote(cell.case.id)} --backend ${quote(backend)} --path ${quote(path)} ${given}`;
   const shown = element("pre", { id: "command" }, command);
   const copy = (event) => {
     getSelection().selectAllChildren(shown);

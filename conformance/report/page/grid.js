@@ -76,10 +76,15 @@ function legend() {
   return element("div", { class: "legend" }, Object.keys(KINDS).map((kind) => mark(kind)), blank, faint(help));
 }
 
-function filteredGrid(query) {
+const findView = (query) => [element("h1", {}, "Layers and ops by runners"), filteredGrid(query, "find")];
+
+// Layers come first, then ops and the like, and then the grids that are about no one name.
+const rowOrder = (name) => (name.includes("/") ? 3 : name.startsWith("ops.") ? 1 : 2 * name.includes("."));
+
+function filteredGrid(query, view) {
   const holder = element("div", {});
   const state = Object.fromEntries(["q", "backend", "paths", "show"].map((name) => [name, query.get(name) ?? ""]));
-  const layers = [...grouped(cases, (each) => each.layer)].sort(([a], [b]) => a.includes("/") - b.includes("/") || a.localeCompare(b));
+  const layers = [...grouped(cases, (each) => each.layer)].sort(([a], [b]) => rowOrder(a) - rowOrder(b) || a.localeCompare(b));
   const isExport = new Map(data.paths);
   const draw = () => {
     const shown = columns.filter((runner) => {
@@ -94,11 +99,11 @@ function filteredGrid(query) {
       open: (runner) => address("layer", { name, runner }),
       cells: members.filter((each) => `${name} ${each.id}`.toLowerCase().includes(words)).flatMap((each) => each.cells),
     }));
-    holder.replaceChildren(matrix(rows.filter((row) => row.cells.some((cell) => visible.has(cell.column) && wanted(cell))), shown, "layer"));
+    holder.replaceChildren(matrix(rows.filter((row) => row.cells.some((cell) => visible.has(cell.column) && wanted(cell))), shown, "layer or op"));
   };
   const change = (name) => (event) => {
     state[name] = event.target.value;
-    history.replaceState(history.state, "", address("", state));
+    history.replaceState(history.state, "", address(view, state));
     draw();
   };
   const choice = (label, name, options) => element("label", {}, `${label} `, element("select", { onchange: change(name) },
@@ -106,11 +111,11 @@ function filteredGrid(query) {
   const filters = element(
     "div",
     { class: "filters", role: "search" },
-    element("label", {}, "Search ", element("input", { type: "search", value: state.q, placeholder: "layer or case id", oninput: change("q") })),
+    element("label", {}, "Search ", element("input", { type: "search", value: state.q, placeholder: "layer, op or case id", autofocus: view === "find" && "", oninput: change("q") })),
     choice("Backend", "backend", [["", "all"], ...backends.map((name) => [name, name])]),
     choice("Paths", "paths", [["", "all"], ["exports", "exports"], ["keras", "within Keras"]]),
-    choice("Layers", "show", [["", "all"], ["failing", "that fail"], ["wrong", "that are silently wrong"], ["new", "with a new failure"]]),
+    choice("Rows", "show", [["", "all"], ["failing", "that fail"], ["wrong", "that are silently wrong"], ["new", "with a new failure"]]),
   );
   draw();
-  return [filters, legend(), holder];
+  return [element("p", { class: "faint" }, "Open a row to see whether it can be exported."), filters, legend(), holder];
 }

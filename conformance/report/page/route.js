@@ -1,6 +1,6 @@
 // Shows the view of an address. Back and Forward get the very view that was left, as it was left.
 
-const VIEWS = new Map(Object.entries({ layer: layerView, cell: cellView, cause: causeView, runner: runnerView, change: changeView, unproven: unprovenView }));
+const VIEWS = new Map(Object.entries({ layer: layerView, cell: cellView, cause: causeView, fix: fixView, find: findView, runner: runnerView, change: changeView, unproven: unprovenView }));
 const VIEWS_KEPT = 30;
 const main = document.getElementById("view");
 const left = new Map();
@@ -27,7 +27,7 @@ function route(event) {
   main.replaceChildren(kept?.view ?? draw());
   document.title = `${main.querySelector("h1").textContent} · Keras conformance`;
   if (!event) return;
-  (kept?.focus ?? main).focus({ preventScroll: true });
+  (kept?.focus ?? main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
   for (const [box, x, y] of kept?.scrolls ?? [[window, 0, 0]]) box.scrollTo(x, y);
 }
 

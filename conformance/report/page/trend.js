@@ -3,7 +3,7 @@
 function trend() {
   const series = [["silent", "silently wrong", ""], ["raising", "raise", "7 4"], ["unjudged", "not judged", "2 4"]];
   const points = data.trend;
-  const size = (point) => point.passed + point.silent + point.raising + point.undeclared + point.unjudged;
+  const size = (point) => point.passed + point.silent + point.raising + point.undeclared + point.copies + point.unjudged;
   const top = Math.max(1, ...points.flatMap((point) => series.map(([key]) => point[key])));
   const width = Math.min(760, innerWidth - 30);
   const x = (index) => 50 + ((width - 60) * index) / (points.length - 1);

@@ -1,0 +1,62 @@
+"""What the terminal says of a run besides its failures: its scores, or whether a layer exports."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from ..cases.case_info import CaseInfo
+from ..ledger.entries import Entry
+from ..records.run_folder import Header
+from ..records.verdicts import Result
+from .export_answers import Answer, Obstacle, answers
+from .outcomes import MISLEADING, WORDS
+from .scores import RULE, scores
+from .subjects import op_name
+from .terminal import count
+
+_MOST_LOUD = 3  # Of an export's exceptions that are not silent.
+
+
+def closing_notes(
+    results: Sequence[Result], cases: Mapping[str, CaseInfo], entries: Sequence[Entry], run: Header
+) -> Iterator[str]:
+    if run.layers:
+        found = answers(results, cases, {entry.id: entry for entry in entries})
+        for name in _asked_about(run.layers, list(found)):
+            yield from ("", f"Can I export {name}?")
+            yield from (line for answer in found[name] for line in _answer(answer))
+    scored = scores(results, cases, [run])
+    if quotable := scored.quotable:
+        yield from ("", f"Conformance scores for {scored.basis}: {RULE}")
+        width = max(map(len, quotable))
+        yield from (f"  {name:<{width}}  {score.words}" for name, score in quotable.items())
+
+
+def _asked_about(given: Sequence[str], names: Sequence[str]) -> list[str]:
+    """Only a worker knows Keras's aliases, so for one of those every answer is shown."""
+    plain = [op_name(each) if "ops." in each else each.rpartition(".")[2] for each in given]
+    return plain if set(plain) <= set(names) else [name for name in names if "/" not in name]
+
+
+def _answer(answer: Answer) -> Iterator[str]:
+    passes = [f"passes in {answer.passing} of {count(answer.cases, 'case')}"] * bool(answer.cases)
+    silent = [f"SILENTLY WRONG in {count(answer.silent, 'case')}"] * bool(answer.silent)
+    yield f"  {answer.runner}  {'; '.join([*passes, *silent])}"
+    for trial, obstacles in answer.defaults:
+        yield f"    {'default':<11} {trial.answer} {trial.axes}"
+        for each in obstacles:
+            yield from _reasons(each)
+    if answer.way_out:
+        yield f"    {'passes':<11} {answer.way_out.cell[0]}, {answer.way_out.axes}"
+    for label, obstacles in (("exception", answer.exceptions), ("in a model", answer.in_models)):
+        shown = _MOST_LOUD + sum(each.outcome in MISLEADING for each in obstacles)
+        for each in obstacles[:shown]:
+            extent = ", ".join(filter(None, [count(each.cases, "case"), each.condition]))
+            yield f"    {label:<11} {WORDS[each.outcome]} in {extent}. See {each.example[0]}"
+            yield from _reasons(each)
+        if obstacles[shown:]:
+            yield f"    {label:<11} {len(obstacles) - shown} more, which `report` puts on its page"
+
+
+def _reasons(obstacle: Obstacle) -> Iterator[str]:
+    cause = [f"Cause: {obstacle.title}"] * bool(obstacle.title)
+    remedies = (f"Remedy: {each}" for each in obstacle.remedies)
+    return (f"{'':18}{line}" for line in (obstacle.words, *cause, *remedies))
