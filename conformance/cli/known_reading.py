@@ -24,7 +24,7 @@ def register(actions: options.Commands) -> None:
     listing = options.add_command(
         actions,
         "list",
-        summary="print the known causes as Markdown, by rank",
+        summary="print the known causes as Markdown, by priority",
         description="Prints the built-in ledger, and any ledger given to --known, as a Markdown"
         " page. A repeated filter allows each of its values.",
         example="known list --layer LSTM --backend torch --status bug",

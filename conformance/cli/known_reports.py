@@ -24,7 +24,7 @@ def register(actions: options.Commands) -> None:
     parser = options.add_command(
         actions,
         "report",
-        summary="write the reports of the first causes by rank",
+        summary="write the reports of the first causes by priority",
         description="Does what `repro` does for the example of each of the first entries, in a"
         " folder that is named after the entry. It files nothing. Exits 1 if a report could not"
         " be written.",
