@@ -25,7 +25,7 @@ def closing_notes(
             yield from (line for answer in found[name] for line in _answer(answer))
     scored = scores(results, cases, [run])
     if quotable := scored.quotable:
-        yield from ("", f"Conformance scores for {scored.basis}: {RULE}")
+        yield from ("", f"Conformance scores for {scored.basis}", f"Each is {RULE}.")
         width = max(map(len, quotable))
         yield from (f"  {name:<{width}}  {score.words}" for name, score in quotable.items())
 

@@ -23,7 +23,7 @@ _HEADINGS: dict[Status, str] = {
 
 
 def known_causes_page(ledger: Ledger, only: Callable[[Entry], bool] | None = None) -> str:
-    """With `only`, an entry keeps the priority that it has in the whole ledger."""
+    """With `only`, an entry keeps the rank that it has in the whole ledger."""
     rank = ranks(ledger.entries)
     entries = ranked(filter(only, ledger.entries))
     bugs = [entry for entry in entries if entry.status == "bug"]
