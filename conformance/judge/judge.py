@@ -9,7 +9,8 @@ from packaging.version import Version
 from ..baseline import PINNED_KERAS
 from ..cases.case_info import CaseInfo
 from ..cases.grid import Kind
-from ..ledger.entries import Ledger
+from ..ledger import missing
+from ..ledger.entries import Ledger, Refusal
 from ..paths import Role, Runner, reference_of
 from ..records.error_text import headline
 from ..records.observation import Extras, Failure, Observation
@@ -182,7 +183,7 @@ class Judge:
             verdict, detail = "unavailable", failure.lacks
         elif failure.kind == "not_installed" or (failure.kind == "missing_api" and self._old_keras):
             verdict = "unavailable"
-        elif refusal := self.ledger.refusal(self.case, seen.runner, failure.text):
+        elif refusal := self._refusal(seen.runner, failure.text):
             verdict, detail = "unsupported", f"{detail} ({refusal.documented})"
         elif sizes is not None and not runner.is_keras and self._is_frozen(seen):
             verdict = "frozen_dim"
@@ -195,6 +196,11 @@ class Judge:
             traceback=failure.traceback,
             lacks=failure.lacks,
         )
+
+    def _refusal(self, runner: str, error: str) -> Refusal | None:
+        lacking = Ledger(refusals=[*missing.built_in()] if self.case.built_in else [])
+        found = (each.refusal(self.case, runner, error) for each in (self.ledger, lacking))
+        return next(filter(None, found), None)
 
     def _reference_raised(
         self, runner: Runner, failure: Failure, sizes: dict[str, int] | None
