@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ..cases.case_info import CaseInfo
 from ..ledger.entries import Entry
+from ..paths import Runner
 from ..records.run_folder import Header
 from ..records.verdicts import Result
 from .export_answers import Answer, Obstacle, answers
 from .outcomes import MISLEADING, WORDS
 from .scores import RULE, scores
-from .subjects import op_name
+from .subjects import op_name, subjects
 from .terminal import count
 
 _MOST_LOUD = 3  # Of an export's exceptions that are not silent.
@@ -20,9 +21,10 @@ def closing_notes(
 ) -> Iterator[str]:
     if run.layers:
         found = answers(results, cases, {entry.id: entry for entry in entries})
-        for name in _asked_about(run.layers, list(found)):
+        for name in _asked_about(run.layers, results, cases) if found else []:
             yield from ("", f"Can I export {name}?")
-            yield from (line for answer in found[name] for line in _answer(answer))
+            lines = [line for answer in found.get(name, []) for line in _answer(answer)]
+            yield from lines or ["  This run has no export of it."]
     scored = scores(results, cases, [run])
     if quotable := scored.quotable:
         yield from ("", f"Conformance scores for {scored.basis}", f"Each is {RULE}.")
@@ -30,10 +32,17 @@ def closing_notes(
         yield from (f"  {name:<{width}}  {score.words}" for name, score in quotable.items())
 
 
-def _asked_about(given: Sequence[str], names: Sequence[str]) -> list[str]:
-    """Only a worker knows Keras's aliases, so for one of those every answer is shown."""
-    plain = [op_name(each) if "ops." in each else each.rpartition(".")[2] for each in given]
-    return plain if set(plain) <= set(names) else [name for name in names if "/" not in name]
+def _asked_about(
+    given: Sequence[str], results: Sequence[Result], cases: Mapping[str, CaseInfo]
+) -> list[str]:
+    """Only a worker knows Keras's aliases, so one of those stands for all that was exported."""
+    subject = subjects(results, cases)
+    plain = [each.removeprefix("keras.").removeprefix("layers.") for each in given]
+    plain = [op_name(each) if each.startswith("ops.") else each for each in plain]
+    is_alias = [name not in subject.values() and "." not in name for name in plain]
+    exported = (subject.get(r.case) for r in results if not Runner.parse(r.runner).is_keras)
+    named = (name for name, alias in zip(plain, is_alias, strict=True) if not alias)
+    return list(dict.fromkeys([*named, *filter(None, exported if any(is_alias) else [])]))
 
 
 def _answer(answer: Answer) -> Iterator[str]:

@@ -131,6 +131,8 @@ def test_the_terminal_answers_for_the_op_that_was_asked_about_and_not_for_its_wr
         "exception silently wrong in 1 case. See operands/forms[op=top_k]",
     ]
     assert len(lines) == 4
+    absent = closing_notes(results, cases, [], replace(header, layers=["ops.image.resize"]))
+    assert list(absent)[1:] == ["Can I export ops.resize?", "  This run has no export of it."]
 
 
 def test_an_export_that_copies_a_wrong_eager_is_no_yes():
