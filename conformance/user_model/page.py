@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ..paths import all_paths, reference_of
+from ..paths import Role, all_paths, reference_of, role_of
 from ..records.observation import Output
 from ..records.rows import PERCENTILES
 from ..records.run_folder import Store
@@ -20,7 +20,7 @@ body { max-width: 70rem; margin: 0 auto; padding: 1rem; overflow-wrap: anywhere 
 h1 { font-size: 1.4rem } h2 { font-size: 1.1rem; margin: 1.6rem 0 .4rem } p { margin: .4rem 0 }
 pre { margin: .2rem 0; padding: .5rem; white-space: pre-wrap; background: #8882; font-size: 13px }
 dl { display: grid; grid-template-columns: auto minmax(0, 1fr); gap: .2rem 1rem; margin: 0 }
-dt { opacity: .7; white-space: nowrap } dd { margin: 0 }
+dt { opacity: .7; white-space: nowrap } dd { margin: 0; white-space: pre-wrap }
 div { overflow-x: auto }
 table { border-collapse: collapse; overflow-wrap: normal }
 th, td { border: 1px solid #8886; padding: .3rem .6rem; text-align: left }
@@ -37,8 +37,10 @@ Cell = tuple[str, bool]  # Its text, and whether it is a failure.
 def write_page(file: Path, report: CheckReport, store: Store) -> None:
     name, (*advice, last) = html.escape(report.name), report.advice()
     tried = [row for row in report.rows if row.state != "unavailable"]
+    # A reference that passes has nothing to differ from.
+    compared = [r for r in tried if r.result.failed or role_of(r.result.runner) != Role.REFERENCE]
     by_size = (
-        (sizes_text(sizes), [_error_at(store, row, sizes) for row in tried])
+        (sizes_text(sizes), [_error_at(store, row, sizes) for row in compared])
         for sizes in report.profile.sizes
     )
     parts = [
@@ -50,7 +52,7 @@ def write_page(file: Path, report: CheckReport, store: Store) -> None:
         _table(["Verdict", "Safe"], map(_verdict, report.rows)),
         *(_section(report, row) for row in tried if row.state != "pass"),
         f"<h2>Error by size</h2><p>{_UNITS}</p>",
-        _table([row.result.runner for row in tried], by_size),
+        _table([row.result.runner for row in compared], by_size),
         _by_row(report.rows),
         "<h2>The model</h2>",
         *_paragraphs(inferred(report.name, report.profile)[1:]),
