@@ -1,4 +1,4 @@
-"""Where the built-in ledger, record and maps lie, and the Keras that they are true of."""
+"""Where the built-in ledger, record and maps lie, and the versions that they are true of."""
 
 import json
 from pathlib import Path
@@ -9,4 +9,5 @@ IS_CHECKOUT = not (_PACKAGE / "known").is_dir()
 FOLDER = (_PACKAGE.parent if IS_CHECKOUT else _PACKAGE) / "known"
 CAUSES, RECORD, MAPS = FOLDER / "causes", FOLDER / "record", FOLDER / "maps"
 VERSIONS = FOLDER / "versions.json"
-PINNED_KERAS: str = json.loads(VERSIONS.read_bytes())["keras"]
+PINNED: dict[str, str] = json.loads(VERSIONS.read_bytes())
+PINNED_KERAS = PINNED["keras"]

@@ -1,4 +1,4 @@
-"""What is installed, which Keras is under test, and the workers' environment variables."""
+"""What is installed, which releases are under test, and the workers' environment variables."""
 
 import contextlib
 import csv
@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import platformdirs
 from packaging.version import InvalidVersion, Version
 
 from .baseline import PINNED_KERAS
-from .errors import UsageError, storage_errors, suggest
+from .errors import CannotInstall, UsageError, storage_errors, suggest
 from .scratch import Scratch, clear_abandoned
 
 # For each backend, the module that it needs.
@@ -47,10 +48,21 @@ _ON_GPU = {
 
 
 @dataclass(frozen=True)
+class Overlay:
+    """Releases in the cache that the workers import in place of the installed ones."""
+
+    given: tuple[str, ...] = ()  # The values of `--package`.
+    folder: Path | None = None
+
+
+@dataclass(frozen=True)
 class Keras:
+    """The Keras under test, with the other packages that it runs on."""
+
     version: str
     folder: Path | None = None  # Holds the `keras` package, unless it is the installed one.
     given: str | None = None  # The value of `--keras`.
+    overlay: Overlay = Overlay()
 
     @property
     def is_checkout(self) -> bool:
@@ -69,6 +81,7 @@ def clear_leftovers() -> None:
     """Removes the temporary folders of commands that were killed."""
     clear_abandoned()
     clear_abandoned(cache_folder() / "keras")
+    clear_abandoned(cache_folder() / "packages")
 
 
 @functools.cache
@@ -102,7 +115,7 @@ def find_keras(given: str | None) -> Keras:
         return Keras(version)
     folder = Path(given).expanduser()
     if given in ("latest", "nightly"):
-        given = _newest("keras") if given == "latest" else _newest_nightly()
+        given = newest("keras") if given == "latest" else _newest_nightly()
     elif folder.is_dir():
         return Keras(_version_in(folder), folder.resolve(), str(folder.resolve()))
     try:
@@ -117,22 +130,24 @@ def find_keras(given: str | None) -> Keras:
         return Keras(version, given=version)
     folder = cache_folder() / "keras" / version
     if not folder.is_dir():
-        _install(version, folder)
-    _check_whole(folder)
+        name = "keras-nightly" if Version(version).is_devrelease else "keras"
+        install([f"{name}=={version}"], folder, f"Keras {version}")
+    check_whole(folder, "Keras", ["keras/__init__.py", "keras/src/version.py"])
     return Keras(_version_in(folder), folder, version)
 
 
-def _check_whole(folder: Path) -> None:
+def check_whole(folder: Path, called: str, needed: Sequence[str] = ()) -> None:
     """Checks a release in the cache against the list of files that pip installed with it."""
-    sizes: dict[str, int | None] = {"keras/__init__.py": None, "keras/src/version.py": None}
+    sizes: dict[str, int | None] = dict.fromkeys(needed)
     for record in folder.glob("*.dist-info/RECORD"):
         rows = csv.reader(record.read_text(encoding="utf-8", errors="replace").splitlines())
         sizes |= {row[0]: int(row[2]) for row in rows if len(row) == 3 and row[2].isdigit()}
     for name, size in sizes.items():
-        file = folder / name
-        if name.endswith(".py") and not (file.is_file() and size in (None, file.stat().st_size)):
+        # pip lists a script under the place that it would have in an environment.
+        file, is_module = folder / name, name.endswith(".py") and not name.startswith("..")
+        if is_module and not (file.is_file() and size in (None, file.stat().st_size)):
             raise UsageError(
-                f"The cached Keras in {folder} is incomplete: {name} is missing or has changed."
+                f"The cached {called} in {folder} is incomplete: {name} is missing or has changed."
                 " Delete that folder, and it will be installed again."
             )
 
@@ -159,17 +174,18 @@ def releases(distribution: str) -> list[Version]:
     if not (found := re.search(r"Available versions: (.*)", done.stdout)):
         reason = "".join(done.stderr.strip().splitlines()[-1:])
         raise UsageError(f"Could not list the releases of {distribution}. pip says: {reason}")
-    return sorted(map(Version, found[1].split(", ")))
+    # The builds of one release for a CPU and for a GPU count as one.
+    return sorted({Version(Version(text).public) for text in found[1].split(", ")})
 
 
-def _newest(distribution: str) -> str:
+def newest(distribution: str) -> str:
     return str(releases(distribution)[-1])
 
 
 def _newest_nightly() -> str:
-    build = _newest("keras-nightly")
+    build = newest("keras-nightly")
     with contextlib.suppress(UsageError, InvalidVersion):  # A mirror may hold the builds alone.
-        if Version(build) < Version(release := _newest("keras")):
+        if Version(build) < Version(release := newest("keras")):
             print(
                 f"--keras nightly: the newest build, {build}, is older than the release {release}."
                 " For that, give --keras latest.",
@@ -201,33 +217,38 @@ def _version_in(folder: Path) -> str:
 
 def pip(*arguments: str, scratch: Scratch | None = None) -> subprocess.CompletedProcess[str]:
     if not is_installed("pip"):
-        raise UsageError("Fetching a Keras release needs pip. Run: python -m ensurepip")
+        raise UsageError("Fetching a release needs pip. Run: python -m ensurepip")
+    # The user's constraints are for their environment, which stays as it is.
+    unpinned = {"PIP_CONSTRAINT": os.devnull}
     return subprocess.run(
         [sys.executable, "-m", "pip", *arguments],
         capture_output=True,
         text=True,
         errors="replace",
-        env=os.environ | ({"TMPDIR": str(scratch.path)} if scratch else {}),
+        env=os.environ | unpinned | ({"TMPDIR": str(scratch.path)} if scratch else {}),
         pass_fds=[scratch.lock] if scratch else [],
     )
 
 
-def _install(version: str, folder: Path) -> None:
-    print(f"Installing Keras {version} into {folder}", file=sys.stderr)
+def in_cache(folder: Path) -> Scratch:
+    """A temporary folder beside this one."""
     with storage_errors(folder.parent, _CACHE_FIX):
         folder.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(folder.parent, os.W_OK):
         raise UsageError(f"Cannot write to {folder.parent}: it is read-only. {_CACHE_FIX}")
-    name = "keras-nightly" if Version(version).is_devrelease else "keras"
-    with Scratch(folder.parent) as staging:
+    return Scratch(folder.parent)
+
+
+def install(pins: Sequence[str], folder: Path, called: str) -> None:
+    print(f"Installing {called} into {folder}", file=sys.stderr)
+    with in_cache(folder) as staging:
         target = staging.path / "package"
-        # A pin on Keras in the user's own constraints must not block a side install.
-        os.environ.pop("PIP_CONSTRAINT", None)
-        flags = ["--no-deps", "--target", str(target)]
-        done = pip("install", *flags, f"{name}=={version}", scratch=staging)
+        done = pip("install", "--no-deps", "--target", str(target), *pins, scratch=staging)
         if done.returncode:
             reason = done.stderr.strip().splitlines()[-1:]
-            raise UsageError(f"Could not install Keras {version}. pip says: {''.join(reason)}")
+            is_absent = "from versions: " in done.stderr and "versions: none" not in done.stderr
+            error = CannotInstall if is_absent else UsageError
+            raise error(f"Could not install {called}. pip says: {''.join(reason)}")
         with contextlib.suppress(OSError):  # Another run got there first.
             target.rename(folder)
 
@@ -247,7 +268,7 @@ def variables(backend: str, keras: Keras, home: str, device: str = "cpu") -> dic
     Keras settings are left out.
     """
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("KERAS_")}
-    search = [str(keras.folder)] if keras.folder else []
+    search = [str(folder) for folder in (keras.folder, keras.overlay.folder) if folder]
     threads = ("OMP", "MKL", "OPENBLAS")
     return inherited | {
         **{f"{library}_NUM_THREADS": "1" for library in threads},

@@ -19,6 +19,10 @@ class UsageError(ValueError):
     """Bad usage or input. The message names the cause and the fix. Exit code 2."""
 
 
+class CannotInstall(UsageError):
+    """A release does not exist for this Python, or does not fit the other packages."""
+
+
 class ToolFault(Exception):
     """A fault in this tool, which must never be reported as one in Keras. Exit code 3."""
 

@@ -11,10 +11,11 @@ from ..cases.case_files import ROUTINE_MODULES
 from ..cases.grid import Kind
 from ..cases.ranks import Rank
 from ..errors import UsageError
+from ..execute.suite import Setup
 from ..paths import all_paths
 from ..records.run_folder import Store
 from ..records.verdicts import Result
-from ..report.api_coverage import measure, read_reasons
+from ..report.api_coverage import Coverage, measure, read_reasons
 from ..tasks import LIST_LAYERS, LIST_OPS, LIST_TRAINING_API, ListUses, Select
 from . import coverage_lines, options
 
@@ -63,34 +64,43 @@ def handle(args: argparse.Namespace) -> int:
     return coverage_lines.handle(args)
 
 
-def _compare_with_api(args: argparse.Namespace) -> int:
-    judged = [r for run in args.runs for r in Store.open(Path(run)).read_results() if r.judged]
-    with options.workers(args) as setup:
-        reasons = read_reasons(source.folder for source in setup.sources)
-        # The full tier only combines what these already use.
-        cases = setup.pool.ask("numpy", Select(setup.sources, (args.only,), (), Rank.VARIANTS))
-        # A policy, a scale or a static size passes no argument to a layer.
-        plain = {"channels_first", "masked", "mask_consumed", "training"}
-        cases = [case for case in cases if plain.issuperset(case.variant)]
-        if args.runs:
-            ran = {result.case for result in judged}
-            cases = [case for case in cases if case.id in ran]
-        # An op's cases down to `VALUES` pass it every value that its grid has.
-        sampled = {
-            c.id for c in cases if c.kind is not Kind.OP or c.rank <= Rank.VALUES or args.runs
-        }
-        ops = setup.pool.ask("numpy", LIST_OPS)
-        training = setup.pool.ask("numpy", LIST_TRAINING_API)
-        offered = setup.pool.ask("numpy", LIST_LAYERS)
-        shares = [tuple(sorted(sampled)[start :: args.jobs]) for start in range(args.jobs)]
-        answers = setup.pool.ask_all("numpy", [ListUses(setup.sources, share) for share in shares])
-        used = {use for answer in answers for uses in answer.values() for use in uses}
-    if args.only != "*":
+def of_the_api(
+    setup: Setup, only: str = "*", ran: set[str] | None = None, *, is_own: bool = False
+) -> Coverage:
+    """With `ran`, only those cases count. A user's own cases answer only for the ops they use."""
+    reasons = read_reasons(source.folder for source in setup.sources)
+    # The full tier only combines what these already use.
+    cases = setup.pool.ask("numpy", Select(setup.sources, (only,), (), Rank.VARIANTS))
+    # A policy, a scale or a static size passes no argument to a layer.
+    plain = {"channels_first", "masked", "mask_consumed", "training"}
+    cases = [case for case in cases if plain.issuperset(case.variant)]
+    if ran is not None:
+        cases = [case for case in cases if case.id in ran]
+    # An op's cases down to `VALUES` pass it every value that its grid has.
+    sampled = {
+        c.id for c in cases if c.kind is not Kind.OP or c.rank <= Rank.VALUES or ran is not None
+    }
+    ops = setup.pool.ask("numpy", LIST_OPS)
+    training = setup.pool.ask("numpy", LIST_TRAINING_API)
+    offered = setup.pool.ask("numpy", LIST_LAYERS)
+    jobs = setup.pool.limits.jobs
+    shares = [tuple(sorted(sampled)[start::jobs]) for start in range(jobs)]
+    answers = setup.pool.ask_all("numpy", [ListUses(setup.sources, share) for share in shares])
+    used = {use for answer in answers for uses in answer.values() for use in uses}
+    if only != "*":
         offered = {layer: arguments for layer, arguments in offered.items() if layer in used}
-    if args.only != "*" or args.cases:
+    if only != "*" or is_own:
         ops = {name: arguments for name, arguments in ops.items() if name in used}
         training = {name: arguments for name, arguments in training.items() if name in used}
-    found, version = measure(offered, ops, training, used, reasons), setup.pool.keras.version
+    return measure(offered, ops, training, used, reasons)
+
+
+def _compare_with_api(args: argparse.Namespace) -> int:
+    judged = [r for run in args.runs for r in Store.open(Path(run)).read_results() if r.judged]
+    ran = {result.case for result in judged} if args.runs else None
+    with options.workers(args) as setup:
+        found = of_the_api(setup, args.only, ran, is_own=bool(args.cases))
+    version = setup.pool.keras.version
     print(f"Keras {version}")
     print(f"layers     {found.tally(found.layers)}")
     print(

@@ -25,14 +25,14 @@ from ..tasks import Select
 from ..upkeep import record as record_update
 from ..upkeep import verify
 from ..upkeep.propose import propose
-from . import known_reading, known_reports, known_since, options
+from . import known_reading, known_renew, known_reports, known_since, options
 
 
 def register(commands: options.Commands) -> None:
     parser = options.add_command(
         commands,
         "known",
-        summary="propose, record, verify, date, list, show or report ledger entries",
+        summary="propose, record, renew, verify, date, list, show or report ledger entries",
         description="Keeps the ledger: the TOML files that list each known cause of failure and"
         " the cells that it breaks. A failure that the ledger explains does not fail a run.",
         example="known propose run > conformance.toml",
@@ -87,7 +87,7 @@ def register(commands: options.Commands) -> None:
     options.add_workers(verifying)
     verifying.set_defaults(handle=handle_verify)
 
-    for module in (known_since, known_reading, known_reports):
+    for module in (known_renew, known_since, known_reading, known_reports):
         module.register(actions)
 
 
@@ -95,7 +95,7 @@ def handle_propose(args: argparse.Namespace) -> int:
     store = Store.open(args.run or options.latest_run())
     results = judge_again(store, options.read_ledger(args), failures_only=True)
     causes = group(results, store.cases(), lambda _, f: not (f.known or f.was_known))
-    print(propose(causes, store.header.versions), end="")
+    print(propose(causes, store.header.versions, {}), end="")
     if any(finding.was_known for result in results for finding in result.findings):
         print("Some cells differ from their record. `known record` accepts that.", file=sys.stderr)
     elif not causes:

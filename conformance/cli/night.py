@@ -1,18 +1,20 @@
 """`night`: all that the nightly workflow does, so that it can be rehearsed on one machine."""
 
 import argparse
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from .. import environment
 from ..errors import UsageError
-from ..execute import child_command, plan
+from ..execute import plan
+from ..explain.trials import Trials
 from ..judge.causes import Cause
 from ..judge.diff import Runs
 from ..judge.merge import merge
 from ..ledger.entries import Ledger
 from ..paths import path_named, reference_of
+from ..records.observation import CellName
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import NIGHT
 from ..records.run_folder import Store
@@ -20,12 +22,14 @@ from ..report import night, night_shards
 from ..report.diff_terminal import print_changes
 from ..report.junit import junit
 from ..report.markdown_escape import text
-from ..report.run_overview import overview_of_night
+from ..report.night_moved import Moved
+from ..report.run_overview import RunOverview, overview_of_night
 from ..report.terminal import console, printable
 from ..report.trend import Tally
 from ..report.webpage import page
 from ..report.write_site import publish
-from . import options
+from ..upkeep import what_moved
+from . import night_commands, options
 
 _NOTHING = "Nothing was judged."
 
@@ -60,21 +64,17 @@ def register(commands: options.Commands) -> None:
         metavar="DIR",
         help="run no shards, and take those that are in this folder",
     )
-    add(
-        "--repros",
-        type=options.number(int, 0),
-        default=20,
-        metavar="N",
-        help="write at most this many repros (default: %(default)s)",
-    )
+    night_commands.add_repros(parser)
     add("--require", action="store_true", help="a cell that was chosen and not judged is red")
     options.add_known(parser)
+    options.add_clone(parser)
     options.add_workers(parser)
     parser.set_defaults(handle=handle)
 
 
 def handle(args: argparse.Namespace) -> int:
     backends, ledger = args.backend or environment.installed_backends(), options.read_ledger(args)
+    trials = options.trials(args)
     before, history = night.last_night(args.before) if args.before else ([], [])
     output = OutputFolder(args.out, NIGHT, filter(None, (args.before, args.collect)))
     if not args.collect:
@@ -97,7 +97,8 @@ def handle(args: argparse.Namespace) -> int:
             _write_failure(aside, str(error), before, history, ledger)
             failure = error
         else:
-            red = night.is_red(found)
+            red, causes = night.is_red(found), night.red_causes(found)[: args.repros]
+            found = replace(found, moved=_what_moved(trials, found, causes))
             if is_empty:
                 _write_failure(aside, _NOTHING, before, history, ledger)
                 (aside / "site" / "junit.xml").write_bytes(junit(found))
@@ -110,7 +111,11 @@ def handle(args: argparse.Namespace) -> int:
         print_changes(console(), found.comparison, args.out / "run")
     else:
         print("There is no night before to compare with, so the ledger decides.")
-    _write_repros(args, Store.open(args.out / "run"), night.red_causes(found)[: args.repros])
+    for (case, runner), moved in found.moved.items():
+        print(printable(f"MOVED  {runner}  {case}"), printable(f"     {moved.sentences}"), sep="\n")
+    night_commands.write_repros(
+        args, [Store.open(args.out / "run")] * len(causes), causes, found.moved
+    )
     for alarm in night.alarms(found):
         print(*alarm.lines(), sep="\n")
     for gap in [*found.missing, *[_NOTHING] * is_empty]:
@@ -120,11 +125,26 @@ def handle(args: argparse.Namespace) -> int:
     return int(red)
 
 
+def _what_moved(
+    trials: Trials, tonight: RunOverview, causes: Sequence[Cause]
+) -> dict[CellName, Moved]:
+    """A cause that was there the night before too, or in a new cell, is set against the baseline."""
+    regressed = {(result.case, result.runner) for result in tonight.regressed}
+    failures = {}
+    for result, finding in (cause.example for cause in causes):
+        cell, then = (result.case, result.runner), what_moved.in_record(trials.ledger, result)
+        if tonight.comparison and cell in regressed:
+            then = what_moved.in_run(tonight.comparison.diff.old, result)
+        if then:
+            failures[cell] = (result, finding), tonight.runs.owners[cell].header, then
+    return what_moved.find(trials, failures)
+
+
 def _check_selection(args: argparse.Namespace, backends: Sequence[str]) -> None:
     """A mistake that every shard would meet is told once, before the first of them starts."""
     plan.choose_runners(backends, args.path)
     with options.workers(args) as setup:
-        args.keras = setup.pool.keras.given
+        args.keras, args.packages = setup.pool.keras.given, setup.pool.keras.overlay.given
         if args.patterns or args.layer or args.cases or args.with_cases:
             options.select(setup, args)
 
@@ -143,18 +163,10 @@ def _write_failure(
     night.hand_on(folder, before, history)
 
 
-def _command(args: argparse.Namespace, *words: object) -> int:
-    """Runs a command in a process of its own, so that its death cannot end the night."""
-    shared = [f"--jobs={args.jobs}", f"--timeout={args.timeout}", f"--memory={args.memory}"]
-    shared += [f"--device={args.device}", *(f"--known={file}" for file in args.known)]
-    shared += [f"--cases={folder}" for folder in args.cases]
-    shared += [f"--with-cases={folder}" for folder in args.with_cases]
-    return child_command.run([*map(str, words), *shared])
-
-
 def _run_shards(args: argparse.Namespace, backends: Sequence[str], folder: Path) -> Path:
     chosen = [*args.patterns, f"--tier={args.tier}", *(f"--layer={name}" for name in args.layer)]
     chosen += [f"--keras={args.keras}"] if args.keras else []
+    chosen += [f"--package={given}" for given in args.packages]
     chosen += ["--require"] * args.require
     for backend in backends:
         paths = [p for p in args.path if path_named(p.partition("[")[0]).cost(backend)]
@@ -163,19 +175,7 @@ def _run_shards(args: argparse.Namespace, backends: Sequence[str], folder: Path)
             shard += [
                 f"--path={path}" for path in paths or [reference_of(backend).path] * bool(args.path)
             ]
-            _command(args, "run", *chosen, *shard, f"--out={folder / f'{backend}-{index}'}")
+            night_commands.command(
+                args, "run", *chosen, *shard, f"--out={folder / f'{backend}-{index}'}"
+            )
     return folder
-
-
-def _write_repros(args: argparse.Namespace, tonight: Store, causes: Sequence[Cause]) -> None:
-    version = tonight.header.keras or tonight.header.versions["keras"]
-    for number, cause in enumerate(causes, start=1):
-        result, _ = cause.example
-        name = re.sub(r"\W+", "-", f"{number:02} {result.runner} {cause.cases[result.case].grid}")
-        where = [
-            f"--run={tonight.folder}",
-            f"--keras={version}",
-            f"--out={args.out / 'repros' / name}",
-        ]
-        code = _command(args, "repro", result.case, f"--runner={result.runner}", *where)
-        print(printable(f"{'NO REPRO' if code else 'repro'}  {result.runner}  {result.case}"))

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import datetime
+import functools
 import itertools
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -18,6 +19,8 @@ from ..errors import UsageError
 from ..execute import case_cache, devices, plan
 from ..execute.pool import Limits, default_jobs
 from ..execute.suite import Setup, open_setup
+from ..explain.keras_clone import KerasClone
+from ..explain.trials import Trials
 from ..ledger import files as ledger_files
 from ..ledger.entries import Ledger, misspelt_name
 from ..paths import Runner, check_runner
@@ -128,7 +131,7 @@ def add_run(parser: argparse.ArgumentParser) -> None:
 
 def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True, cases: bool = True) -> None:
     add = parser.add_argument
-    parser.set_defaults(cases=[], with_cases=[])
+    parser.set_defaults(cases=[], with_cases=[], keras=None, packages=[])
     if cases:
         help = "your own case folder, in place of the built-in one"
         add("--cases", action="append", metavar="DIR", help=help)
@@ -136,6 +139,8 @@ def add_workers(parser: argparse.ArgumentParser, *, keras: bool = True, cases: b
         add("--with-cases", action="append", metavar="DIR", help=help)
     if keras:
         add("--keras", metavar="VERSION|DIR", help="test this Keras; also `latest` or `nightly`")
+        help = "test this release of a framework, exporter or runtime; may be repeated"
+        add("--package", dest="packages", action="append", metavar="NAME==VERSION", help=help)
     add(
         "--device",
         choices=("cpu", "cuda"),
@@ -208,13 +213,27 @@ def case_sources(args: argparse.Namespace) -> tuple[CaseSource, ...]:
 
 
 @contextlib.contextmanager
-def workers(args: argparse.Namespace, keras: str | None = None) -> Iterator[Setup]:
+def workers(
+    args: argparse.Namespace, keras: str | None = None, packages: Sequence[str] | None = None
+) -> Iterator[Setup]:
+    """`keras` and `packages` take the place of those flags."""
     sources = case_sources(args)
     ledger = read_ledger(args)
     limits, seed = Limits(args.jobs, args.timeout, args.memory), getattr(args, "seed", 0) or 0
-    with open_setup(keras or args.keras, limits, args.device, sources, ledger, seed) as setup:
+    keras, packages = keras or args.keras, args.packages if packages is None else packages
+    with open_setup(keras, limits, args.device, sources, ledger, seed, packages) as setup:
         devices.check_backends(setup.pool, _backends(args))
         yield setup
+
+
+def add_clone(parser: argparse.ArgumentParser) -> None:
+    help = "a git clone of Keras, in which to find the commit of a regression"
+    parser.add_argument("--clone", type=Path, metavar="DIR", help=help)
+
+
+def trials(args: argparse.Namespace) -> Trials:
+    clone = KerasClone(args.clone) if args.clone else None
+    return Trials(functools.partial(workers, args), read_ledger(args), clone)
 
 
 def _backends(args: argparse.Namespace) -> list[str]:

@@ -44,7 +44,7 @@ def register(commands: options.Commands) -> None:
         metavar="DIR",
         help=f"the folder for {', '.join(repro_files.FILES)}",
     )
-    add("--run", type=Path, metavar="RUN", help="take the seed, cases and Keras from this run")
+    add("--run", type=Path, metavar="RUN", help="take the seed, cases and releases from this run")
     add_shrink(parser)
     options.add_known(parser)
     options.add_workers(parser)
@@ -74,6 +74,7 @@ def handle(args: argparse.Namespace) -> int:
             args.keras or store.header.keras,
         )
         args.with_cases = args.with_cases or store.header.added_folders
+        args.packages = args.packages or store.header.packages
         if store.header.model:
             candidates = _from_check(args, store, earlier)
     OutputFolder(args.out, REPRO)  # Raises for a folder that cannot take the files.
@@ -122,11 +123,12 @@ def handle(args: argparse.Namespace) -> int:
 
 @contextlib.contextmanager
 def _installed_keras(args: argparse.Namespace, setup: Setup) -> Iterator[Setup | None]:
-    """Workers for the installed release, when another Keras is under test."""
-    if setup.pool.keras.folder is None or not (version := environment.installed_version()):
+    """Workers for the installed releases, when others are under test."""
+    tested, version = setup.pool.keras, environment.installed_version()
+    if not (version and (tested.folder or tested.overlay.folder)):
         yield None
     else:
-        with options.workers(args, keras=version) as installed:
+        with options.workers(args, keras=version, packages=[]) as installed:
             yield installed
 
 

@@ -134,7 +134,7 @@ def _fill_in(args: argparse.Namespace, earlier: Header) -> None:
     taken |= {"cases": earlier.case_folders, "with_cases": earlier.added_folders}
     if args.resume:  # Under --failed, another Keras is the point of running again.
         taken |= {"patterns": earlier.patterns, "layer": earlier.layers, "keras": earlier.keras}
-        taken |= {"shard": earlier.shard, "path": earlier.paths}
+        taken |= {"shard": earlier.shard, "path": earlier.paths, "packages": earlier.packages}
         taken["known"] = list(map(Path, earlier.known))
         vars(args).update({name: True for name in _SWITCHES if name in earlier.switches})
         taken["backend"] = list(dict.fromkeys(r.partition("/")[0] for r in earlier.runners))
@@ -205,7 +205,8 @@ def _execute(
 ) -> list[Result]:
     log = terminal.console(stderr=True)
     cases = terminal.count(len({case.id for case, _ in cells}), "case")
-    log.print(f"Keras {setup.pool.keras.version}: {cases}, {len(cells)} cells, into {store.folder}")
+    tested = ", ".join([f"Keras {setup.pool.keras.version}", *setup.pool.keras.overlay.given])
+    log.print(f"{tested}: {cases}, {len(cells)} cells, into {store.folder}")
     wanted = {(case.id, str(runner)) for case, runner in cells}
     with progress(len(cells)) as count:
 

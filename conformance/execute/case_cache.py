@@ -1,14 +1,13 @@
 """Keeps the built-in cases of a whole tier, which take seconds to pick and depend only on code."""
 
 import contextlib
-import importlib.metadata
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
 
-from .. import environment
+from .. import environment, packages
 from ..cases import ids
 from ..cases.case_files import built_in_folders
 from ..cases.case_info import CaseInfo
@@ -25,7 +24,7 @@ def select(setup: Setup, task: Select, backend: str) -> list[CaseInfo]:
     is_built_in = {Path(source.folder) for source in task.sources} == built_in_folders().keys()
     if not is_built_in or task.layers or not all("*" in pattern for pattern in task.patterns):
         return list(setup.pool.ask(backend, task))
-    file = _file(task)
+    file = _file(task, setup.pool.keras)
     with contextlib.suppress(OSError, msgspec.DecodeError):
         cases = msgspec.msgpack.decode(file.read_bytes(), type=list[CaseInfo])
         by_pattern = [[c for c in cases if ids.matches(p, c.id)] for p in task.patterns or "*"]
@@ -38,10 +37,10 @@ def select(setup: Setup, task: Select, backend: str) -> list[CaseInfo]:
     return cases
 
 
-def _file(task: Select) -> Path:
+def _file(task: Select, keras: environment.Keras) -> Path:
     """Hooks ask NumPy and SciPy what is legal, and never Keras."""
     code = code_digest(task.sources, environment.Keras(""))
-    versions = "-".join(map(importlib.metadata.version, ("numpy", "scipy")))
+    versions = "{numpy}-{scipy}".format_map(packages.versions(keras))
     return environment.cache_folder() / "plans" / f"{task.up_to.name}-{versions}-{code}.msgpack"
 
 

@@ -1,8 +1,12 @@
 """`--device cuda`: whether there is a GPU, and which backends see it."""
 
 import ctypes
+import functools
+import platform
+import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
 
 from .. import environment
 from ..environment import GPU_BACKENDS
@@ -66,3 +70,13 @@ def check_writers(pool: Pool, runners: Iterable[Runner]) -> None:
 def _without_gpu(pool: Pool, backends: Sequence[str]) -> list[str]:
     answers = pool.gather([Job(backend, "questions", SEES_GPU) for backend in backends])
     return [backend for backend, sees in zip(backends, answers, strict=True) if sees is not True]
+
+
+@functools.cache
+def processor() -> str:
+    """Frameworks choose their kernels by its make and by its vector instructions."""
+    file = Path("/proc/cpuinfo")
+    told = file.read_text(encoding="utf-8") if file.exists() else ""
+    name = re.search(r"model name\s*: (.*)", told)
+    wide = " with AVX-512" * ("avx512f" in told)
+    return name[1] + wide if name else platform.processor()

@@ -107,7 +107,8 @@ class Pool:
     def warm(self, backend: str) -> Nursery:
         if backend not in self._nurseries:
             name, _, release = backend.partition(_ON_RELEASE)
-            keras = find_keras(release) if release else self.keras
+            writer = find_keras(release) if release else self.keras
+            keras = replace(writer, overlay=self.keras.overlay)
             self._nurseries[backend] = Nursery(name, keras, self.device)
         return self._nurseries[backend]
 

@@ -25,7 +25,7 @@ from ..records.observation import CellName, Failure, Observation
 from ..records.run_folder import Header, Store
 from ..records.verdicts import Result
 from ..tasks import TRIVIAL_CASES, Observe, Task
-from . import devices, earlier_cells, plan
+from . import devices, earlier_cells, overlay, plan
 from .pool import Job, Limits, Pool, on_release
 from .shortcuts import Shortcuts, Wanted, is_as_expected
 
@@ -57,6 +57,9 @@ class Setup:
             platform=f"{system}, Python {platform.python_version()}",
             started=datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
             keras=self.pool.keras.given,
+            packages=list(self.pool.keras.overlay.given),
+            dependencies=packages.dependencies(self.pool.keras),
+            processor=devices.processor(),
             device=self.pool.device,
         )
 
@@ -69,9 +72,10 @@ def open_setup(
     sources: tuple[CaseSource, ...],
     ledger: Ledger,
     seed: int,
+    releases: Sequence[str] = (),
 ) -> Iterator[Setup]:
-    """`keras` is as `--keras` takes it. The workers end with the block."""
-    found = environment.find_keras(keras)
+    """`keras` and `releases` are as `--keras` and `--package` take them."""
+    found = overlay.with_packages(environment.find_keras(keras), releases)
     if device == "cuda":
         devices.check_driver()
     with Pool(found, limits, device) as pool:

@@ -6,7 +6,7 @@ A script that fails everywhere would still fail once the fault is mended, so it 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from .. import environment
+from .. import environment, packages
 from ..errors import UsageError
 from ..execute import plan
 from ..execute.pool import Pool
@@ -37,7 +37,10 @@ def find_controls(
     elif backend := _passing_backend(setup, original, others):
         yield Control(f"on the {backend} backend", backend, setup.pool)
     if installed and _passes(installed, original.cell.case.id, runner):
-        yield Control(f"on Keras {installed.pool.keras.version}", runner.backend, installed.pool)
+        there = packages.versions(installed.pool.keras)
+        moved = [n for n, v in packages.versions(setup.pool.keras).items() if v != there.get(n, v)]
+        names = [packages.called(name, there[name]) for name in moved or ["keras"]]
+        yield Control(f"on {' and '.join(names)}", runner.backend, installed.pool)
 
 
 def suits(backend: str, failing: FailingCell, parts: ReproParts) -> bool:

@@ -30,6 +30,9 @@ def merge(
     header = replace(
         first,
         versions={name: v for part in reversed(parts) for name, v in part.header.versions.items()},
+        packages=sorted({given for part in parts for given in part.header.packages}),
+        dependencies=dict(sorted(d for part in parts for d in part.header.dependencies.items())),
+        processor="; ".join(sorted({part.header.processor for part in parts})),
         started=min(part.header.started for part in parts),
         runners=list(dict.fromkeys(r for part in parts for r in part.header.runners)),
         shard=None,

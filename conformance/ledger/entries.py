@@ -74,6 +74,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     searched: bool = False  # Whether anybody has looked for an upstream report.
     formerly: list[str] = []  # The ids of entries that were merged into this one.
     passed_in: str | None = None  # For a regression: an older Keras on which its example passes.
+    commit: str | None = None  # And the commit of Keras that broke it.
     project_version: str | None = None  # Of a third party's package, on which it was verified.
     every_cpu: bool = True  # False if its example fails only on some CPUs.
 
@@ -85,17 +86,20 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def since(self) -> Version | None:
         """The oldest Keras that it applies to."""
-        bounds = SpecifierSet(self.versions.get("keras", ""))
-        return max((Version(b.version) for b in bounds if b.operator == ">="), default=None)
+        return self.first_release("keras")
 
-    def dated(self, since: Version, passed_in: Version | None) -> "Entry":
-        others = [b for b in SpecifierSet(self.versions.get("keras", "")) if b.operator != ">="]
-        bounds = ",".join([f">={since.base_version.removesuffix('.0')}", *map(str, others)])
-        return msgspec.structs.replace(
-            self,
-            versions=self.versions | {"keras": bounds},
-            passed_in=str(passed_in) if passed_in else self.passed_in,
-        )
+    def first_release(self, package: str) -> Version | None:
+        return max(self._bounds(package, ">="), default=None)
+
+    @property
+    def fixed_in(self) -> tuple[str, Version] | None:
+        """The package and the release that ended it."""
+        ends = ((name, min(at)) for name in self.versions if (at := self._bounds(name, "<")))
+        return next(ends, None)
+
+    def _bounds(self, package: str, operator: str) -> list[Version]:
+        bounds = SpecifierSet(self.versions.get(package, ""))
+        return [Version(bound.version) for bound in bounds if bound.operator == operator]
 
     def is_called(self, pattern: str) -> bool:
         return any(matches(pattern, name) for name in (self.id, *self.formerly))
@@ -132,6 +136,11 @@ class Ledger:
 
     def for_versions(self, versions: Mapping[str, str]) -> "Ledger":
         return replace(self, entries=[each for each in self.entries if each.applies_to(versions)])
+
+    @property
+    def open_entries(self) -> list[Entry]:
+        """A built-in entry that a release has fixed stays only to name its cause on older ones."""
+        return [each for each in self.entries if each.id in self.own or not each.fixed_in]
 
     def entry(self, name: str) -> Entry:
         return next(entry for entry in self.entries if entry.id == name)

@@ -61,8 +61,8 @@ def score(entry: Entry) -> int:
 
 
 def ranked(entries: Iterable[Entry]) -> list[Entry]:
-    """Bugs come first."""
-    return sorted(entries, key=lambda entry: (entry.status != "bug", -score(entry), entry.id))
+    """Bugs come first, and what a release has fixed comes last."""
+    return sorted(entries, key=lambda e: (bool(e.fixed_in), e.status != "bug", -score(e), e.id))
 
 
 def ranks(entries: Iterable[Entry]) -> dict[str, int]:

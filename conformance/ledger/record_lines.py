@@ -13,7 +13,7 @@ import msgspec
 from .fingerprint import Mark
 
 Versions = dict[str, str]
-_Outcome = Literal["passes", "marks", "absent"]
+_Outcome = Literal["passes", "marks", "varies", "absent"]
 
 
 class CaseRecord(msgspec.Struct):
@@ -27,6 +27,7 @@ class CaseRecord(msgspec.Struct):
     absent: dict[str, list[Mark]] = {}
     # For a cell that was recorded under other versions than the file states: those that differ.
     versions: dict[str, Versions] = {}
+    varies: list[str] = []  # The paths whose marks are of several machines.
 
     @property
     def paths(self) -> list[str]:
@@ -53,7 +54,8 @@ class _Line(msgspec.Struct, array_like=True):
 def to_lines(cases: Iterable[CaseRecord], others: Sequence[Versions]) -> Iterator[list[object]]:
     for each in sorted(cases, key=lambda each: each.case):
         cells: list[tuple[_Outcome, str, list[Mark]]] = [("passes", p, []) for p in each.passes]
-        cells += [("marks", path, marks) for path, marks in sorted(each.marks.items())]
+        for path, marks in sorted(each.marks.items()):
+            cells.append(("varies" if path in each.varies else "marks", path, marks))
         cells += [("absent", path, marks) for path, marks in sorted(each.absent.items())]
         alike = defaultdict(list)
         for outcome, path, marks in cells:
@@ -71,7 +73,9 @@ def from_lines(text: str, others: Sequence[Versions]) -> dict[str, CaseRecord]:
         if line.outcome == "passes":
             each.passes = sorted(each.passes + line.paths)
         else:
-            getattr(each, line.outcome).update(dict.fromkeys(line.paths, line.marks))
+            held = each.absent if line.outcome == "absent" else each.marks
+            held.update(dict.fromkeys(line.paths, line.marks))
+            each.varies += line.paths if line.outcome == "varies" else []
         if line.other_versions is not None:
             if line.other_versions not in range(len(others)):
                 raise msgspec.DecodeError(f"{line.case} names versions that its first line lacks")

@@ -94,6 +94,8 @@ def hold(
         doubted |= all(ledger.lists_as_unsteady(case, result.runner, f) for f in result.findings)
         return replace(result, recorded=doubted and found.line.fit == fit(case))
     lax = other_packages(found.versions, _used(run.versions, result))
+    # The release before a renewal words its errors as the record used to.
+    lax = lax or _release(run.versions) < _release(run.versions | found.versions)
     findings: list[Finding] = []
     loose: Looseness = ""
     for finding in result.findings:
@@ -176,6 +178,10 @@ def is_by_vote(finding: Finding, result: Result) -> bool:
         return True
     runners = [Runner.parse(name) for name in finding.references if "/" in name]
     return any(runner.backend != result.backend for runner in runners)
+
+
+def _release(versions: Mapping[str, str]) -> Version:
+    return Version(Version(versions["keras"]).base_version)
 
 
 def _used(versions: Mapping[str, str], result: Result) -> Mapping[str, str]:

@@ -56,6 +56,9 @@ class Header:
     case_folders: list[str] = field(default_factory=list)  # The user's own.
     added_folders: list[str] = field(default_factory=list)  # The values of `--with-cases`.
     keras: str | None = None  # The value of `--keras`.
+    packages: list[str] = field(default_factory=list)  # The values of `--package`.
+    dependencies: dict[str, str] = field(default_factory=dict)  # Of the packages in `versions`.
+    processor: str = ""  # In a merged run, each of the parts'.
     device: str = "cpu"
     model: str | None = None  # From `check`.
     paths: list[str] = field(default_factory=list)  # The values of `--path`.

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ..ledger.entries import Entry, Ledger, Refusal, Status
 from ..ledger.priority import is_silent, ranked, ranks, worst
+from ..packages import called
 from .markdown_escape import code, text
 
 _FIRST = 20
@@ -24,8 +25,8 @@ _HEADINGS: dict[Status, str] = {
 
 def known_causes_page(ledger: Ledger, only: Callable[[Entry], bool] | None = None) -> str:
     """With `only`, an entry keeps the rank that it has in the whole ledger."""
-    rank = ranks(ledger.entries)
-    entries = ranked(filter(only, ledger.entries))
+    rank = ranks(ledger.open_entries)
+    entries = ranked(filter(only, ledger.open_entries))
     bugs = [entry for entry in entries if entry.status == "bug"]
     statuses = Counter(entry.status for entry in entries)
     counts = f"Bugs: {len(bugs)}, of which {sum(map(is_silent, bugs))} silent."
@@ -53,8 +54,14 @@ def described(entry: Entry, rank: int) -> str:
 
 
 def history(entry: Entry) -> str:
-    since = f"seen since Keras {entry.since}" if entry.since else ""
-    return f"a regression: right in {entry.passed_in} and {since}" if entry.passed_in else since
+    firsts = [called(name, at) for name in entry.versions if (at := entry.first_release(name))]
+    words = f"seen since {' and '.join(firsts)}" if firsts else ""
+    if entry.passed_in:
+        commit = f", from commit {entry.commit}" if entry.commit else ""
+        words = f"a regression: right in {entry.passed_in} and {words}{commit}"
+    return ", ".join(
+        filter(None, [words, entry.fixed_in and f"fixed in {called(*entry.fixed_in)}"])
+    )
 
 
 def fault_in_words(entry: Entry) -> str:

@@ -115,6 +115,7 @@ def _flags(store: Store) -> list[str]:
         flags = ["--run", str(store.folder.resolve())]
     else:
         flags = ["--keras", header.keras or header.versions["keras"], "--seed", str(header.seed)]
+        flags += [f"--package={given}" for given in header.packages]
         for folder in header.case_folders:
             flags += ["--cases", Path(folder).name]
         for folder in header.added_folders:

@@ -8,10 +8,16 @@ from collections.abc import Mapping, Sequence
 from ..cases.ids import grid_name
 from ..judge.causes import Cause, Member
 from ..ledger.files import FORMAT
+from ..packages import used_by
+from ..paths import Runner
 from ..records.error_text import signature
+from ..records.observation import CellName
+from ..report.night_moved import Moved
 
 
-def propose(causes: Sequence[Cause], versions: Mapping[str, str]) -> str:
+def propose(
+    causes: Sequence[Cause], versions: Mapping[str, str], moved: Mapping[CellName, Moved]
+) -> str:
     taken: list[str] = []
     blocks = [f"format = {FORMAT}"]
     for cause in causes:
@@ -23,19 +29,28 @@ def propose(causes: Sequence[Cause], versions: Mapping[str, str]) -> str:
         )
         taken.append(slug)
         runner = finding.follows or result.runner
-        release = ".".join(versions["keras"].split(".")[:2])
+        found = moved.get((result.case, result.runner))
         lines = [
             f"# {len(cause.cells)} cells. Reproduce it with `repro`, then correct title and fault.",
+            *([f"# {' '.join(found.sentences.split())}"] if found else []),
             "[[cause]]",
             f"id = {_text(slug if taken.count(slug) == 1 else f'{slug}-{taken.count(slug)}')}",
             f"title = {_text(finding.detail)}",
             'fault = "keras"',
             f"example = {_text(result.case)}",
             f"runner = {_text(runner)}",
-            f'versions = {{ keras = ">={release}" }}',
+            f"versions = {{ {_bounds(cause, versions, found)} }}",
         ]
         blocks.append("\n".join([*lines, *_covers(cause)]))
     return "\n\n".join(blocks) + "\n"
+
+
+def _bounds(cause: Cause, versions: Mapping[str, str], moved: Moved | None) -> str:
+    firsts = {"keras": ".".join(versions["keras"].split(".")[:2])}
+    runners = map(Runner.parse, cause.runners)
+    if moved and moved.first_bad and all(moved.package in used_by(each) for each in runners):
+        firsts[moved.package] = moved.first_bad[0].removesuffix(".0")
+    return ", ".join(f'{name} = ">={release}"' for name, release in firsts.items())
 
 
 def _covers(cause: Cause) -> list[str]:

@@ -1,5 +1,6 @@
 """`known record`: writes what the cells of some runs did into a record."""
 
+import enum
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,32 +14,52 @@ from ..ledger.record import FORMAT, BackendRecord, Origin, Record, fit, path_of
 from ..ledger.record_lines import CaseRecord
 from ..records.run_folder import TOOL, Store
 from ..records.verdicts import Result
+from .edit import check_writable
+
+_BY_VOTE = ("outputs", "dtype", "inference", "static_inference")
+
+
+class Earlier(enum.Enum):
+    """What becomes of the marks that a cell had."""
+
+    REPLACED = enum.auto()
+    JOINED = enum.auto()  # From then on the cell may do either, as on two makes of CPU.
+    KEPT_IF_TRUE = enum.auto()  # They stay as they are, unless the cell has changed.
 
 
 def update(
     record: Record, stores: Sequence[Store], ledger: Ledger, *, add: bool = False
 ) -> Counter[str]:
-    """Cells that the runs lack keep their record. Returns how many cells were of each kind.
+    """Cells that the runs lack keep their record. Returns how many cells were of each kind."""
+    contents, counts = updated(record, stores, ledger, Earlier.JOINED if add else Earlier.REPLACED)
+    for backend, each in contents.items():
+        record.write(backend, each)
+    return counts
 
-    With `add`, a cell may from then on do what it did before or what it does in these runs.
-    """
+
+def updated(
+    record: Record, stores: Sequence[Store], ledger: Ledger, earlier: Earlier
+) -> tuple[dict[str, BackendRecord], Counter[str]]:
+    """By backend. Nothing is written."""
     for store in stores:
-        _check(record, store)
+        check(record, store)
     counts: Counter[str] = Counter()
     contents: dict[str, BackendRecord] = {}
+    by_chance = Ledger([entry for entry in ledger.entries if not entry.always_shows])
     for store in stores:
         for case, result, marks in _cells(record, store, ledger):
             if result.backend not in contents:
                 empty = BackendRecord(Origin(FORMAT, store.header.seed))
-                contents[result.backend] = record.of(result.backend) or empty
-            counts[_enter(contents[result.backend], store, case, result, marks, add)] += 1
-    for backend, each in contents.items():
-        kept = {n: c for n, c in each.cases.items() if c.passes or c.marks or c.absent}
-        record.write(backend, BackendRecord(each.origin, kept))
-    return counts
+                contents[result.backend] = Record(record.folder).of(result.backend) or empty
+            here = contents[result.backend]
+            counts[_enter(here, store, case, result, marks, earlier, by_chance)] += 1
+    for each in contents.values():
+        each.cases = {n: c for n, c in each.cases.items() if c.passes or c.marks or c.absent}
+    return contents, counts
 
 
-def _check(record: Record, store: Store) -> None:
+def check(record: Record, store: Store) -> None:
+    check_writable(record.folder)
     header = store.header
     if header.model:
         raise UsageError(f"{store.folder} is from `check`. Only runs of `run` can be recorded.")
@@ -51,6 +72,16 @@ def _check(record: Record, store: Store) -> None:
             f"{store.folder} has cases of your own. Give --known a ledger to keep their record"
             " beside. A file that holds only `format = 1` will do."
         )
+    for backend in dict.fromkeys(runner.partition("/")[0] for runner in header.runners):
+        if (contents := record.of(backend)) and (seed := contents.origin.seed) != header.seed:
+            raise _other_seed(store, backend, seed)
+
+
+def _other_seed(store: Store, backend: str, seed: int) -> UsageError:
+    return UsageError(
+        f"{store.folder} has seed {store.header.seed}, and the record of {backend} has seed"
+        f" {seed}. Run those cells with --seed {seed}."
+    )
 
 
 def _cells(
@@ -87,14 +118,12 @@ def _enter(
     case: CaseInfo,
     result: Result,
     marks: list[Mark] | None,
-    add: bool,
+    how: Earlier,
+    by_chance: Ledger,
 ) -> str:
     header, path = store.header, path_of(result.runner)
     if header.seed != contents.origin.seed:
-        raise UsageError(
-            f"{store.folder} has seed {header.seed}, and the record of {result.backend} has seed"
-            f" {contents.origin.seed}. Run those cells with --seed {contents.origin.seed}."
-        )
+        raise _other_seed(store, result.backend, contents.origin.seed)
     if result.is_new or result.flaky:
         return "flaky" if result.flaky else "new"
     if result.inherited and result.verdict == "unavailable":
@@ -111,10 +140,21 @@ def _enter(
         line.absent[path] = joined(marks)
         return "unjudged"
     line.versions[path] = dict(versions.items() - contents.origin.versions.items())
-    earlier = line.marks.pop(path, None)
-    if add and earlier and result.verdict != "unavailable":
+    earlier, varies = line.marks.pop(path, None), path in line.varies
+    if earlier and how is Earlier.JOINED and result.verdict != "unavailable":
         others = [m for m in marks or [] if departure(m, earlier, by_vote=False, lax=False)]
+        varies = varies or not _are_alike(marks or [], earlier)
         marks = earlier + others
+    elif earlier and how is Earlier.KEPT_IF_TRUE and marks is not None:
+        may_pass = varies or by_chance.claims(case, result.runner)
+        failed = [mark for mark in marks if mark.verdict != "pass"]
+        if _are_among(failed, earlier) if may_pass else _are_alike(marks, earlier):
+            marks = earlier
+        else:
+            varies = False
+    else:
+        varies = False
+    line.varies = sorted({*line.varies} - {path} | ({path} if varies else set()))
     line.passes = sorted({*line.passes} - {path})
     if marks is None:
         return "unneeded"
@@ -123,3 +163,13 @@ def _enter(
     else:
         line.passes = sorted([*line.passes, path])
     return "known" if result.failed else "pass" if result.verdict == "pass" else "unjudged"
+
+
+def _are_among(marks: Sequence[Mark], earlier: Sequence[Mark]) -> bool:
+    """Whatever the verdict of a vote is, since that goes by the backends that a run has."""
+    return not any(departure(m, earlier, by_vote=m.check in _BY_VOTE, lax=False) for m in marks)
+
+
+def _are_alike(marks: Sequence[Mark], earlier: Sequence[Mark]) -> bool:
+    then, now = ({(at, m.check) for m in each for at in m.at} for each in (earlier, marks))
+    return then == now and _are_among(marks, earlier)

@@ -1,91 +1,94 @@
-"""Finds the first Keras release in which each ledger entry's example shows its fault."""
+"""Finds the first releases in which a ledger entry's example shows its fault."""
 
-import enum
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+import functools
+import importlib.metadata
+from collections.abc import Callable, Mapping
 
+from msgspec.structs import replace
+from packaging.requirements import Requirement
 from packaging.version import Version
 
-from ..cases.case_info import CaseInfo
-from ..errors import UsageError
-from ..execute.single_cells import CellRun, try_cells
-from ..execute.suite import Setup
+from .. import packages
+from ..execute.single_cells import CellRun
+from ..explain.keras_clone import KerasClone
 from ..explain.shrink import FailingCell
-from ..ledger.entries import Entry, Ledger
-from ..paths import Runner
-from ..releases import ReleaseSearch
-from ..tasks import Resolve
+from ..explain.trials import Question
+from ..ledger import bounds
+from ..ledger.entries import Entry
+from ..releases import Inquiry, ReleaseSearch, Sighting, Stack
 from .verify import failing_cell
 
-_BATCH = 16
+
+def question(entry: Entry) -> Question:
+    return Question(entry.example, entry.runner, functools.partial(_sighting, entry))
 
 
-class Sighting(enum.Enum):
-    FAULT = enum.auto()
-    PASS = enum.auto()
-    NEITHER = enum.auto()  # The release lacks what the example needs, or fails in another way.
-
-
-class Search(ReleaseSearch):
-    """A release that cannot show the fault ends the search, as one that passes does."""
-
-    def __init__(self, entry: Entry, first: Version, older: list[Version]) -> None:
-        super().__init__(first, older, ends_first=True)
-        self.entry = entry
-        self.passed_in: Version | None = None
-
-    def saw(self, release: Version, sighting: Sighting) -> None:
-        self.note(release, sighting is Sighting.FAULT)
-        self.passed_in = release if sighting is Sighting.PASS else self.passed_in
-
-
-def settle(
-    searches: Sequence[Search], look: Callable[[Version, list[Entry]], list[Sighting]]
-) -> Iterator[Search]:
-    """Yields each search as it ends. Those that ask about one release do so together."""
-    waiting = [search for search in searches if search.untried]
-    yield from (search for search in searches if not search.untried)
-    while waiting:
-        release = min(waiting, key=lambda search: search.steps).next_release()
-        asking = [search for search in waiting if search.next_release() == release]
-        for search, seen in zip(asking, look(release, [s.entry for s in asking]), strict=True):
-            search.saw(release, seen)
-        waiting = [search for search in waiting if search.untried]
-        yield from (search for search in asking if not search.untried)
-
-
-def sightings(setup: Setup, ledger: Ledger, entries: Sequence[Entry]) -> list[Sighting]:
-    """`ledger` has the entries of every release, and its records are not held against this one."""
-    setup = replace(setup, ledger=Ledger(ledger.entries, ledger.refusals))
-    cases = setup.pool.ask_all("numpy", [Resolve(setup.sources, e.example) for e in entries])
-    cells = {
-        entry.id: (case, Runner.parse(entry.runner))
-        for entry, case in zip(entries, cases, strict=True)
-        if isinstance(case, CaseInfo)
-    }
-    # Cells of one runner share a worker.
-    names = sorted(cells, key=lambda name: str(cells[name][1]))
-    runs: dict[str, CellRun | None] = {}
-    for start in range(0, len(names), _BATCH):
-        batch = names[start : start + _BATCH]
-        runs |= dict(zip(batch, _try(setup, [cells[name] for name in batch]), strict=True))
-    return [_sighting(entry, runs.get(entry.id)) for entry in entries]
-
-
-def _try(setup: Setup, cells: list[tuple[CaseInfo, Runner]]) -> Sequence[CellRun | None]:
-    distinct = {(case.id, runner): (case, runner) for case, runner in cells}
-    try:
-        runs = dict(zip(distinct, try_cells(setup, list(distinct.values())), strict=True))
-    except UsageError:  # A case's own code cannot work with what this release returns.
-        setup.pool.start_afresh()
-        return [None] if len(cells) == 1 else [_try(setup, [cell])[0] for cell in cells]
-    return [runs[case.id, runner] for case, runner in cells]
-
-
-def _sighting(entry: Entry, cell: CellRun | None) -> Sighting:
-    if cell is None:
-        return Sighting.NEITHER
+def _sighting(entry: Entry, cell: CellRun) -> Sighting:
     if isinstance(failing_cell(entry, cell), FailingCell):
         return Sighting.FAULT
     is_right = cell.result.verdict == "pass" and not cell.result.copies and entry.always_shows
     return Sighting.PASS if is_right else Sighting.NEITHER
+
+
+def dated(
+    entry: Entry,
+    versions: Mapping[str, str],
+    releases: Callable[[str], list[Version]],
+    clone: KerasClone | None = None,
+) -> Inquiry[Entry]:
+    """`versions` are the installed ones, on which the entry is taken to hold."""
+    entry = yield from by_keras(entry, Version(versions["keras"]), releases("keras"))
+    own = packages.of_project(entry.project)
+    if own and own != "keras" and own in versions and not bounds.runners_without(entry, own):
+        entry = yield from by_package(entry, own, Version(versions[own]), releases(own))
+    if clone:
+        entry = yield from by_commit(entry, clone)
+    return entry
+
+
+def by_keras(entry: Entry, installed: Version, releases: list[Version]) -> Inquiry[Entry]:
+    """A release that cannot show the fault ends the search, as one that passes does."""
+    search, passed_in = _search("keras", entry.since or installed, releases), entry.passed_in
+    while search.untried and not (passed_in and Version(passed_in) == search.untried[-1]):
+        release = search.next_release()
+        seen = yield Stack().at("keras", release)
+        search.note(release, seen is Sighting.FAULT)
+        passed_in = str(release) if seen is Sighting.PASS else passed_in
+    return replace(bounds.from_release(entry, "keras", search.first), passed_in=passed_in)
+
+
+def by_package(
+    entry: Entry, name: str, installed: Version, releases: list[Version]
+) -> Inquiry[Entry]:
+    """A release that does not fit this environment may fit a user's, so it is not ruled out."""
+    search = _search(name, entry.first_release(name) or installed, releases)
+    if search.untried and not entry.always_shows:  # No try of it could rule a release out.
+        return bounds.from_release(entry, name, search.untried[0])
+    while search.untried:
+        seen = yield Stack().at(name, release := search.next_release())
+        search.note(release, None if seen is Sighting.UNFIT else seen is Sighting.FAULT)
+    return bounds.from_release(entry, name, min([*search.stepped_over, search.first]))
+
+
+def by_commit(entry: Entry, clone: KerasClone) -> Inquiry[Entry]:
+    if entry.commit or not (entry.passed_in and entry.since):
+        return entry
+    first = Version(f"{entry.since.major}.{entry.since.minor}.{entry.since.micro}")
+    commit = yield from clone.first_changed(Stack(), Version(entry.passed_in), first)
+    return replace(entry, commit=commit or None)
+
+
+def _search(name: str, first: Version, releases: list[Version]) -> ReleaseSearch[Version]:
+    """Over the first release of each series, back to the oldest that this tool supports."""
+    series = {each.release[:2]: each for each in reversed(releases) if each >= _oldest(name)}
+    older = sorted(each for start, each in series.items() if start < first.release[:2])
+    return ReleaseSearch(first, older, ends_first=True)
+
+
+@functools.cache
+def _oldest(name: str) -> Version:
+    needs = map(Requirement, importlib.metadata.requires(packages.TOOL) or ())
+    floors = (
+        b for each in needs if each.name == name for b in each.specifier if b.operator == ">="
+    )
+    return min((Version(bound.version) for bound in floors), default=Version("0"))

@@ -60,6 +60,7 @@ def check(
     jobs: int | None = None,
     timeout: float = Limits.seconds,
     reference: str | None = None,
+    packages: Sequence[str] = (),
 ) -> CheckReport:
     """Checks a `keras.Model`, or a file as the `check` command does. See docs/check.md.
 
@@ -166,8 +167,9 @@ class _Call:
         given = self._given
         ledger = ledger_files.load([*self.request.known, *ledger_files.BUILT_IN])
         keras = os.fspath(given.keras) if given.keras else None
+        releases = _listed(given.packages)
         setup = self._stack.enter_context(
-            open_setup(keras, self._limits, given.device, (), ledger, given.seed)
+            open_setup(keras, self._limits, given.device, (), ledger, given.seed, releases)
         )
         profile = prepare.prepare(self.request, setup, self.staging)
         if self._is_file:

@@ -1,10 +1,14 @@
 """`bisect` on real releases, and its search on made-up ones."""
 
+import subprocess
+
 import pytest
 from command_line import cli
 from packaging.version import Version
 
-from conformance.releases import ReleaseSearch
+from conformance.errors import UsageError
+from conformance.explain.keras_clone import KerasClone
+from conformance.releases import ReleaseSearch, Sighting, Stack, settle
 
 
 @pytest.mark.slow
@@ -32,3 +36,50 @@ def test_bisect_steps_over_releases_that_cannot_run_the_cell():
         first_changed(releases, lambda v: None if v.minor in (4, 5) else v.minor >= 5)
         == releases[4:7]
     )
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    """Commit `n` writes `n` into a file. 3.1.0 is cut after the first, and 3.2.0 after the last."""
+    folder = tmp_path_factory.mktemp("clone")
+    (folder / "keras/src").mkdir(parents=True)
+
+    def git(*words):
+        who = ["-c", "user.name=A", "-c", "user.email=a@example.com"]
+        subprocess.run(["git", *who, *words], cwd=folder, check=True, capture_output=True)
+
+    git("init")
+    for number in range(8):
+        (folder / "keras/src/version.py").write_text(str(number))
+        git("add", ".")
+        git("commit", "-m", f"Step {number}")
+        git("tag", {0: "v3.1.0", 7: "v3.2.0"}.get(number, f"step{number}"))
+    return KerasClone(folder)
+
+
+@pytest.mark.parametrize(
+    ("first", "unsure", "bad", "subject"),
+    [
+        (1, None, "3.2.0", "Step 1"),
+        (7, None, "3.2.0", "Step 7"),
+        (5, None, "3.3.0", "Step 5"),  # The clone is older than the release.
+        (8, None, "3.3.0", None),
+        (0, None, "3.2.0", None),
+        (5, 4, "3.2.0", None),
+    ],
+)
+def test_a_commit_is_named_only_if_its_parent_passes(clone, first, unsure, bad, subject):
+    def look(stack, _):
+        with clone.checked_out(stack.commit) as folder:
+            number = int((folder / "keras/src/version.py").read_text())
+        seen = Sighting.FAULT if number >= first else Sighting.PASS
+        return [Sighting.NEITHER if number == unsure else seen]
+
+    inquiry = clone.first_changed(Stack(), Version("3.1.0"), Version(bad))
+    commit = dict(settle({0: inquiry}, look))[0]
+    assert (clone.subject(commit) if commit else None) == subject
+
+
+def test_a_folder_that_is_no_clone_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="give a git clone of Keras"):
+        KerasClone(tmp_path)

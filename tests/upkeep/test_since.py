@@ -6,7 +6,8 @@ from fake_observations import entry
 from packaging.version import Version
 
 from conformance.ledger import files as ledger_files
-from conformance.upkeep.since import Search, Sighting, settle
+from conformance.releases import Sighting, settle
+from conformance.upkeep.since import by_keras, by_package
 
 RELEASES = [Version(f"3.{minor}") for minor in range(6, 16)]
 NEWEST = Version("3.16")
@@ -35,19 +36,33 @@ verdict = "wrong_value"
 
 @pytest.mark.parametrize("before", [Sighting.PASS, Sighting.NEITHER])
 def test_each_search_ends_at_its_first_release_and_only_a_pass_makes_a_regression(before):
-    firsts = {str(first): first for first in [*RELEASES, NEWEST]}
-    searches = [Search(entry("*", "wrong_value", name), NEWEST, RELEASES) for name in firsts]
+    firsts, stacks = [*RELEASES, NEWEST], []
+    asked = {first: by_keras(entry("*", "wrong_value"), NEWEST, RELEASES) for first in firsts}
 
-    def look(release, entries):
-        return [Sighting.FAULT if release >= firsts[e.id] else before for e in entries]
+    def look(stack, names):
+        stacks.append(stack)
+        return [Sighting.FAULT if Version(stack.keras) >= first else before for first in names]
 
-    ended = list(settle(searches, look))
-    assert len(ended) == len(firsts)
-    for search in ended:
-        assert search.first == firsts[search.entry.id]
-        older = [release for release in RELEASES if release < search.first]
-        assert search.passed_in == (older[-1] if older and before is Sighting.PASS else None)
-        assert search.steps <= 6
+    dated = dict(settle(asked, look))
+    for first in firsts:
+        older = [str(release) for release in RELEASES if release < first]
+        assert dated[first].since == first
+        assert dated[first].passed_in == (older[-1] if older and before is Sighting.PASS else None)
+    assert len(stacks) == len(set(stacks))
+
+
+@pytest.mark.parametrize(
+    ("on_older", "bound"),
+    [(Sighting.PASS, ">=2.12"), (Sighting.UNFIT, ">=2.9"), (Sighting.FAULT, ">=2.9")],
+)
+def test_only_a_release_that_was_tried_is_ruled_out(on_older, bound):
+    releases = list(map(Version, ["2.8.0", "2.9.0", "2.9.1", "2.11.0", "2.12.0", "2.13.0"]))
+    inquiry = by_package(entry("torch/onnx", "wrong_value"), "torch", releases[-1], releases)
+
+    def look(stack, _):
+        return [Sighting.FAULT if stack.packages == ("torch==2.12.0",) else on_older]
+
+    assert dict(settle({0: inquiry}, look))[0].versions == {"torch": bound}
 
 
 @pytest.mark.slow
