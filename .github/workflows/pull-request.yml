@@ -30,12 +30,15 @@ jobs:
           - { environment: tensorflow, tier: smoke }
           - { environment: jax, tier: smoke }
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - name: Name the Python of the pinned versions
+        id: python
+        run: echo "version=$(jq -r .python known/versions.json)" >> "$GITHUB_OUTPUT"
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version: ${{ steps.python.outputs.version }}
           cache: pip
           cache-dependency-path: constraints.txt
       - run: pip install -c constraints.txt tox

@@ -1,11 +1,9 @@
 """`known since`: the first releases that have each cause."""
 
 import argparse
-import functools
 
 from .. import environment, packages
 from ..errors import UsageError
-from ..execute import overlay
 from ..ledger import files as ledger_files
 from ..report.known_causes_page import history
 from ..report.terminal import printable
@@ -39,13 +37,10 @@ def handle(args: argparse.Namespace) -> int:
     homes = edit.homes([*args.known, *ledger_files.BUILT_IN])
     for entry in able:
         edit.check_writable(homes[entry.id])
-    trials, releases = options.trials(args), functools.cache(overlay.releases)
-    asked = {
-        entry.id: (since.question(entry), since.dated(entry, versions, releases, trials.clone))
-        for entry in able
-    }
-    for name, entry in trials.settle(asked):
-        edit.write(homes[name], edit.with_entries(homes[name], [entry]))
-        print(printable(f"{name}: {history(entry)}"), flush=True)
+    for dated in since.dated(able, versions, options.trials(args)):
+        for file in {homes[entry.id] for entry in dated}:
+            edit.write(file, edit.with_entries(file, [e for e in dated if homes[e.id] == file]))
+    for entry in dated:
+        print(printable(f"{entry.id}: {history(entry)}"))
     print(f"{len(able)} dated; {len(entries) - len(able)} not run")
     return 0

@@ -128,7 +128,7 @@ def handle(args: argparse.Namespace) -> int:
 def _what_moved(
     trials: Trials, tonight: RunOverview, causes: Sequence[Cause]
 ) -> dict[CellName, Moved]:
-    """A cause that was there the night before too, or in a new cell, is set against the baseline."""
+    """A cause that is no regression since the night before is set against the baseline."""
     regressed = {(result.case, result.runner) for result in tonight.regressed}
     failures = {}
     for result, finding in (cause.example for cause in causes):

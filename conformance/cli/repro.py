@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import msgspec
+
 from .. import environment
 from ..errors import UsageError
 from ..execute.single_cells import try_cell
@@ -17,6 +19,7 @@ from ..records.output_folder import OutputFolder
 from ..records.output_kinds import REPRO
 from ..records.run_folder import Store
 from ..records.verdicts import Result
+from ..report.night_moved import Moved
 from ..report.terminal import printable, sizes_text
 from ..user_model.blame.subgraph import PART
 from ..user_model.check_run import FOLDER
@@ -45,6 +48,8 @@ def register(commands: options.Commands) -> None:
         help=f"the folder for {', '.join(repro_files.FILES)}",
     )
     add("--run", type=Path, metavar="RUN", help="take the seed, cases and releases from this run")
+    # From `night`, which has found that out for all its causes at once.
+    add("--moved", type=msgspec.json.Decoder(Moved).decode, help=argparse.SUPPRESS)
     add_shrink(parser)
     options.add_known(parser)
     options.add_workers(parser)
@@ -104,7 +109,9 @@ def handle(args: argparse.Namespace) -> int:
         others = [cell_run.result, *(others or other_runners(setup, cell_run))]
         release = installed and after_cells(needs, target, installed)
         suspects = suspects_of(setup, original, earlier or others)
-        written = repro_files.file(setup, shrunk, original, others, args.out, release, suspects)
+        written = repro_files.file(
+            setup, shrunk, original, others, args.out, release, suspects, moved=args.moved
+        )
     shrunk = written.failing
     if written.problem:
         print(f"Do not file this: {printable(written.problem)}", file=sys.stderr)

@@ -10,6 +10,7 @@ from ..paths import path_named, reference_of
 from ..records.verdicts import FORMULA, Finding, Result
 from ..report.known_causes_page import fault_in_words, history, prose, upstream
 from ..report.markdown_escape import code, fenced, text
+from ..report.night_moved import Moved
 from ..report.terminal import sizes_text
 from .run_repro import ScriptResult
 from .shrink import FailingCell
@@ -38,10 +39,13 @@ def write(
     versions: Mapping[str, str],
     passes: Sequence[str],
     suspects: Sequence[str] = (),
+    moved: Moved | None = None,
 ) -> str:
     result, finding = failing.cell.result, failing.finding
     title = prose(entry.title if entry else _title(failing, script))
-    notes = [_for_the_filer(failing, entry), *(_explained(entry) if entry else [])]
+    notes = [_for_the_filer(failing, entry, moved), *(_explained(entry) if entry else [])]
+    if moved and moved.package:
+        notes.append(f"**Regression:** {text(moved.for_the_tracker)}")
     if earlier := failing.needs:
         cells = ", ".join(f"{code(case)} on {code(runner)}" for case, runner in earlier)
         notes.append(
@@ -91,15 +95,17 @@ def _title(failing: FailingCell, script: str) -> str:
     return f"{subject}{trigger} {_SYMPTOMS[failing.finding.verdict]} on {result.runner}"
 
 
-def _for_the_filer(failing: FailingCell, entry: Entry | None) -> str:
+def _for_the_filer(failing: FailingCell, entry: Entry | None, moved: Moved | None) -> str:
     """A comment, which the tracker does not show."""
-    project = entry.project if entry else _project(failing)
+    project = entry.project if entry else (moved and moved.package) or _project(failing)
     tracker = (
         f"https://github.com/{_trackers()[project]}/issues"
         if project in _trackers()
         else text(project)
     )
     known = "That is a guess, from where it fails."
+    if moved and moved.package:
+        known = "It came with a release of that package. The fix may belong to its caller."
     if entry:
         known = f"Known cause: {entry.id} ({entry.status}; {upstream(entry).strip('<>')})."
     return f"<!-- Tracker: {tracker}\n{known} -->"

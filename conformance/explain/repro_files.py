@@ -14,6 +14,7 @@ from ..paths import Runner
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import REPRO
 from ..records.verdicts import Result
+from ..report.night_moved import Moved
 from ..scratch import Scratch
 from . import issue, repro_script, run_repro
 from .controls import Control, find_controls, suited_backends, suits
@@ -40,14 +41,15 @@ def file(
     installed: Setup | None = None,
     suspects: Sequence[str] = (),
     entry: Entry | None = None,
+    moved: Moved | None = None,
 ) -> Written:
     """`installed` runs the installed Keras, when another is under test."""
     entry = entry or next((e for e in setup.ledger.entries if e.id == original.finding.known), None)
     controls = list(find_controls(setup, original, others, installed))
     with OutputFolder(folder, REPRO).replacing() as aside, storage_errors(folder):
-        written = _write(setup, shrunk, entry, others, controls, suspects, aside)
+        written = _write(setup, shrunk, entry, others, controls, suspects, moved, aside)
         if written.problem and shrunk is not original:
-            written = _write(setup, original, entry, others, controls, suspects, aside)
+            written = _write(setup, original, entry, others, controls, suspects, moved, aside)
     return written
 
 
@@ -58,6 +60,7 @@ def _write(
     others: Sequence[Result],
     controls: Sequence[Control],
     suspects: Sequence[str],
+    moved: Moved | None,
     folder: Path,
 ) -> Written:
     backend, seconds = failing.cell.runner.backend, setup.pool.limits.seconds
@@ -81,7 +84,9 @@ def _write(
         return Written(failing, problem)
     passes = tuple(control.place for control in suited)
     versions = packages.versions(setup.pool.keras)
-    report = issue.write(failing, repro.script(), ended, entry, others, versions, passes, suspects)
+    report = issue.write(
+        failing, repro.script(), ended, entry, others, versions, passes, suspects, moved
+    )
     name = re.sub(r"\W", "_", entry.id) if entry else "repro"
     test_file.write_text(repro.test(name, suited_backends(failing, parts)), encoding="utf-8")
     issue_file.write_text(report, encoding="utf-8")

@@ -32,6 +32,9 @@ def summary(overview: RunOverview, heading: str = "Keras conformance") -> str:
     if overview.missing:
         blocks.append(f"**Incomplete:** {text('; '.join(overview.missing[:_MOST_ROWS]))}.")
     blocks += _causes(overview, "Regressions", overview.regressions)
+    if moved := list(overview.moved.items())[:_MOST_ROWS]:
+        rows = [[code(runner), _short(case), text(m.sentences)] for (case, runner), m in moved]
+        blocks += ["## What moved", _table(["Runner", "Example", "What moved"], rows)]
     blocks += _cells("Required, and not judged", [(r.verdict, r) for r in overview.unproven])
     blocks += _causes(overview, "Not in the ledger", overview.new)
     if comparison:

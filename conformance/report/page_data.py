@@ -155,6 +155,8 @@ def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
     facts: dict[str, str | None] = {"Ledger": finding.known or "not listed"}
     if finding.was_known:
         facts["Ledger"] = f"{finding.was_known} explained it, until it changed"
+    if moved := overview.moved.get((result.case, result.runner)):
+        facts["What moved"] = moved.sentences
     if entry:
         facts |= {
             "Priority": str(overview.priorities[entry.id]),

@@ -1,7 +1,7 @@
 """What the page, the Markdown summary and the JUnit file all say about some runs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..errors import UsageError
 from ..judge.causes import Cause, group
@@ -15,6 +15,7 @@ from ..records.run_folder import Store
 from ..records.verdicts import Result
 from . import outcomes
 from .comparison import Comparison, describe
+from .night_moved import Moved
 from .scores import Scores, scores
 from .trend import Tally, tally
 
@@ -33,6 +34,7 @@ class RunOverview:
     missing: list[str]
     trend: list[Tally]
     scores: Scores
+    moved: dict[CellName, Moved] = field(default_factory=dict)  # By a red cause's example.
 
     def title(self, cause: Cause) -> str:
         _, finding = cause.example

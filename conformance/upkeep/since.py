@@ -2,17 +2,18 @@
 
 import functools
 import importlib.metadata
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.version import Version
 
 from .. import packages
+from ..execute import overlay
 from ..execute.single_cells import CellRun
 from ..explain.keras_clone import KerasClone
 from ..explain.shrink import FailingCell
-from ..explain.trials import Question
+from ..explain.trials import Question, Trials
 from ..ledger import bounds
 from ..ledger.entries import Entry
 from ..releases import Inquiry, ReleaseSearch, Sighting, Stack
@@ -31,19 +32,24 @@ def _sighting(entry: Entry, cell: CellRun) -> Sighting:
 
 
 def dated(
-    entry: Entry,
-    versions: Mapping[str, str],
-    releases: Callable[[str], list[Version]],
-    clone: KerasClone | None = None,
-) -> Inquiry[Entry]:
-    """`versions` are the installed ones, on which the entry is taken to hold."""
-    entry = yield from by_keras(entry, Version(versions["keras"]), releases("keras"))
-    own = packages.of_project(entry.project)
-    if own and own != "keras" and own in versions and not bounds.runners_without(entry, own):
-        entry = yield from by_package(entry, own, Version(versions[own]), releases(own))
-    if clone:
-        entry = yield from by_commit(entry, clone)
-    return entry
+    entries: Sequence[Entry], versions: Mapping[str, str], trials: Trials
+) -> Iterator[list[Entry]]:
+    """The entries after each of three searches. They are taken to hold on `versions`."""
+    releases = functools.cache(overlay.releases)
+
+    def in_keras(entry: Entry) -> Inquiry[Entry]:
+        return by_keras(entry, Version(versions["keras"]), releases("keras"))
+
+    def in_own_package(entry: Entry) -> Inquiry[Entry]:
+        own = packages.of_project(entry.project) or ""
+        if own == "keras" or own not in versions or bounds.runners_without(entry, own):
+            return entry
+        return (yield from by_package(entry, own, Version(versions[own]), releases(own)))
+
+    # One at a time, so that all entries ask about a release together.
+    for search in (in_keras, in_own_package, functools.partial(by_commit, clone=trials.clone)):
+        found = dict(trials.settle({e.id: (question(e), search(e)) for e in entries}))
+        yield (entries := [found[entry.id] for entry in entries])
 
 
 def by_keras(entry: Entry, installed: Version, releases: list[Version]) -> Inquiry[Entry]:
@@ -70,8 +76,8 @@ def by_package(
     return bounds.from_release(entry, name, min([*search.stepped_over, search.first]))
 
 
-def by_commit(entry: Entry, clone: KerasClone) -> Inquiry[Entry]:
-    if entry.commit or not (entry.passed_in and entry.since):
+def by_commit(entry: Entry, clone: KerasClone | None) -> Inquiry[Entry]:
+    if entry.commit or not (clone and entry.passed_in and entry.since):
         return entry
     first = Version(f"{entry.since.major}.{entry.since.minor}.{entry.since.micro}")
     commit = yield from clone.first_changed(Stack(), Version(entry.passed_in), first)

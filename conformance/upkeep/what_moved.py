@@ -95,12 +95,10 @@ def inquire(
     releases: Callable[[str, bool], list[Version]],
     clone: KerasClone | None = None,
 ) -> Inquiry[Moved]:
-    was = {
-        n: Version(then.versions[n]).public
-        for n in moved_packages(runner, then.versions, now.versions)
-    }
-    if then.header and _keras_of(then.header) != _keras_of(now):
-        was = {"keras": ""} | was | {"keras": _keras_of(then.header)}
+    moved = moved_packages(runner, then.versions, now.versions)
+    was = {name: Version(then.versions[name]).public for name in moved}
+    if then.header and _keras_of(then.header) != _keras_of(now):  # Checkouts may share a version.
+        was["keras"] = _keras_of(then.header)
     steps = {name: _step(name, was[name], now) for name in was}
     others = _other_moves(now, then.header)
     if not was and len(others) < 2:
@@ -140,15 +138,15 @@ def _narrowed(
     clone: KerasClone | None,
 ) -> Inquiry[Moved]:
     if name == "keras" and any(Path(each).is_absolute() for each in (was, _keras_of(now))):
-        return Moved(words, name)  # A checkout has no place among the releases.
+        return Moved(words)  # A checkout has no place among the releases.
     good, bad = Version(was), Version(Version(now.versions[name]).public)
     if bad < good:
-        return Moved(words, name)
+        return Moved(words, name, was)
     search = yield from first_changed(tonight, name, good, bad, releases(name, bad.is_devrelease))
     commit = ""
     if clone and name == "keras":
         commit = yield from clone.first_changed(tonight, good, search.first)
-    return Moved(words, name, tuple(map(str, [*search.stepped_over, search.first])), commit)
+    return Moved(words, name, was, tuple(map(str, [*search.stepped_over, search.first])), commit)
 
 
 def _other_moves(now: Header, then: Header | None) -> list[str]:
@@ -177,7 +175,8 @@ def _by_elimination(others: Sequence[str], now: Header, then: Earlier) -> str:
 
 
 def _step(name: str, was: str, now: Header) -> str:
-    return f"{packages.called(name, was)} to {_keras_of(now) if name == 'keras' else now.versions[name]}"
+    version = _keras_of(now) if name == "keras" else Version(now.versions[name]).public
+    return f"{packages.called(name, was)} to {version}"
 
 
 def _keras_of(header: Header) -> str:

@@ -28,6 +28,7 @@ def step(name, folder, **variables):
     path = f"{Path(COMMAND[0]).parent}{os.pathsep}{os.environ['PATH']}"
     # No repro can be made of a hand-made case.
     script = textwrap.dedent(found[1]).replace("--require", "--require --repros 0")
+    script = script.replace("--clone keras-clone", "")
     environment = os.environ | {"PATH": path} | variables
     return subprocess.run(["bash", "-ec", script], cwd=folder, env=environment).returncode
 
@@ -89,6 +90,26 @@ def test_each_job_that_runs_apart_has_a_command_that_parses():
     tox = configparser.ConfigParser(interpolation=None)
     tox.read(ROOT / "tox.ini")
     for name in re.search(r"environment: \[(.*)\]", WORKFLOW)[1].split(", "):
-        command = tox[f"testenv:{name}"]["commands"].replace("\\\n", "")
+        section = next(each for each in tox if f"testenv:{name}" == re.sub(r"\{,|\}", "", each))
+        command = tox[section]["commands"].replace("\\\n", "")
         args = parse(shlex.split(command.replace("{posargs}", "--keras latest --out apart"))[1:])
         assert plan.choose_runners(args.backend, args.path)
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_the_weekly_job_leaves_a_patch_and_a_report_whatever_the_renewal_says(tmp_path, code):
+    for folder in ("shards/torch", "apart/litert"):
+        (tmp_path / folder).mkdir(parents=True)
+    # Real runs of the whole tier are out of reach here. The command lines must still parse.
+    (tmp_path / "keras-conformance").write_text(
+        '#!/bin/sh\necho "$@" >> commands\n[ "$1" = merge ] && mkdir -p runs/whole && exit 1\n'
+        f"mkdir renewal && echo '# Renewal' > renewal/report.md && echo new > pins && exit {code}\n"
+    )
+    (tmp_path / "keras-conformance").chmod(0o755)
+    subprocess.run("git init -q; touch pins; git add pins", shell=True, cwd=tmp_path, check=True)
+    path = f"{tmp_path}{os.pathsep}{os.environ['PATH']}"
+    assert step("Renew the baseline", tmp_path, PATH=path, GITHUB_STEP_SUMMARY="summary") == code
+    assert "+new" in (tmp_path / "renewal/baseline.patch").read_text()
+    assert (tmp_path / "summary").read_text() == "# Renewal\n"
+    _, renewing = map(parse, map(str.split, (tmp_path / "commands").read_text().splitlines()))
+    assert renewing.runs == [Path("runs/litert"), Path("runs/whole")]
