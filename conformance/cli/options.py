@@ -221,6 +221,8 @@ def workers(
     ledger = read_ledger(args)
     limits, seed = Limits(args.jobs, args.timeout, args.memory), getattr(args, "seed", 0) or 0
     keras, packages = keras or args.keras, args.packages if packages is None else packages
+    if packages and getattr(args, "changed", None):
+        raise UsageError("--changed runs both sides on the installed packages. Drop --package.")
     with open_setup(keras, limits, args.device, sources, ledger, seed, packages) as setup:
         devices.check_backends(setup.pool, _backends(args))
         yield setup
