@@ -107,7 +107,7 @@ def _for_the_filer(failing: FailingCell, entry: Entry | None, moved: Moved | Non
     if moved and moved.package:
         known = "It came with a release of that package. The fix may belong to its caller."
     if entry:
-        known = f"Known cause: {entry.id} ({entry.status}; {upstream(entry).strip('<>')})."
+        known = f"Known cause: {entry.id} ({entry.status}; {re.sub('[<>]', '', upstream(entry))})."
     return f"<!-- Tracker: {tracker}\n{known} -->"
 
 

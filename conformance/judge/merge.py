@@ -52,7 +52,8 @@ def merge(
             merged.write_results(results)
         else:
             merged.finish(results)
-    return Store.open(folder)
+    # `Store.open` would read every array again, to check what has just been written.
+    return Store(folder, merged.header, writable=False)
 
 
 def _gaps(parts: Sequence[Store]) -> list[str]:

@@ -65,13 +65,16 @@ def history(entry: Entry) -> str:
 
 
 def fault_in_words(entry: Entry) -> str:
-    place = entry.place and code(f"keras/src/{entry.place}")
-    return ": ".join(filter(None, (place, prose(entry.mechanism or ""))))
+    """Where the fault is another project's, Keras's code at the place is right."""
+    place, why = entry.place and code(f"keras/src/{entry.place}"), prose(entry.mechanism or "")
+    if place and entry.project != "keras":
+        return f"{why} Keras reaches it from {place}.".strip()
+    return ": ".join(filter(None, (place, why)))
 
 
 def upstream(entry: Entry) -> str:
     if entry.upstream and re.fullmatch(r"https://[\w./#?=-]+", entry.upstream):
-        return f"<{entry.upstream}>"
+        return "pull request " * ("/pull/" in entry.upstream) + f"<{entry.upstream}>"
     return text(entry.upstream or ("no report found" if entry.searched else "not searched"))
 
 

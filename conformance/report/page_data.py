@@ -163,7 +163,8 @@ def _cause(overview: RunOverview, cause: Cause) -> dict[str, Any]:
             "Status": _STATUSES[entry.status],
             "Fault of": _FAULTS.get(entry.fault, f"the {entry.fault}"),
             "Releases": history(entry),
-            "Place": entry.place and f"`{entry.place}`",
+            "Place" if entry.project == "keras" else "Reached from": entry.place
+            and f"`{entry.place}`",
             "Mechanism": entry.mechanism,
             "Remedy in export": ". ".join(remedy_hints.for_cause(entry.id)),
             "Upstream": entry.upstream or ("No report was found" if entry.searched else None),
