@@ -28,7 +28,8 @@ def test_a_strided_same_convolution_is_silently_wrong_on_torch_onnx(torch_run):
         assert cells[STRIDED, f"torch/{path}"]["verdict"] == "pass"
     assert done.returncode == 1
     assert done.stdout.index("NEW  wrong_value") < done.stdout.index("NEW  error")
-    assert "at even sizes" in done.stdout
+    # Its even sizes are its larger ones too, so this one case cannot tell which matters.
+    assert "passes at  batch=2" in done.stdout and "at even sizes" not in done.stdout
 
 
 def test_the_model_of_issue_22102_is_held_up_only_by_the_guard_against_size_1(torch_run):
