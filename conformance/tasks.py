@@ -5,7 +5,7 @@ function that performs it, which the worker imports and calls with the task and 
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol
@@ -86,6 +86,26 @@ class ObserveLines(Observe):
     entry: ClassVar[str] = "conformance.worker.measure_lines:observe_lines"
 
     data_file: str = ""  # Each worker adds a suffix of its own.
+
+
+@dataclass(frozen=True)
+class TraceCase:
+    """Returns the names of Keras's functions that a case runs when it is built and called."""
+
+    entry: ClassVar[str] = "conformance.worker.trace_case:trace_case"
+
+    case: str
+    sources: tuple[CaseSource, ...]
+
+
+@dataclass(frozen=True)
+class Watching:
+    """Performs a task, and adds to its answer the way that it took through some functions."""
+
+    entry: ClassVar[str] = "conformance.worker.changed_lines:perform"
+
+    task: Task
+    spans: Mapping[str, Sequence[tuple[int, int]]]  # The first and last lines, by file.
 
 
 @dataclass(frozen=True)

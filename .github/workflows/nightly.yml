@@ -126,6 +126,38 @@ jobs:
           overwrite: true
           if-no-files-found: ignore
 
+  # What the nightly build does otherwise than the release, in calls that no case makes.
+  neighbours:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    permissions:
+      contents: read
+    strategy:
+      fail-fast: false
+      matrix:
+        backend: [jax, tensorflow, torch]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: ${{ env.PYTHON_VERSION }}
+      - run: pip install '.[all]'
+      # Months of changes reach more than an hour can judge, so exit code 4 is no failure.
+      - run: >-
+          keras-conformance run --backend "$BACKEND" --path eager --keras nightly --changed latest
+          --minutes 45 --summary "$GITHUB_STEP_SUMMARY" --out run || [ $? = 4 ]
+        env:
+          BACKEND: ${{ matrix.backend }}
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() }}
+        with:
+          name: neighbours-${{ matrix.backend }}
+          path: run/neighbours.jsonl
+          overwrite: true
+          if-no-files-found: ignore
+
   # On the pinned versions, so that a failure here is the ledger's and no new release's.
   ledger:
     runs-on: ubuntu-latest

@@ -1,18 +1,11 @@
-"""Small mechanical changes to Keras's source, and a worker's task that runs a cell under one."""
+"""Small mechanical changes to Keras's source."""
 
 import ast
 import copy
-import importlib
-import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from types import CodeType, FunctionType
-from typing import Any, ClassVar
-
-from conformance.errors import ToolFault
-from conformance.records.observation import Observation
-from conformance.tasks import Observe, WorkerContext
+from typing import Any
 
 _SWAPS: dict[Any, Any] = {ast.Add: ast.Sub, ast.Mult: ast.Div, ast.And: ast.Or}
 _SWAPS |= {
@@ -44,7 +37,6 @@ class Mutant:
 @dataclass(frozen=True)
 class _Change:
     function: str
-    definition: ast.FunctionDef
     old: ast.stmt | ast.expr
     new: ast.stmt | ast.expr
 
@@ -62,7 +54,7 @@ def _changes(body: list[ast.stmt], scope: str) -> Iterator[_Change]:
         elif isinstance(node, ast.FunctionDef):
             for old in (each for statement in node.body for each in _parts(statement)):
                 for new in _replacements(old):
-                    yield _Change(scope + node.name, node, old, ast.copy_location(new, old))
+                    yield _Change(scope + node.name, old, ast.copy_location(new, old))
 
 
 def _parts(node: ast.AST) -> Iterator[Any]:
@@ -102,7 +94,7 @@ def _replacements(node: ast.AST) -> Iterator[Any]:
         case ast.Call():
             for dropped in (each for each in node.keywords if each.arg not in (None, "name")):
                 yield changed(keywords=[each for each in node.keywords if each is not dropped])
-        # A function that loses `super()` loses a cell too, so its code cannot be swapped in.
+        # Without `super()` an object only raises, which any case shows.
         case ast.Expr() | ast.Assign() if "super()" in ast.unparse(node):
             pass
         case ast.Expr(value=ast.Call()):
@@ -114,65 +106,13 @@ def _replacements(node: ast.AST) -> Iterator[Any]:
             yield ast.Pass()
 
 
-@dataclass(frozen=True)
-class ObserveMutant(Observe):
-    """The worker keeps the change for life, which saves importing a copy of Keras for each."""
-
-    entry: ClassVar[str] = "mutation:observe_mutant"
-
-    mutant: Mutant | None = None
-
-
-_applied: set[Mutant] = set()
-
-
-def observe_mutant(task: ObserveMutant, context: WorkerContext) -> Observation:
-    from conformance.worker.observe import observe
-
-    if task.mutant and task.mutant not in _applied:
-        _apply(task.mutant)
-        _applied.add(task.mutant)
-    return observe(task, context)
-
-
-def _apply(mutant: Mutant) -> None:
-    name = mutant.file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-    module = importlib.import_module(f"keras.src.{name}")
-    tree = ast.parse(Path(module.__file__ or "").read_bytes())
+def mutated(source: Path, mutant: Mutant) -> str:
+    """The text of the mutant's file."""
+    tree = ast.parse((source / mutant.file).read_bytes())
     change = list(_changes(tree.body, ""))[mutant.number]
 
     class Replace(ast.NodeTransformer):
         def visit(self, node: ast.AST) -> Any:
             return change.new if node is change.old else self.generic_visit(node)
 
-    tree = ast.fix_missing_locations(Replace().visit(tree))
-    first = min([change.definition.lineno, *(d.lineno for d in change.definition.decorator_list)])
-    place = (mutant.function, first)
-    code = next(c for c in _codes(compile(tree, module.__file__ or "", "exec")) if _at(c) == place)
-    *scopes, last = mutant.function.split(".")
-    owner: Any = module
-    for scope in scopes:
-        owner = vars(owner)[scope]
-    live = [each for each in _functions(vars(owner).get(last)) if _at(each.__code__) == place]
-    if not live:
-        raise ToolFault(f"{mutant.id}: {mutant.function} is not among the loaded functions")
-    live[0].__code__ = code
-
-
-def _at(code: CodeType) -> tuple[str, int]:
-    return code.co_qualname, code.co_firstlineno
-
-
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    for inner in filter(inspect.iscode, code.co_consts):
-        yield inner
-        yield from _codes(inner)
-
-
-def _functions(member: Any) -> Iterator[FunctionType]:
-    """Those behind a name, through properties and decorators."""
-    if isinstance(member, FunctionType):
-        yield member
-    for link in ("fget", "fset", "func", "__wrapped__"):
-        if (inner := getattr(member, link, None)) is not None:
-            yield from _functions(inner)
+    return ast.unparse(ast.fix_missing_locations(Replace().visit(tree)))

@@ -1,1 +1,1 @@
-"""`run --changed`: from a change to Keras to the cells that can tell, and to a verdict."""
+"""What a change to Keras touches, and which cases can reach that."""

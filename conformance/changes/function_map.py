@@ -6,7 +6,7 @@ A function is named `file:qualified.name`, with no line number, so a map holds f
 import functools
 import lzma
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -20,7 +20,7 @@ BUILT_IN = baseline.MAPS
 MapCell = tuple[str, str]  # A case's id and a path.
 
 
-class FunctionMap(msgspec.Struct, frozen=True):
+class FunctionMap(msgspec.Struct, frozen=True, eq=False):
     format: int
     keras: str
     whole: bool  # Whether it was made from all of a tier.
@@ -43,7 +43,9 @@ class MapMaker:
         self._ran: dict[MapCell, np.ndarray] = {}
 
     def add(self, cell: MapCell, functions: Iterable[str]) -> None:
-        self._ran[cell] = np.array([self._numbers[name] for name in functions], "int32")
+        """A path's options add to its cell."""
+        numbers = [*self._ran.get(cell, ()), *(self._numbers[name] for name in functions)]
+        self._ran[cell] = np.array(numbers, "int32")
 
     def keep(self, earlier: FunctionMap) -> None:
         """Takes over the cells of an earlier map that have not been added."""
@@ -67,7 +69,7 @@ class MapMaker:
             name: rows[self._numbers[name]].tobytes().rstrip(b"\0")
             if name in self._numbers
             else b""
-            for name in sorted(defined)
+            for name in sorted({*defined, *self._numbers})
         }
         imported = sorted(functions.keys() & set(at_import))
         return FunctionMap(FORMAT, keras, whole, cells, functions, imported)
@@ -82,9 +84,24 @@ def write(backend: str, found: FunctionMap) -> Path:
     return file
 
 
-@functools.cache
-def built_in() -> dict[str, FunctionMap]:
-    return {file.name.partition(".")[0]: _read(file) for file in sorted(BUILT_IN.glob("*.xz"))}
+class _BuiltIn(Mapping[str, FunctionMap]):
+    """Each map is read when it is first asked for."""
+
+    def __init__(self) -> None:
+        self._files = {file.name.partition(".")[0]: file for file in sorted(BUILT_IN.glob("*.xz"))}
+        self._read = functools.cache(_read)
+
+    def __getitem__(self, backend: str) -> FunctionMap:
+        return self._read(self._files[backend])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._files)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+
+built_in: Callable[[], Mapping[str, FunctionMap]] = functools.cache(_BuiltIn)
 
 
 def _read(file: Path) -> FunctionMap:

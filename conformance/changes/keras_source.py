@@ -1,19 +1,23 @@
 """Reads Keras's source, and finds what differs between two copies of it."""
 
 import ast
+import copy
 import difflib
 import functools
 import importlib.util
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ..environment import Keras
 from ..errors import UsageError
 
 _WORD = re.compile(r"\w+")
+_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
+_IN_A_BACKEND = re.compile(r"backend/(?!common/)(\w+)/")
 _Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -28,6 +32,9 @@ class Unit:
     text: str  # Without comments, docstrings or layout.
     binds: frozenset[str]
     is_import: bool = False
+    span: tuple[int, int] = (0, 0)  # A function's first and last line, with its decorators.
+    # The first line, last line and text of each statement in a function, or of its head alone.
+    statements: tuple[tuple[int, int, str], ...] = ()
 
     @property
     def name(self) -> str:
@@ -49,6 +56,10 @@ class Edit:
     unit: Unit  # As it is now, unless it was removed.
     words: frozenset[str]  # Those of the lines that differ, and of the lines around them.
     removed: bool = False
+    # The function on each side, with the first line of each statement that the other side lacks. A
+    # property's getter and setter are two units of one name.
+    before: tuple[tuple[Unit, tuple[int, ...]], ...] = ()
+    after: tuple[tuple[Unit, tuple[int, ...]], ...] = ()
 
 
 class KerasSource:
@@ -89,6 +100,9 @@ class KerasSource:
         )
         return [unit for each in files for unit in self.units(each) if word.search(unit.text)]
 
+    def defines(self, function: str) -> bool:
+        return self.place(function) is not None
+
     def place(self, name: str) -> str | None:
         """Where a function of the map is in this source, if it still is."""
         units = self.units(name.partition(":")[0])
@@ -104,25 +118,47 @@ def differing_files(base: KerasSource, now: KerasSource) -> list[str]:
     return sorted(name for name in names if base.contents.get(name) != now.contents.get(name))
 
 
+def backend_of(function: str) -> str:
+    """Empty for code that all backends share."""
+    return found[1] if (found := _IN_A_BACKEND.match(function)) else ""
+
+
 def edits(base: KerasSource, now: KerasSource) -> list[Edit]:
-    found = []
+    found: list[Edit] = []
+    old: dict[str, list[Unit]] = defaultdict(list)
+    new: dict[str, list[Unit]] = defaultdict(list)
     for file in (p.removeprefix("src/") for p in differing_files(base, now) if is_source(p)):
-        old, new = base.units(file), now.units(file)
-        found += [*_function_edits(old, new), *_statement_edits(old, new)]
-    return found
+        found += _statement_edits(base.units(file), now.units(file))
+        for units, source in ((old, base), (new, now)):
+            for unit in (unit for unit in source.units(file) if unit.function):
+                units[unit.name].append(unit)
+    gone = {(backend_of(name), name.partition(":")[2]): name for name in old.keys() - new.keys()}
+    functions = []
+    for name in new:
+        earlier = name if name in old else gone.pop((backend_of(name), name.partition(":")[2]), "")
+        functions.append(_function_edit(old.get(earlier, []), new[name], moved=earlier != name))
+    functions += [_function_edit(old[name], [], moved=False) for name in sorted(gone.values())]
+    return [*filter(None, functions), *found]
 
 
-def _function_edits(old: list[Unit], new: list[Unit]) -> Iterator[Edit]:
-    # A property's getter and setter have one name.
-    lines: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-    for side, units in enumerate((old, new)):
-        for unit in (unit for unit in units if unit.function):
-            lines[unit.function][side].extend(unit.text.splitlines())
-    latest = {unit.function: unit for unit in (*old, *new)}
-    for function, (before, after) in lines.items():
-        if before != after:
-            near = "\n".join(difflib.unified_diff(before, after, n=2))
-            yield Edit(latest[function], frozenset(_WORD.findall(near)), removed=not after)
+def _function_edit(old: list[Unit], new: list[Unit], *, moved: bool) -> Edit | None:
+    if not moved and [unit.text for unit in old] == [unit.text for unit in new]:
+        return None
+    before, after = ([each for unit in units for each in unit.statements] for units in (old, new))
+    texts = [[text for _, _, text in side] for side in (before, after)]
+    gone, come, near = [], [], []
+    for kind, a, b, c, d in difflib.SequenceMatcher(None, texts[0], texts[1], False).get_opcodes():
+        if kind != "equal":
+            gone += [line for line, _, _ in before[a:b] if line]
+            come += [line for line, _, _ in after[c:d] if line]
+            near += [*texts[0][max(a - 1, 0) : b + 1], *texts[1][max(c - 1, 0) : d + 1]]
+    return Edit(
+        (new or old)[-1],
+        frozenset(_WORD.findall(" ".join(near))),
+        not new,
+        tuple((unit, tuple(gone)) for unit in old),
+        tuple((unit, tuple(come)) for unit in new),
+    )
 
 
 def _statement_edits(old: list[Unit], new: list[Unit]) -> Iterator[Edit]:
@@ -146,7 +182,10 @@ def _walk(body: list[ast.stmt], file: str, scope: str) -> Iterator[Unit]:
                 yield Unit(file, node.lineno, name, "", text, binds)
                 yield from _walk(node.body, file, name)
             else:
-                yield Unit(file, node.lineno, scope, name, ast.unparse(node), binds)
+                first = min(each.lineno for each in (node, *node.decorator_list))
+                span, lines = (first, node.end_lineno or first), tuple(_statements([node], 0))
+                text = "\n".join(text for _, _, text in lines)
+                yield Unit(file, node.lineno, scope, name, text, binds, False, span, lines)
         elif isinstance(node, ast.If):  # Keras chooses between imports and classes in this way.
             parts = [unit for b in (node.body, node.orelse) for unit in _walk(b, file, scope)]
             bound = frozenset().union(*(unit.binds for unit in parts))
@@ -155,6 +194,22 @@ def _walk(body: list[ast.stmt], file: str, scope: str) -> Iterator[Unit]:
         elif not isinstance(node, ast.Pass):
             imports = isinstance(node, ast.Import | ast.ImportFrom)
             yield Unit(file, node.lineno, scope, "", ast.unparse(node), _bound(node), imports)
+
+
+def _statements(body: Sequence[Any], depth: int) -> Iterator[tuple[int, int, str]]:
+    for node in body:
+        inner = [(name, getattr(node, name)) for name in _BLOCKS if getattr(node, name, None)]
+        head = copy.copy(node)
+        for name, _ in inner:
+            setattr(head, name, [])
+        first = getattr(node, "pattern", node).lineno
+        inside = [getattr(each[0], "pattern", each[0]).lineno - 1 for _, each in inner[:1]]
+        last = max(first, *inside or [getattr(node, "end_lineno", first)])
+        yield first, last, "    " * depth + ast.unparse(head).strip()
+        for name, block in inner:
+            if name != "body":  # It has no line that runs.
+                yield 0, -1, f"{'    ' * depth}{name}:"
+            yield from _statements(block, depth + 1)
 
 
 def _bound(statement: ast.stmt) -> frozenset[str]:

@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Sequence
 
 from ..judge.causes import Cause
+from ..paths import Role, reference_of, role_of
 from ..records.verdicts import Finding, Result
 from . import function_map
 from .function_map import FunctionMap
@@ -28,18 +29,21 @@ class Suspects:
         example, finding = cause.example
         return self.of([example, *(result for result, _ in cause.own)], finding, others)
 
+    def places(self, functions: Iterable[str]) -> list[str]:
+        """The places of these functions, if they are still there."""
+        return list(itertools.islice(filter(None, map(self._source.place, functions)), _SHOWN))
+
     def of(
         self, failing: Sequence[Result], finding: Finding, others: Iterable[Result]
     ) -> list[str]:
         """Best first, each with its file and line. Edited functions come before all others."""
         scores = _by_the_map(failing, finding, others)
-        known = BackendMaps(failing[0].backend, function_map.built_in())
-        if not known.is_whole:  # Another backend's map cannot clear code that only this one runs.
-            unseen = (f for f in self._edited if not (known.is_run(f) or known.is_foreign(f)))
-            scores = dict.fromkeys(unseen if scores else self._edited, 0.0) | scores
+        known = BackendMaps(failing[0].backend, function_map.built_in(), self._source)
+        if not (known.own and scores):  # No map can clear the edited code.
+            unseen = (f for f in self._edited if not (scores and known.is_run(f)))
+            scores = dict.fromkeys((f for f in unseen if not known.is_foreign(f)), 0.0) | scores
         ranked = sorted(scores, key=lambda f: (f not in self._edited, -scores[f], f))
-        places = filter(None, map(self._source.place, ranked))
-        return list(itertools.islice(places, _SHOWN))
+        return self.places(ranked)
 
 
 def _by_the_map(
@@ -49,9 +53,7 @@ def _by_the_map(
     maps = function_map.built_in()
     backend = failing[0].backend
     failing = [result for result in failing if result.backend == backend]
-    # A whole map of another backend says more than a part of this backend's own.
-    able = [name for name in maps if _bits(name, failing)]
-    name = max(able, key=lambda name: (maps[name].whole, name == backend), default=None)
+    name = next((n for n in (backend, *maps) if n in maps and _bits(n, failing)), None)
     if name is None:
         return {}
     failed = _bits(name, failing)
@@ -93,7 +95,12 @@ def _frame(line: str) -> tuple[str, str]:
 
 def _bits(backend: str, results: Iterable[Result]) -> int:
     columns = _columns(backend)
-    found = {columns.get((result.case, result.path)) for result in results}
+    # A case is traced once for the paths that only build and call its model.
+    paths = (
+        (r.case, reference_of(backend).path if role_of(r.runner) is Role.INFERENCE else r.path)
+        for r in results
+    )
+    found = {columns.get(cell) for cell in paths}
     return sum(1 << column for column in found if column is not None)
 
 

@@ -1,20 +1,25 @@
-"""`explore`: looks for faults in models that nobody wrote a case for."""
+"""`explore`: looks for faults in models and calls that nobody wrote a case for."""
 
 import argparse
 import random
 import shlex
+import sys
 import time
 from pathlib import Path
 
+from ..cases.ranks import Rank
 from ..errors import UsageError
-from ..execute import plan
+from ..execute import case_cache, plan
+from ..explore.neighbours import Found, NeighbourSearch
 from ..explore.search import BATCH, Discovery, Search
 from ..explore.write_case_file import FAMILY
-from ..paths import Cost, Role, Runner
+from ..neighbours.describe import call_rows, labelled
+from ..paths import Cost, Role, Runner, reference_of
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import EXPLORED
 from ..report.terminal import console, count, printable, sizes_text
 from ..scratch import Scratch
+from ..tasks import Select
 from . import options
 
 
@@ -22,9 +27,9 @@ def register(commands: options.Commands) -> None:
     parser = options.add_command(
         commands,
         "explore",
-        summary="run generated models of several layers",
-        description="Generates models of several layers, runs them, and writes a case file and a"
-        " repro for each failure that is not known. Exits 1 if it finds one.",
+        summary="look for faults beside the cases",
+        description="Generates models of several layers, and edits the calls that the cases make."
+        " Writes a repro for each failure that is not known, and exits 1 if it finds one.",
         example="explore --minutes 10 --backend torch --out explored",
     )
     add = parser.add_argument
@@ -34,7 +39,12 @@ def register(commands: options.Commands) -> None:
         metavar="N",
         help="stop after this long (default: 5, or no limit with --models)",
     )
-    add("--models", type=options.number(int, 1), metavar="N", help="stop after this many models")
+    add(
+        "--models",
+        type=options.number(int, 1),
+        metavar="N",
+        help="run this many models, and no edited calls",
+    )
     add(
         "--seed",
         type=options.number(int, 0),
@@ -64,14 +74,24 @@ def handle(args: argparse.Namespace) -> int:
         out = args.out or options.new_run_folder()
         log.print(f"Keras {setup.pool.keras.version}: seed {args.seed}, into {out}")
         search = Search(setup, runners, out, scratch.path)
+        backends = [runner.backend for runner in runners if runner.role is Role.REFERENCE]
+        cases = case_cache.select(setup, Select(setup.sources, up_to=Rank.PAIRS), "numpy")
+        neighbours, on_neighbours = NeighbourSearch(setup, cases, backends, out), 0.0
         while True:
             for discovery in search.batch(min(BATCH, (args.models or 10**9) - search.models)):
                 _show(discovery)
-            seconds = time.monotonic() - started
-            log.print(f"{search.models} models, {search.tally['new']} new, {seconds:.0f} s")
+            # Each gets half of the time. `--models` asks for models alone.
+            while backends and not args.models and 2 * on_neighbours < time.monotonic() - started:
+                began = time.monotonic()
+                for found in neighbours.batch():
+                    _show_neighbour(found)
+                on_neighbours += time.monotonic() - began
+            seconds, new = time.monotonic() - started, search.tally["new"] + neighbours.tally["new"]
+            tried = f"{search.models} models, {neighbours.tally.total()} neighbours"
+            log.print(f"{tried}, {new} new, {seconds:.0f} s")
             if search.models == args.models or seconds >= 60 * minutes:
                 break
-    return _conclude(search, args.seed)
+    return _conclude(search, neighbours, args.seed)
 
 
 def _runners(args: argparse.Namespace) -> list[Runner]:
@@ -105,14 +125,34 @@ def _show(found: Discovery) -> None:
     print(*(printable(f"     {k:<10} {v}") for k, v in rows.items() if v), sep="\n", flush=True)
 
 
-def _conclude(search: Search, seed: int) -> int:
-    sound = [found for found in search.discoveries if not found.doubt]
-    doubtful = len(search.discoveries) - len(sound)
+def _show_neighbour(found: Found) -> None:
+    claim = found.claim
+    (_, now), (_, expected) = claim.difference.rows
+    rows = [
+        *call_rows(claim.script),
+        ("now", now),
+        ("expected", expected),
+        ("against", claim.against),
+    ]
+    rows += [
+        ("no repro", found.doubt) if found.doubt else ("repro", str(found.folder / "repro.py"))
+    ]
+    head = f"  {claim.difference.kind}  {reference_of(claim.backend)}  {claim.script.id}"
+    console().print(labelled("DOUBTFUL" if found.doubt else "NEW", head, rows))
+    sys.stdout.flush()
+
+
+def _conclude(search: Search, neighbours: NeighbourSearch, seed: int) -> int:
+    doubts = [*(each.doubt for each in search.discoveries), *(e.doubt for e in neighbours.found)]
+    sound = [doubt for doubt in doubts if not doubt]
+    doubtful = len(doubts) - len(sound)
     cells = ", ".join(f"{number} {what}" for what, number in search.tally.most_common() if number)
     pairs = sum(bool(first) for first, _ in search.tried)
     print(
         f"\n{count(search.models, 'model')} with {count(pairs, 'pair')} of layers. Cells: {cells}"
     )
+    if tried := ", ".join(f"{number} {what}" for what, number in neighbours.tally.most_common()):
+        print(f"Neighbours: {tried}")
     print(count(len(sound), "new cause") + f", and {doubtful} with no repro" * bool(doubtful))
     print(f"The same models again: --seed {seed} --models {search.models}")
     if not any(search.tally[what] for what in ("pass", "known", "new")):

@@ -28,7 +28,8 @@ def handle(args: argparse.Namespace) -> int:
     runners = [runner for runner in runners if not plan.missing_modules(runner)]
     whole = not (args.patterns or args.layer or args.path or args.tier == "smoke")
     with options.workers(args) as setup:
-        planned = plan.cells(options.select(setup, args), runners, args.tier, named=bool(args.path))
-        for line in remake(setup, planned, whole=whole):
+        cases = options.select(setup, args)
+        planned = plan.cells(cases, runners, args.tier, named=bool(args.path))
+        for line in remake(setup, cases, planned, whole=whole):
             print(line)
     return 0

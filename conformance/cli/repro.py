@@ -15,6 +15,7 @@ from ..execute.suite import Setup
 from ..explain import issue, repro_files
 from ..explain.run_again import after_cells, failing_cell_of, other_runners, suspects_of
 from ..explain.shrink import Shrinker
+from ..neighbours.script import is_neighbour
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import REPRO
 from ..records.run_folder import Store
@@ -25,7 +26,7 @@ from ..user_model.blame.subgraph import PART
 from ..user_model.check_run import FOLDER
 from ..user_model.prepare import ARTIFACT
 from ..user_model.sources import PARTS
-from . import options
+from . import neighbour, options
 
 
 def register(commands: options.Commands) -> None:
@@ -83,6 +84,8 @@ def handle(args: argparse.Namespace) -> int:
         if store.header.model:
             candidates = _from_check(args, store, earlier)
     OutputFolder(args.out, REPRO)  # Raises for a folder that cannot take the files.
+    if is_neighbour(args.case):
+        return neighbour.write_repro(args, runner, store.header.changed if args.run else None)
     target = (args.case.replace(" ", ""), str(runner))
     needs = next((r.needs for r in earlier if (r.case, r.runner) == target), ())
     if needs:

@@ -19,6 +19,7 @@ from ..execute.suite import Setup, Suite
 from ..judge.judge import forget_causes
 from ..judge.stored_runs import fixed_entries
 from ..ledger.record_match import belongs
+from ..neighbours.script import is_neighbour
 from ..paths import Runner
 from ..records.observation import Observation
 from ..records.output_folder import OutputFolder
@@ -30,7 +31,7 @@ from ..report import terminal
 from ..report.closing_notes import closing_notes
 from ..report.progress import progress
 from ..tasks import Resolve
-from . import options, run_changed
+from . import neighbour, options, run_changed
 
 # The flags without a value that a resumed run keeps.
 _SWITCHES = ("no_known", "strict", "require", "no_confirm")
@@ -77,7 +78,7 @@ def _shard(text: str) -> tuple[int, int]:
 
 def handle(args: argparse.Namespace) -> int:
     run_changed.check_flags(args)
-    earlier = _earlier_run(args)
+    earlier, args.names_tier = _earlier_run(args), args.tier is not None
     _fill_in(args, earlier.header if earlier else Header(0, {}, "", ""))
     runners = plan.choose_runners(args.backend, args.path)
     for runner in runners if args.require else []:
@@ -90,6 +91,8 @@ def handle(args: argparse.Namespace) -> int:
         devices.check_writers(setup.pool, runners)
         if args.changed is not None:
             return run_changed.run(args, setup, runners, header)
+        if any(map(is_neighbour, args.patterns)):
+            return neighbour.run(args, setup, runners)
         if earlier and args.resume:
             devices.check_backends(setup.pool, {runner.backend for runner in runners})
             store, cells = earlier, _to_resume(earlier, header)

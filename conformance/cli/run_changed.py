@@ -10,31 +10,25 @@ from pathlib import Path
 
 import psutil
 
-from .. import packages
-from ..changes import function_map, keras_source
-from ..changes.base import base_keras
-from ..changes.choice import Choice
-from ..changes.comparison import Comparison, check_imports
-from ..changes.keras_source import KerasSource
-from ..changes.report import ChangeReport, Ending
-from ..changes.suspects import Suspects
-from ..changes.unmapped import Unmapped
+from ..cases.case_info import CaseInfo
+from ..cases.ranks import Rank
 from ..errors import UsageError, storage_errors
-from ..execute import devices, plan, shards
-from ..execute.pool import Pool
+from ..execute import plan, shards
 from ..execute.shards import Cell
-from ..execute.single_cells import scratch_store
-from ..execute.suite import Setup, Suite
-from ..paths import Runner, reference_of
-from ..records.observation import Observation
+from ..execute.suite import Setup
+from ..gate.change import Change, open_change
+from ..gate.gate import Gate, Request
+from ..ledger import files as ledger_files
+from ..neighbours.script import is_neighbour
+from ..paths import Role, Runner
 from ..records.run_folder import Header, Store
-from ..records.verdicts import Result
 from ..report import terminal
-from ..report.progress import progress
 from ..report.terminal import count, printable
+from ..tasks import Select
 from . import options
 
-_SECONDS_TO_FINISH = 3  # For writing the results and ending the workers.
+_SECONDS_TO_FINISH = 2  # For writing the results and ending the workers.
+_EXIT_CODES = {"green": 0, "red": 1, "incomplete": 4}
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
@@ -42,14 +36,14 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     add(
         "--changed",
         metavar="BASE",
-        help="run the cells that the change from BASE to --keras can reach, and fail if one is"
-        " worse; BASE is a git ref of that checkout, a release or a folder",
+        help="judge the change from BASE to --keras, by the cells that it reaches and by edits of"
+        " their calls; BASE is a git ref of that checkout, a release or a folder",
     )
     add(
         "--minutes",
         type=options.number(float, 0.01),
         metavar="N",
-        help="stop after this long, and say how much was left out",
+        help="stop after this long; exits 4 if that leaves something out",
     )
     add("--exit-first", action="store_true", help="stop at the first regression")
     add("--summary", type=Path, metavar="FILE", help="append the verdict to this file as Markdown")
@@ -59,11 +53,13 @@ def check_flags(args: argparse.Namespace) -> None:
     def given(*names: str) -> list[str]:
         return [f"--{name.replace('_', '-')}" for name in names if getattr(args, name)]
 
+    if len(set(map(is_neighbour, args.patterns))) > 1:
+        raise UsageError("Give either the ids of neighbours, or those of cases and patterns.")
     if args.changed is None:
         for flag in given("minutes", "exit_first", "summary"):
             raise UsageError(f"{flag} needs --changed BASE.")
         return
-    for flag in given("resume", "failed", "recorded", "no_known", "strict"):
+    for flag in given("resume", "failed", "recorded", "no_known"):
         raise UsageError(f"{flag} does not go with --changed, which chooses and judges by BASE.")
     if not args.keras:
         raise UsageError("--changed needs --keras DIR, the Keras that has the change.")
@@ -72,124 +68,81 @@ def check_flags(args: argparse.Namespace) -> None:
 
 
 def run(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner], header: Header) -> int:
-    source, backends = (
-        KerasSource(setup.pool.keras),
-        list(dict.fromkeys(r.backend for r in runners)),
-    )
-    with (
-        base_keras(args.changed, setup.pool.keras) as keras,
-        Pool(keras, setup.pool.limits, setup.pool.device) as pool,
-    ):
-        choice = _choose(args, KerasSource(keras), source, backends)
-        planned = [] if choice.reaches_nothing else _plan(args, setup, runners, choice)
-        header = replace(header, changed=args.changed, plan=shards.digest(planned))
-        planned = shards.share(planned, *args.shard) if args.shard else planned
-        cells = _with_references(choice.pick(planned), planned)
-        _check_backends(setup.pool, cells)
-        ledger = options.read_ledger(args).for_versions(packages.versions(keras))
-        base = replace(setup, pool=pool, ledger=ledger)
+    backends = list(dict.fromkeys(runner.backend for runner in runners))
+    named = list(filter(is_neighbour, args.patterns))
+    with open_change(setup, args.changed, backends, options.read_ledger(args)) as change:
+        _say_what_changed(change)
+        is_idle = change.choice.reaches_nothing and not named
+        if not is_idle:
+            change.check_imports(backends)
+        cases = [] if is_idle or named else _select(args, change, backends[0])
+        planned = _plan(args, cases, runners)
+        header = replace(header, changed=change.base_name, plan=shards.digest(planned))
+        if args.shard:
+            planned = shards.share(planned, *args.shard)
+            cases = list({case.id: case for case, _ in planned}.values())
+        is_narrowed = args.patterns or args.layer or args.cases or (args.shard or (1,))[0] > 1
+        request = Request(
+            runners=runners,
+            cases=cases,
+            planned=planned,
+            named=named,
+            with_examples=not (is_idle or is_narrowed),
+            accepted=ledger_files.accepted(args.known),
+            deadline=_deadline(args.minutes),
+            exit_first=args.exit_first,
+            strict=args.strict,
+            confirms=not args.no_confirm,
+        )
         with contextlib.closing(
             Store.create(args.out or options.new_run_folder(), header)
         ) as store:
-            return _compare(args, setup, base, store, cells, planned, choice)
+            gate = Gate(change, request, store)
+            print(
+                printable(f"{count(len(gate.schedule.chosen), 'cell')}, into {store.folder}"),
+                flush=True,
+            )
+            verdict = gate.judge()
+    unproven = [result for result in verdict.results if args.require and result.unproven]
+    terminal.print_unproven(terminal.console(), unproven)
+    if args.summary:
+        _append(args.summary, verdict.markdown)
+    return 1 if unproven else _EXIT_CODES[verdict.colour]
 
 
-def _choose(
-    args: argparse.Namespace, base: KerasSource, source: KerasSource, backends: Sequence[str]
-) -> Choice:
-    if not (files := keras_source.differing_files(base, source)):
-        raise UsageError(
-            f"No Python file of the `keras` package differs between {args.changed} and"
-            f" {args.keras}, so there is nothing to judge. Check that BASE is before the change."
-        )
-    edits = keras_source.edits(base, source)
-    api_changed = any(not file.startswith("src/") for file in files)
+def _say_what_changed(change: Change) -> None:
+    edits = change.choice.edits
     functions = sum(bool(edit.unit.function) for edit in edits)
     print(
-        f"{count(len(files), 'Python file')} changed: {count(functions, 'function')} and"
+        f"{count(len(change.files), 'Python file')} changed: {count(functions, 'function')} and"
         f" {count(len(edits) - functions, 'other statement')}, apart from tests, comments and docs"
     )
     for edit in edits[:10]:
         print(printable(f"  {edit.unit.place}{' (removed)' * edit.removed}"))
-    return Choice(edits, source, function_map.built_in(), backends, api_changed=api_changed)
+
+
+def _select(args: argparse.Namespace, change: Change, backend: str) -> list[CaseInfo]:
+    """Unless a tier is named, every case of a grid that the change reaches."""
+    far, setup = change.choice.grids_out_of_reach(), change.tested
+    every = argparse.Namespace(**vars(args) | {"tier": args.tier if args.names_tier else "full"})
+    cases = options.select(setup, every, backend, far)
+    if far and not (args.patterns or args.layer):
+        firsts = setup.pool.ask(backend, Select(setup.sources, up_to=Rank.FIRST))
+        cases += [case for case in firsts if case.grid in far]
+    options.check_names(setup, cases)
+    return cases
 
 
 def _plan(
-    args: argparse.Namespace, setup: Setup, runners: Sequence[Runner], choice: Choice
+    args: argparse.Namespace, cases: Sequence[CaseInfo], runners: Sequence[Runner]
 ) -> list[Cell]:
-    check_imports(setup.pool, runners[0].backend)
-    cases = options.select(setup, args, runners[0].backend, choice.grids_out_of_reach())
-    options.check_names(setup, cases)
-    return plan.cells(cases, runners, args.tier, named=bool(args.path))
-
-
-def _with_references(cells: Sequence[Cell], planned: Sequence[Cell]) -> list[Cell]:
-    """A case's reference runs anyway, so it may as well be judged."""
-    picked = {(case.id, reference_of(runner.backend)) for case, runner in cells}
-    references = [(case, runner) for case, runner in planned if (case.id, runner) in picked]
-    return list({(case.id, each): (case, each) for case, each in [*cells, *references]}.values())
-
-
-def _check_backends(pool: Pool, cells: Sequence[Cell]) -> None:
-    backends = list(dict.fromkeys(runner.backend for _, runner in cells))
-    for backend in backends:
-        pool.warm(backend)
-    for backend in backends:
-        check_imports(pool, backend)
-    devices.check_backends(pool, set(backends))
-
-
-def _compare(
-    args: argparse.Namespace,
-    setup: Setup,
-    base: Setup,
-    store: Store,
-    cells: Sequence[Cell],
-    planned: Sequence[Cell],
-    choice: Choice,
-) -> int:
-    chosen = f"{count(len({case.id for case, _ in cells}), 'case')}, {count(len(cells), 'cell')}"
-    print(printable(f"{chosen}, into {store.folder}"), flush=True)
-    wanted = {(case.id, str(runner)) for case, runner in cells}
-    unmapped, deadline = Unmapped(choice.unmapped(), cells), _deadline(args.minutes)
-    with progress(len(cells)) as tell, scratch_store(base) as base_store:
-
-        def note_run(seen: Observation) -> None:
-            tell("ran" if (seen.case, seen.runner) in wanted else "reference")
-            unmapped.note(seen)
-
-        def note(result: Result) -> None:
-            store.append_result(result)
-            if result.is_new:
-                tell("new")
-
-        def after_batch() -> bool:
-            report.show_first_regression()
-            return bool(args.exit_first and outcome.regressions)
-
-        suite = Suite(replace(setup, adapt=unmapped.adapt), store, note, note_run)
-        comparison = Comparison(suite, base, base_store, confirms=not args.no_confirm)
-        outcome, out = comparison.outcome, terminal.console()
-        cases = {case.id: case for case, _ in planned}
-        suspects = Suspects(choice.source, {edit.unit.name for edit in choice.edits})
-        report = ChangeReport(out, outcome, cases, suspects, ["--run", str(store.folder)])
-        finished = comparison.run(cells, after_batch, deadline)
-        further = _with_references(unmapped.further(planned), planned)
-        further = [(case, each) for case, each in further if (case.id, str(each)) not in wanted]
-        wanted |= {(case.id, str(runner)) for case, runner in further}
-        if finished:
-            comparison.run(further, after_batch, deadline)
-    store.unplan(wanted - {(result.case, result.runner) for result in outcome.results})
-    store.finish(outcome.results)
-    ending = Ending(args.changed, len(wanted), unmapped.unexecuted)
-    unproven = [result for result in outcome.results if args.require and result.unproven]
-    terminal.print_unproven(out, unproven)
-    report.finish(ending)
-    if args.summary:
-        _append(args.summary, report.markdown(ending))
-    if cells and not (outcome.is_red or any(result.judged for result in outcome.results)):
-        raise UsageError("Nothing was judged. Allow more --minutes, or see `doctor`.")
-    return int(outcome.is_red or bool(unproven))
+    """Any case is cheap to call, so only the slower paths keep to the tier's sample."""
+    cells = plan.cells(cases, runners, args.tier, named=bool(args.path))
+    references = [r for r in runners if r.role is Role.REFERENCE and not args.names_tier]
+    cells += [
+        (case, r) for r in references for case in cases if plan.applies(case, r) and not case.deep
+    ]
+    return list({(case.id, runner): (case, runner) for case, runner in cells}.values())
 
 
 def _deadline(minutes: float | None) -> float:

@@ -87,6 +87,7 @@ class Pool:
     def __init__(self, keras: Keras, limits: Limits, device: str = "cpu") -> None:
         self.keras, self.limits, self.device = keras, limits, device
         self.deadline = math.inf  # On the clock of `time.monotonic`.
+        self.most_idle = limits.jobs + 2
         self._nurseries: dict[str, Nursery] = {}
         self._killed: list[Nursery] = []  # Their workers and files may still be in use.
         self._replacements: Counter[str] = Counter()
@@ -182,7 +183,7 @@ class Pool:
                 job.done(nursery.failure)
             elif not self._start(job, None if job.alone else slot, backwards):
                 self._put_back(job)
-        while len(self._idle) > self.limits.jobs + 2:
+        while len(self._idle) > self.most_idle:
             self._idle.pop(0).worker.end()
 
     def _start(self, job: Job, idle: _Slot | None, backwards: bool) -> bool:

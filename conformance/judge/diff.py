@@ -6,17 +6,14 @@ from dataclasses import dataclass, replace
 
 from ..cases.case_info import CaseInfo
 from ..errors import UsageError
-from ..ledger.entries import Ledger
-from ..ledger.fingerprint import departure, draws_alike
-from ..ledger.record_match import is_by_vote, other_packages
 from ..paths import Role, reference_of, role_of
 from ..records.observation import CellName
 from ..records.run_folder import Store
 from ..records.sentences import make_finding
-from ..records.verdicts import FAILURES, Finding, Result
+from ..records.verdicts import Finding, Result
 from .causes import symptom
 from .compare import Reference
-from .stored_runs import StoredCase
+from .weigh import weigh
 
 Pair = tuple[Result, Result]  # Old, new.
 
@@ -115,27 +112,11 @@ def _regressions(old: Store, new: Store, pairs: Sequence[Pair]) -> dict[CellName
         case = cases[now.case]
         # Outputs at other sizes cannot be compared, but a pass can.
         comparable = earlier[case.id].sizes == case.sizes or then.verdict == "pass"
-        if comparable and (found := regression(old, new, case, then, now)):
-            worse[now.case, now.runner] = found
+        if comparable and then.verdict != "unavailable":
+            weight, found = weigh(old, new, case, then, now)
+            if weight in ("regression", "change"):
+                worse[now.case, now.runner] = found
     return worse
-
-
-def regression(old: Store, new: Store, case: CaseInfo, then: Result, now: Result) -> Result | None:
-    """The new result, if it is worse than the old one, with only the findings that are new."""
-    if then.verdict == "pass" or not now.failed:
-        return now if then.verdict == "pass" != now.verdict else None
-    if then.verdict == "unavailable" or then.flaky or "unsteady" in (then.loose, now.loose):
-        return None
-    before = StoredCase(old, case, Ledger()).marks(then)
-    marks = StoredCase(new, case, Ledger()).marks(now, lambda *_: ())
-    lax = other_packages(old.header.versions, new.header.versions)
-    findings = []
-    for finding, mark in zip(now.findings, marks, strict=True):
-        steady = draws_alike(case) or finding.verdict != "wrong_value" or not then.failed
-        change = departure(mark, before, by_vote=is_by_vote(finding, now), lax=lax)
-        if change and steady and finding.verdict in FAILURES:
-            findings.append(replace(finding, change=change))
-    return replace(now, verdict=findings[0].verdict, findings=findings) if findings else None
 
 
 def _changed(old: Result, new: Result) -> bool:

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -23,10 +24,19 @@ FORMAT = 1
 BUILT_IN = sorted(baseline.CAUSES.glob("*.toml"))
 
 
+class Accept(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What one change to Keras does to these grids is meant. Only `run --changed` reads it."""
+
+    change: str
+    cases: list[str]
+    why: str = ""
+
+
 class _File(msgspec.Struct, forbid_unknown_fields=True):
     format: int
     cause: list[Entry] = []
     refusal: list[Refusal] = []
+    accept: list[Accept] = []
 
 
 def load(files: Sequence[Path]) -> Ledger:
@@ -51,6 +61,10 @@ def load(files: Sequence[Path]) -> Ledger:
     records = [record.Record.beside(file) for file in dict.fromkeys(files) if file not in BUILT_IN]
     records += [record.Record(record.BUILT_IN)] if BUILT_IN[0] in files else []
     return Ledger(list(entries.values()), refusals, tuple(records), frozenset(own))
+
+
+def accepted(files: Sequence[Path]) -> list[Accept]:
+    return [table for file in files for table in _decode(file, read_text(file)).accept]
 
 
 def read_text(file: Path) -> str:
@@ -94,15 +108,8 @@ def _decode(file: Path, text: str) -> _File:
 def _hint(message: str, place: str) -> str:
     where = f" in {place.replace('$.', '')}." if place else "."
     if unknown := re.search(r"unknown field `(.*)`", message):
-        kind = (
-            Cover
-            if "covers" in place
-            else Entry
-            if "cause" in place
-            else Refusal
-            if place
-            else _File
-        )
+        tables = {"covers": Cover, "cause": Entry, "refusal": Refusal, "accept": Accept, "": _File}
+        kind: Any = next(kind for name, kind in tables.items() if name in place)
         return where + suggest(unknown[1], kind.__struct_fields__)
     if place.endswith("verdict`"):
         return where + suggest(message.rpartition(" ")[2].strip("'"), WORST_FIRST[:8])

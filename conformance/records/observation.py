@@ -8,6 +8,9 @@ import numpy as np
 from .rows import Rows
 
 CellName = tuple[str, str]  # A case's id and a runner.
+# A step from one line to the next, in a file below `keras/src`. Minus a function's first line is
+# its entry, and 0 its exit.
+Arc = tuple[str, int, int]
 Stage = Literal["build", "export", "load", "run"]
 # How a cell saved time: with other paths of its case in one task, or in a pack of several cases.
 Shortcut = Literal["", "together", "pack"]
@@ -138,6 +141,7 @@ class Observation:
     seconds: float = 0.0
     graph: str = ""  # The artifact's, when it was asked for.
     functions: tuple[str, ...] = ()  # Those of Keras's that ran, if it was traced. Not stored.
+    arcs: frozenset[Arc] = frozenset()  # Through changed functions, if watched. Not stored.
     after: tuple[CellName, ...] = ()  # What was run first on purpose, in the same fresh process.
     previous: CellName | None = None  # What a warm worker happened to run just before.
     shortcut: Shortcut = ""

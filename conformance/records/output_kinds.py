@@ -33,7 +33,10 @@ _PROFILE_FILES = (
 )
 
 RUN = OutputKind(
-    _RUN_FILES, ("model/**/*", "artifacts/**/*", "check.html"), "a run folder", "run.json"
+    (*_RUN_FILES, "neighbours.jsonl", "new_code/*.py"),
+    ("model/**/*", "artifacts/**/*", "check.html"),
+    "a run folder",
+    "run.json",
 )
 CHECK = replace(RUN, writes=(*_RUN_FILES, "check.html", *_under("model", _PROFILE_FILES)))
 SITE = OutputKind(("index.html", "summary.md", "junit.xml"))

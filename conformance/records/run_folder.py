@@ -68,8 +68,8 @@ class Header:
     missing: list[str] = field(default_factory=list)  # What a merged run lacks.
     known: list[str] = field(default_factory=list)  # The values of `--known`.
     switches: list[str] = field(default_factory=list)  # Such as `require`, for `--resume`.
-    changed: str | None = None  # The value of `--changed`.
     is_rerun: bool = False  # `--failed` or `--recorded` chose its cells.
+    changed: str | None = None  # The base of `--changed`: a commit, a release or a folder.
     complete: bool = False
     format: int = FORMAT
     tool: str = TOOL

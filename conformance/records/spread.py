@@ -12,7 +12,7 @@ from .observation import Output
 # Each move is a seed and a direction. The second mirrors the first, so every element goes both
 # ways.
 MOVES = ((0, 1), (0, -1), (1, 1))
-EPSILONS = {"float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
+EPSILONS = {"float64": 2.0**-52, "float32": 2.0**-23, "float16": 2.0**-10, "bfloat16": 2.0**-7}
 
 
 def nudged(tree: Any, dtype: str, rng: np.random.Generator, direction: int) -> Any:

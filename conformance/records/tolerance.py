@@ -21,6 +21,7 @@ class Precision:
 
 
 PRECISIONS = {
+    "float64": Precision(1e-11, 10, 1e-6),  # Only neighbours compute in it.
     "float32": Precision(1e-5, 10, 1e-3, 2.0**-126, 3.4e38 * 0.99),
     "float16": Precision(4 * EPSILONS["float16"], 4, 0.1, 2.0**-22, 65504 * 0.99),
     "bfloat16": Precision(4 * EPSILONS["bfloat16"], 4, 0.3),

@@ -14,7 +14,7 @@ from .error_origin import Owner, calls_untested_code, origin, raised_by_a_runner
 
 T = TypeVar("T")
 
-_MISSING_API = re.compile(
+MISSING_API = re.compile(
     r"module 'keras[\w.]*' has no attribute|cannot import name '\w+' from 'keras"
     r"|Unrecognized keyword arguments passed to|got an unexpected keyword argument"
     r"|Unrecognized format="
@@ -60,7 +60,7 @@ def _kind(error: Exception, stage: Stage, owner: Owner) -> FailureKind:
         if module in _OPTIONAL and importlib.util.find_spec(module) is None:
             return "not_installed"
     # A routine first reaches for Keras's names when it runs.
-    if (stage in ("build", "export") or owner is Owner.CASE) and _MISSING_API.search(str(error)):
+    if (stage in ("build", "export") or owner is Owner.CASE) and MISSING_API.search(str(error)):
         return "missing_api"
     if owner is Owner.CASE and _MISSING_ARGUMENT.search(str(error)):
         return "missing_api"

@@ -54,7 +54,7 @@ def make_model(case: Case, **changed: Any) -> Any:
         exec(case.edit.program, scope)
         outputs = scope["outputs"](*placeholders)
     else:
-        outputs = _outputs(case, placeholders, changed)
+        outputs = outputs_of(case, placeholders, changed)
     if not isinstance(outputs, keras.Model):
         return keras.Model(trees.pack(case.structure, placeholders), outputs)
     if not outputs.built:  # A subclassed model is built by calling it.
@@ -87,7 +87,7 @@ def arguments(case: Case, /, **changed: Any) -> dict[str, Any]:
     return args | {"called": call} if call else args
 
 
-def _outputs(case: Case, placeholders: list[Any], changed: dict[str, Any]) -> Any:
+def outputs_of(case: Case, placeholders: list[Any], changed: dict[str, Any]) -> Any:
     policy = {"dtype": "float32"} if "two_policies" in case.variant else {}
     fed = [
         keras.layers.Masking(**policy)(placeholder) if case.masks(tensor) else placeholder

@@ -84,7 +84,7 @@ def _recognise(
 ) -> RecordedCall | None:
     code = frame.f_code
     if code in functions:
-        return RecordedCall(functions[code], _arguments(frame), functions[code], False)
+        return RecordedCall(functions[code], frame_arguments(frame), functions[code], False)
     if code.co_name not in _WATCHED or not code.co_argcount:
         return None
     instance: Any = frame.f_locals.get(code.co_varnames[0])
@@ -94,14 +94,16 @@ def _recognise(
             return None
         if inspect.unwrap(method).__code__ is not code:
             return None
-        return RecordedCall(instance, _arguments(frame, skip=1), method, False, method=code.co_name)
+        return RecordedCall(
+            instance, frame_arguments(frame, skip=1), method, False, method=code.co_name
+        )
     if code.co_name == "__call__":
         # An operation counts only when the case made it: `keras.ops` makes its own.
         is_layer = isinstance(instance, keras.layers.Layer)
         caller = _layer_call() if is_layer else _operation_call()
         if code is not caller.__code__ or not (is_layer or id(instance) in constructed):
             return None
-        return RecordedCall(instance, _arguments(frame, skip=1), caller, False)
+        return RecordedCall(instance, frame_arguments(frame, skip=1), caller, False)
     initialiser = inspect.unwrap(type(instance).__init__)
     if id(instance) in constructed or getattr(initialiser, "__code__", None) is not code:
         return None
@@ -109,10 +111,12 @@ def _recognise(
     if not is_keras and not isinstance(instance, keras.Operation):
         return None
     constructed[id(instance)] = instance  # Keeping the instance stops Python from reusing its id.
-    return RecordedCall(type(instance), _arguments(frame, skip=1), initialiser, False, instance)
+    return RecordedCall(
+        type(instance), frame_arguments(frame, skip=1), initialiser, False, instance
+    )
 
 
-def _arguments(frame: FrameType, skip: int = 0) -> dict[str, Any]:
+def frame_arguments(frame: FrameType, skip: int = 0) -> dict[str, Any]:
     names, star, double_star, values = inspect.getargvalues(frame)
     arguments = {name: values[name] for name in names[skip:]}
     if star:

@@ -8,7 +8,7 @@ from ..cases.weights_and_inputs import case_seed
 from ..paths import Role, Runner, path_named
 from ..records.observation import Failure, Observation
 from ..tasks import Observe, ObserveTogether, WorkerContext
-from . import build, eager_evidence, quick_compiler
+from . import build, changed_lines, eager_evidence, quick_compiler
 from .attempt import attempt
 from .case_loader import find_case
 from .observe import on_path
@@ -33,7 +33,8 @@ def observe_together(task: ObserveTogether, context: WorkerContext) -> list[Obse
             seen = on_path(seeded, Observe(case.id, runner, task.sources, task.seed), context, seen)
             if runner.role is Role.REFERENCE:
                 seen = eager_evidence.complete(seeded, seen, measures=task.measures)
-            found.append(replace(seen, seconds=round(time.process_time() - started, 3)))
+            seconds = round(time.process_time() - started, 3)
+            found.append(replace(seen, seconds=seconds, arcs=changed_lines.take()))
             raised = seen.failure or any(call.failure for call in seen.calls)
             is_used_up = seeded.has_state or case.ask(case.grid.behaviour.random) or raised
             is_nudged = runner.role is Role.REFERENCE and not seen.lacks_spread

@@ -2,10 +2,13 @@
 
 import contextlib
 import cProfile
+import functools
 import importlib
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
+from types import CodeType
 
 from ..tasks import Ask, WorkerContext
 
@@ -17,9 +20,19 @@ def functions_run() -> Iterator[set[str]]:
     with cProfile.Profile(subcalls=False, builtins=False) as profile:
         yield found
     for code in (entry.code for entry in profile.getstats()):
-        if not isinstance(code, str) and "/keras/src/" in code.co_filename:
-            file = code.co_filename.rpartition("/keras/src/")[2]
-            found.add(f"{file}:{code.co_qualname.partition('.<locals>')[0]}")
+        if not isinstance(code, str) and (name := _name(code)):
+            found.add(name)
+
+
+@functools.cache
+def _name(code: CodeType) -> str:
+    """A plug-in's files are named as they would be inside Keras."""
+    if not (found := re.search(r".*/keras(?:_(\w+))?/src/(.*)", code.co_filename)):
+        return ""
+    function = code.co_qualname.partition(".<locals>")[0]
+    return f"{f'backend/{found[1]}/' if found[1] else ''}{found[2]}:{function}" * (
+        "<" not in function
+    )
 
 
 def trace_import(task: Ask, context: WorkerContext) -> list[str]:

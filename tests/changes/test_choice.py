@@ -9,12 +9,11 @@ from conformance.cases.ranks import Rank
 from conformance.changes import keras_source
 from conformance.changes.choice import Choice
 from conformance.changes.function_map import MapMaker
-from conformance.changes.keras_source import Edit, KerasSource, Unit
-from conformance.changes.unmapped import Unmapped
+from conformance.changes.keras_source import KerasSource
+from conformance.changes.watch import Watch
 from conformance.environment import Keras
 from conformance.errors import UsageError
 from conformance.paths import Runner
-from conformance.records.observation import Observation
 
 FILES = {
     "layers.py": """
@@ -82,14 +81,20 @@ def choose(tmp_path):
     maker.add(("a/pool", "onnx"), [*POOL, "export.py:export"])
     defined = [unit.name for file in base.files for unit in base.units(file) if unit.function]
     maps = {"torch": maker.finish("3.16.0", defined, ["layers.py:register"], whole=True)}
+    maker = MapMaker()  # numpy borrows JAX's function, and only for this case.
+    maker.add(("a/clip", "eager"), [*CLIP, "backend/jax/nn.py:inner"])
+    maker.add(("a/pool", "eager"), POOL[:2])
+    maps["numpy"] = maker.finish("3.16.0", defined, [], whole=True)
 
-    def choose(old, new, backend="torch", cases=CASES):
-        now = source(tmp_path / "now", {n: text.replace(old, new) for n, text in FILES.items()})
+    def choose(old, new, backend="torch", cases=CASES, moved=None):
+        files = {(moved or {}).get(name, name): text for name, text in FILES.items()}
+        base = source(tmp_path / "before", files)
+        now = source(tmp_path / "now", {n: text.replace(old, new) for n, text in files.items()})
         choice = Choice(keras_source.edits(base, now), now, maps, [backend], api_changed=False)
-        near = [case for case in cases if case.grid not in choice.grids_out_of_reach()]
+        far = choice.grids_out_of_reach()
+        near = [case for case in cases if case.grid not in far or case.rank <= Rank.FIRST]
         cells = [(case, Runner(backend, path)) for case in near for path in ("eager", "onnx")]
-        picked = [(case.id, runner.path) for case, runner in choice.pick(cells)]
-        return picked, [edit.unit.function for edit in choice.unmapped()]
+        return [(case.id, runner.path) for (case, runner), _ in choice.pick(cells)]
 
     return choose
 
@@ -119,57 +124,45 @@ def both(*names):
     ],
 )
 def test_an_edit_reaches_the_cells_that_depend_on_it(choose, old, new, reached):
-    assert set(choose(old, new)[0]) == reached
+    assert set(choose(old, new)) == reached
 
 
 def test_hundreds_of_edits_choose_every_cell(choose):
     added = "".join(f"        def new_{number}(): pass\n" for number in range(301))
-    assert set(choose("        LIMIT = 6", f"{added}        LIMIT = 6")[0]) == both(
-        *POOLS, "a/clip"
-    )
+    assert set(choose("        LIMIT = 6", f"{added}        LIMIT = 6")) == both(*POOLS, "a/clip")
 
 
-def test_a_backend_without_a_map_goes_by_its_callers_twin(choose):
-    assert set(choose("x + 3", "x + 4", "jax")[0]) == both(*POOLS)
+def test_a_backend_without_a_map_goes_by_the_same_function_of_another(choose):
+    assert set(choose("return inner(x)", "return inner(-x)", "jax")) == both(*POOLS)
 
 
-def test_shared_code_that_torch_never_runs_goes_by_its_class_on_another_backend(choose):
-    assert set(choose("return 8", "return 9", "jax")[0]) == both(*POOLS, "a/clip")
-    assert set(choose("return 8", "return 9")[0]) == both("a/clip")
+def test_a_backend_goes_by_its_own_map_also_into_code_of_another(choose):
+    assert set(choose("x + 3", "x + 4", "numpy")) == both("a/clip")
 
 
-def test_code_that_no_cell_runs_is_named_and_gets_the_smoke_cases(choose):
-    picked, unmapped = choose("return 0", "return 1")
-    assert (set(picked), unmapped) == (both("a/clip"), ["unused"])
+def test_a_function_is_followed_to_its_new_file(choose):
+    moved = {"backend/torch/nn.py": "backend/torch/ops/windows.py", "layers.py": "layers/all.py"}
+    assert set(choose("x + 2", "x + 1", moved=moved)) == both(*POOLS)
+    assert set(choose("min(x,", "max(x,", moved=moved)) == both("a/clip")
+
+
+def test_code_that_no_cell_runs_gets_the_smoke_cases(choose):
+    assert set(choose("return 0", "return 1")) == both("a/clip")
 
 
 def test_a_case_that_the_map_lacks_is_run(choose):
     cases = [info("mine/own"), info("a/pool[size=9]"), info("a/clip[low=1]")]
-    assert set(choose("x + 2", "x + 1", cases=cases)[0]) == both("mine/own", "a/pool[size=9]")
+    assert set(choose("x + 2", "x + 1", cases=cases)) == both("mine/own", "a/pool[size=9]")
 
 
 def test_the_arguments_near_the_edit_come_first_and_exports_last(choose):
-    picked, _ = choose("pad(x, 1)", "pad(x, 2)")
+    picked = choose("pad(x, 1)", "pad(x, 2)")
     assert picked[:3] == [(POOLS[0], "eager"), (POOLS[2], "eager"), (POOLS[1], "eager")]
 
 
 def test_a_syntax_error_is_named_with_its_line(choose):
     with pytest.raises(UsageError, match=r"export\.py:2: this is not valid Python"):
         choose("write(model)", "write(model")
-
-
-@pytest.mark.parametrize(
-    ("path", "further"),
-    [("eager", both(*POOLS[1:])), ("onnx", {(name, "onnx") for name in (*POOLS[1:], "a/clip")})],
-)
-def test_a_cell_that_runs_unmapped_code_after_all_brings_in_its_like(path, further):
-    planned = [(case, Runner("torch", each)) for case in CASES for each in ("eager", "onnx")]
-    new = Edit(Unit("new.py", 1, "", "helper", "", frozenset()), frozenset())
-    unmapped = Unmapped([new], planned[:2])
-    assert (unmapped.further(planned), unmapped.unexecuted) == ([], [new])
-    unmapped.note(Observation(POOLS[0], f"torch/{path}", functions=("new.py:helper",)))
-    assert {(case.id, runner.path) for case, runner in unmapped.further(planned)} == further
-    assert not unmapped.unexecuted
 
 
 def test_a_part_of_a_tier_replaces_its_own_cells_in_a_map_and_keeps_the_rest():
@@ -182,3 +175,14 @@ def test_a_part_of_a_tier_replaces_its_own_cells_in_a_map_and_keeps_the_rest():
     found = second.finish("3.16.0", "fgh", [], whole=True)
     cases = {name: {case for case, _ in found.cells_in(found.bits(name))} for name in "fgh"}
     assert cases == {"f": {"a/old"}, "g": {"a/old", "a/changed"}, "h": {"a/new"}}
+
+
+def test_only_the_statements_that_differ_are_changed_lines(tmp_path):
+    now = FILES["layers.py"].replace("x = pad(x, 1)", "x = pad(\n" + " " * 24 + "x, 2)  # More.")
+    sides = source(tmp_path / "a", FILES), source(tmp_path / "b", {**FILES, "layers.py": now})
+    watch = Watch(keras_source.edits(*sides))
+    (spot,) = watch.tested.all_spots
+    assert (spot.function, spot.line) == ("layers.py:Pool.call", 19)
+    assert watch.on_tested(frozenset([("layers.py", 18, 20)])).spots == {spot}
+    beside = watch.on_tested(frozenset([("layers.py", 18, 21)]))
+    assert (beside.spots, beside.functions) == (set(), {spot.function})

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tarfile
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
@@ -17,23 +17,43 @@ from ..errors import UsageError
 from ..scratch import Scratch
 
 
+@dataclass(frozen=True)
+class Base:
+    keras: Keras
+    name: str  # What gives this very Keras again: a commit, a release or a folder.
+
+
 @contextlib.contextmanager
-def base_keras(given: str, tested: Keras) -> Iterator[Keras]:
+def open_base(given: str, tested: Keras) -> Iterator[Base]:
     """A folder, else a git ref of the tested checkout, else a release. Git is only read."""
     checkout = tested.folder if tested.is_checkout else None
     if (Path(given).expanduser() / "keras" / "src" / "version.py").is_file():
-        yield environment.find_keras(given)
+        keras = environment.find_keras(given)
+        yield Base(keras, str(keras.folder))
     elif checkout and (commit := _commit(checkout, given)):
+        commit = _merge_base(checkout, commit, given)
         archive = _git(checkout, "archive", "--format=tar", commit, "keras")
         if archive.returncode:
             raise UsageError(f"--changed {given}: that commit has no `keras` folder in {checkout}.")
         with Scratch() as scratch, tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
             files.extractall(scratch.path, filter="data")
-            yield replace(environment.find_keras(str(scratch.path)), given=given)
+            yield Base(environment.find_keras(str(scratch.path)), commit)
     elif _is_release(given):
-        yield environment.find_keras(given)
+        keras = environment.find_keras(given)
+        yield Base(keras, keras.version)
     else:
         raise UsageError(f"--changed {given}: {_why_not(given, checkout)}")
+
+
+def _merge_base(checkout: Path, commit: str, given: str) -> str:
+    """What has happened on that branch since the checkout left it is no part of the change."""
+    found = _git(checkout, "merge-base", commit, "HEAD")
+    if found.returncode:
+        raise UsageError(
+            f"--changed {given}: {checkout} has no commit in common with it. If the clone is"
+            " shallow, `git fetch --unshallow` brings the rest."
+        )
+    return found.stdout.decode().strip()
 
 
 def _git(checkout: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:

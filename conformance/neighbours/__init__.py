@@ -1,0 +1,1 @@
+"""Neighbours: the calls that a case makes to Keras, with one or two mechanical edits."""

@@ -1,0 +1,1 @@
+"""The parts that run inside a worker, and may import Keras."""

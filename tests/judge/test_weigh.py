@@ -1,0 +1,60 @@
+"""Whether a cell that fails on both sides of a change is worse, better or only other."""
+
+import numpy as np
+import pytest
+from fake_observations import SIZES, entry, info, raises, right, seen, stored, wrong
+
+from conformance.judge.weigh import mended, weigh
+from conformance.ledger.entries import Ledger
+
+LEDGER = Ledger(
+    [
+        entry("torch/onnx", "error", "first", error="first"),
+        entry("torch/onnx", "error", "second", error="second"),
+    ]
+)
+
+
+def off(by):
+    return lambda sizes: right(sizes) + np.float32(by)
+
+
+def wrong_at_first(sizes):
+    return wrong(sizes) if sizes == SIZES[0] else right(sizes)
+
+
+def weighed(tmp_path, before, now):
+    stores, results = [], []
+    for name, gives in {"before": before, "now": now}.items():
+        cell = seen("torch/onnx", gives) if callable(gives) else seen("torch/onnx", failure=gives)
+        stores.append(
+            stored(tmp_path / name, seen("torch/eager", formula=right), cell, ledger=LEDGER)
+        )
+        results.append(next(r for r in stores[-1].read_results() if r.path == "onnx"))
+    return weigh(*stores, info(), *results)[0], mended(*results)
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "weight"),
+    [
+        (right, wrong, "regression"),
+        (wrong, right, "fix"),
+        (wrong, wrong, "same"),
+        (wrong_at_first, wrong, "regression"),
+        (wrong, wrong_at_first, "fix"),
+        (off(0.01), off(0.5), "regression"),
+        (off(0.5), off(0.01), "fix"),
+        (off(0.5), off(-0.5), "change"),
+        (raises("one thing", "export"), raises("another", "export"), "change"),
+        (raises("one thing", "export"), wrong, "regression"),
+        (wrong, raises("refused", "export"), "change"),
+        (wrong_at_first, raises("refused", "export"), "regression"),
+    ],
+)
+def test_a_cell_is_weighed_by_where_and_how_far_it_is_wrong(tmp_path, before, now, weight):
+    assert weighed(tmp_path, before, now)[0] == weight
+
+
+def test_a_fix_that_uncovers_a_known_fault_is_a_fix_and_names_its_entry(tmp_path):
+    found = weighed(tmp_path, raises("first", "export"), raises("second", "load"))
+    assert found == ("fix", ["first"])
