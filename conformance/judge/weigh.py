@@ -81,9 +81,15 @@ def _is_worse(finding: Finding, then: Result) -> bool:
         return all(each.verdict in SILENT and each.verdict not in WRONG_OUTPUTS for each in earlier)
     if same := [each for each in earlier if each.check == finding.check]:
         return all(_is_further_off(finding, each) for each in same)
-    # An error, or a wrong shape, may have hidden a fault that the ledger knows.
-    is_hidden = any(each.verdict not in SILENT or each.verdict == "wrong_shape" for each in earlier)
-    return not (is_hidden and _cause(finding))
+    return not _is_uncovered(finding, then)
+
+
+def _is_uncovered(finding: Finding, then: Result) -> bool:
+    """An error, or a wrong shape, may have hidden a fault that the ledger knows."""
+    hiding = (
+        e for e in _there(finding, then) if e.verdict not in SILENT or e.verdict == "wrong_shape"
+    )
+    return bool(_cause(finding)) and any(_cause(each) != _cause(finding) for each in hiding)
 
 
 def _is_further_off(finding: Finding, earlier: Finding) -> bool:
@@ -99,6 +105,6 @@ def _has_fewer_faults(then: Result, now: Result, departing: list[Finding]) -> bo
         same = [each for each in _there(finding, then) if each.check == finding.check]
         return any(_is_further_off(each, finding) for each in same)
 
-    if len(now.passes) > len(then.passes) or (mended(then, now) and all(map(_cause, now.failures))):
-        return True
-    return all(map(is_smaller, departing)) if departing else len(now.failures) < len(then.failures)
+    if not departing:
+        return len(now.passes) > len(then.passes) or len(now.failures) < len(then.failures)
+    return all(is_smaller(each) or _is_uncovered(each, then) for each in departing)
