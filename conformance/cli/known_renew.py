@@ -74,10 +74,13 @@ def handle(args: argparse.Namespace) -> int:
     found = renewal.Renewal(then, pins.newest([store.header for store in stores]))
     judged = Judged.of(stores, ledger)
 
-    found.entries, doubts, found.worth_knowing = closing.review(entries, judged, trials, then)
-    for note in [*differences.changed(judged, ledger), *doubts]:
+    review = closing.review(entries, judged, trials, then)
+    found.entries, found.worth_knowing = review.edited, review.worth_knowing
+    changes = [(note, None) for note in differences.changed(judged, ledger)]
+    for note, edited in [*changes, *review.doubts]:
         is_accepted = any(matches(pattern, note.name) for pattern in args.accept)
         (found.accepted if is_accepted else found.for_a_person).append(note)
+        found.entries += [edited] if edited and is_accepted else []
     causes = differences.without_entry(judged)
     found.for_a_person += map(_drafted, causes)
     cases = _look_at_keras(args, found, entries) if record.is_built_in else None

@@ -59,9 +59,7 @@ def history(entry: Entry) -> str:
     if entry.passed_in:
         commit = f", from commit {entry.commit}" if entry.commit else ""
         words = f"a regression: right in {entry.passed_in} and {words}{commit}"
-    return ", ".join(
-        filter(None, [words, entry.fixed_in and f"fixed in {called(*entry.fixed_in)}"])
-    )
+    return ", ".join(filter(None, [words, entry.fixed_in and f"gone in {called(*entry.fixed_in)}"]))
 
 
 def fault_in_words(entry: Entry) -> str:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 from packaging.version import Version
@@ -21,13 +22,18 @@ from .differences import Judged, Note
 from .what_moved import moved_packages, stack_of
 
 
+@dataclass
+class Review:
+    edited: list[Entry] = field(default_factory=list)
+    # What needs a person, with the entry as it becomes if they accept that.
+    doubts: list[tuple[Note, Entry | None]] = field(default_factory=list)
+    worth_knowing: list[Note] = field(default_factory=list)
+
+
 def review(
     entries: Sequence[Entry], judged: Judged, trials: Trials, pinned: Mapping[str, str]
-) -> tuple[list[Entry], list[Note], list[Note]]:
-    """The entries that change, what needs a person, and what is only worth knowing.
-
-    `pinned` has the versions before, for an example that the record does not hold.
-    """
+) -> Review:
+    """`pinned` has the versions before, for an example that the record does not hold."""
     ledger, failing = trials.ledger, defaultdict(list)
     for result in judged.results:
         for name in {f.known or f.was_known for f in result.failures if not f.follows}:
@@ -37,7 +43,7 @@ def review(
     by_case = defaultdict(list)
     for result in judged.results:
         by_case[result.case].append(result)
-    edited, hidden, asked = [], [], {}
+    found, hidden, asked = Review(), {}, {}
     for entry in (entry for entry in entries if entry.always_shows):
         cell = entry.example, entry.runner
         owner, example = judged.owners.get(cell), by_cell.get(cell)
@@ -46,18 +52,30 @@ def review(
             continue
         alone = Ledger([entry], records=ledger.records)
         is_gone = bool(example and (_is_dropped(example) or fixed_entries(alone, by_case[cell[0]])))
+        is_hidden = bool(example and (example.failed or example.verdict == "unsupported"))
         if entry.id in failing:
-            edited += [_with_example(entry, failing[entry.id])] * is_gone
-        elif is_gone or example is None:
-            found = record_match.find(ledger, *cell)
-            then = found.versions if found else pinned
+            if (is_gone or is_hidden) and cell not in {
+                (r.case, r.runner) for r in failing[entry.id]
+            }:
+                found.edited.append(_with_example(entry, failing[entry.id]))
+        elif example and example.inherited and not is_gone:
+            words = "Its runner is broken for every model, so it stays open"
+            found.worth_knowing.append(Note(words, entry.id, [cell]))
+        elif is_gone or is_hidden or example is None:
+            recorded = record_match.find(ledger, *cell)
+            then = recorded.versions if recorded else pinned
             asked[entry.id] = since.question(entry), _closed(entry, header, then, example)
-        elif example.verdict != "pass":
-            words = f"Its example is now `{example.verdict}`, for another reason. It stays open"
-            hidden.append(Note(words, entry.id, [cell]))
-    answers = [answer for _, answer in trials.settle(asked)]
-    edited += [each for each in answers if isinstance(each, Entry)]
-    return edited, [each for each in answers if isinstance(each, Note)], hidden
+            if is_hidden:
+                words = "No cell shows it, and another fault may hide it. Accepting closes it"
+                hidden[entry.id] = Note(words, entry.id, [cell])
+    for name, answer in trials.settle(asked):
+        if isinstance(answer, Note):
+            found.doubts.append((answer, None))
+        elif answer and name in hidden:
+            found.doubts.append((hidden[name], answer))
+        elif answer:
+            found.edited.append(answer)
+    return found
 
 
 def _is_dropped(result: Result) -> bool:
@@ -66,7 +84,7 @@ def _is_dropped(result: Result) -> bool:
 
 
 def _with_example(entry: Entry, failing: Sequence[Result]) -> Entry:
-    """A fix of some of its cells has taken in the example."""
+    """Its example no longer shows it, and these cells do."""
 
     def plainness(result: Result) -> tuple[object, ...]:
         is_apart, length = plan.is_apart(Runner.parse(result.runner)), len(result.case)
@@ -87,7 +105,7 @@ def _closed(
     if example and _is_dropped(example):
         moved = [name for name in moved if example.findings[0].lacks.startswith(f"{name} ")]
     if not moved:
-        return Note("Its example passes, though no package has moved. Correct it", entry.id, cells)
+        return Note("No cell shows it, though no package has moved. Correct it", entry.id, cells)
     moved.sort(key=lambda name: name != packages.of_project(entry.project))
     for name in moved:
         back = stack.at(name, Version(then[name]).public)

@@ -113,10 +113,8 @@ def report(renewal: Renewal) -> str:
     sections = {
         "For a person": [*map(_item, renewal.for_a_person)],
         "Accepted": [*map(_item, renewal.accepted)],
-        "Fixed entries": [*_entries(renewal, closed=True)],
-        "Entries that are partly fixed, and get another example": [
-            *_entries(renewal, closed=False)
-        ],
+        "Closed entries": [*_entries(renewal, closed=True)],
+        "Entries that get another example": [*_entries(renewal, closed=False)],
         "In the record": cells,
         "Worth knowing": [*map(_item, renewal.worth_knowing)],
     }

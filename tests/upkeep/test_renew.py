@@ -136,6 +136,14 @@ def test_of_two_packages_the_one_that_brings_the_fault_back_bounds_it(project, m
     assert project.entry("values").versions == {"keras": ">=3.14", "onnxruntime": "<1.33.1"}
 
 
+def test_an_entry_that_another_fault_hides_is_closed_only_on_request(project):
+    run = project.run(KERAS, first=error("bad news"), second=right)
+    code, report = project.renew(run, "--accept=raises")
+    assert code == 1 and "another fault may hide it" in report
+    assert project.renew(run, "--accept=raises", "--accept=values")[0] == 0
+    assert project.entry("values").versions == {"keras": ">=3.14,<3.17"}
+
+
 def test_a_partial_fix_is_recorded_and_moves_the_example(project):
     assert project.renew(project.run(KERAS, first=right))[0] == 0
     assert project.entry("values").example == "made_up/second"
