@@ -1,5 +1,6 @@
 """What changed between two runs."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -82,7 +83,8 @@ def compare(old: Runs, new: Runs) -> Diff:
         by_stores[old.owners[cell], new.owners[cell]].append(pair)
     worse: dict[CellName, Result] = {}
     moved = []
-    for stores, shared in by_stores.items():
+    for stores, every in by_stores.items():
+        shared = _not_identical(*stores, every)
         worse |= _regressions(*stores, shared)
         moved += _moved(*stores, [b for a, b in shared if a.verdict == b.verdict == "pass"])
     # It passes only by copying a wrong reference, and that is now wrong in another way.
@@ -117,6 +119,18 @@ def _regressions(old: Store, new: Store, pairs: Sequence[Pair]) -> dict[CellName
             if weight in ("regression", "change"):
                 worse[now.case, now.runner] = found
     return worse
+
+
+def _not_identical(old: Store, new: Store, pairs: Sequence[Pair]) -> list[Pair]:
+    """Most cells give the very same bytes in both runs, and then no array needs to be read."""
+    is_same = functools.cache(lambda *cell: old.as_stored(*cell) == new.as_stored(*cell))
+    return [
+        (then, now)
+        for then, now in pairs
+        if (then.verdict, then.findings) != (now.verdict, now.findings)
+        or not is_same(now.case, str(reference_of(now.backend)))
+        or (now.findings and not is_same(now.case, now.runner))
+    ]
 
 
 def _changed(old: Result, new: Result) -> bool:

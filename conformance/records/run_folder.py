@@ -32,6 +32,7 @@ T = TypeVar("T")
 FORMAT = 1
 _BUSY_SECONDS = 60  # A reader of a run in progress may hold up its writer.
 _COMMIT_SECONDS, _MOST_RECENT = 0.5, 64
+_CIRCUMSTANCES = ("seconds", "previous", "shortcut")  # Of an observation.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS cases (id TEXT PRIMARY KEY, info BLOB);
 CREATE TABLE IF NOT EXISTS cells (id TEXT, runner TEXT, PRIMARY KEY (id, runner));
@@ -121,6 +122,7 @@ class Store:
         self._lock = contextlib.ExitStack()
         self._recent: dict[tuple[str, str, int], Observation] = {}  # Oldest first.
         self._lines: list[bytes] = []
+        self._cases: dict[str, CaseInfo] = {}  # Once they have been read.
         self._committed, self._is_batching = time.monotonic(), False
         address = _address(folder, "rwc" if writable else "rw")
         self._database = sqlite3.connect(address, _BUSY_SECONDS, uri=True)
@@ -180,7 +182,7 @@ class Store:
     @_guarded
     def absorb(self, other: "Store", *, only_asked: bool) -> None:
         """Copies in another run's observations. Where both have one, this run's stays."""
-        database = self._database
+        database, self._cases = self._database, {}
         database.commit()
         database.execute("ATTACH ? AS other", (_address(other.folder, "rw"),))
         asked = " WHERE (id, runner) IN (SELECT id, runner FROM other.cells)" * only_asked
@@ -205,6 +207,7 @@ class Store:
 
     @_guarded
     def plan(self, cases: Iterable[CaseInfo], cells: Iterable[tuple[str, str]]) -> None:
+        self._cases = {}
         with self._database:
             rows = [(case.id, msgspec.json.encode(case)) for case in cases]
             self._database.executemany("INSERT OR REPLACE INTO cases VALUES (?, ?)", rows)
@@ -217,9 +220,11 @@ class Store:
 
     @_guarded
     def cases(self) -> dict[str, CaseInfo]:
-        rows = self._database.execute("SELECT id, info FROM cases ORDER BY rowid")
-        stored = {name: upgrade_case(msgspec.json.decode(info)) for name, info in rows}
-        return msgspec.convert(stored, dict[str, CaseInfo])
+        if not self._cases:
+            rows = self._database.execute("SELECT id, info FROM cases ORDER BY rowid")
+            stored = {name: upgrade_case(msgspec.json.decode(info)) for name, info in rows}
+            self._cases = msgspec.convert(stored, dict[str, CaseInfo])
+        return dict(self._cases)
 
     @_guarded
     def cells(self) -> list[tuple[str, str]]:
@@ -266,6 +271,14 @@ class Store:
             seen = msgspec.json.decode(row[0], type=Observation, dec_hook=self._get_array)
             self._remember(key, upgrade_observation(seen))
         return self._recent[key]
+
+    @_guarded
+    def as_stored(self, case: str, runner: str) -> dict[str, msgspec.Raw]:
+        """What a cell did, to compare with another run's. An array is there by its digest."""
+        query = "SELECT body FROM observations WHERE id = ? AND runner = ? AND attempt = 0"
+        (body,) = self._database.execute(query, (case, runner)).fetchone() or (b"{}",)
+        fields = msgspec.json.decode(body, type=dict[str, msgspec.Raw])
+        return {name: raw for name, raw in fields.items() if name not in _CIRCUMSTANCES}
 
     @_guarded
     def observed(self, case: str) -> list[str]:
