@@ -36,7 +36,7 @@ def test_failures_are_one_cause_with_the_arguments_and_sizes_that_matter():
 
 def test_a_proposed_entry_covers_the_failures_and_none_of_the_passes(tmp_path):
     results, cases = run()
-    (tmp_path / "known.toml").write_text(propose(group(results, cases), {"keras": "3.16.0"}))
+    (tmp_path / "known.toml").write_text(propose(group(results, cases), {"keras": "3.16.0"}, {}))
     ledger = ledger_files.load([tmp_path / "known.toml"])
     assert not any(result.is_new for result in run(ledger)[0])
     for result, cover in itertools.product(results, ledger.entries[0].covers):
@@ -86,6 +86,8 @@ def test_naming_the_first_case_does_not_cover_its_whole_grid(tmp_path):
         cells = [seen("torch/eager", given[name], right, name) for name in names]
         return [judge(c, case=cases[c.case], ledger=ledger)["torch/eager"] for c in cells]
 
-    (tmp_path / "known.toml").write_text(propose(group(run(names[:2]), cases), {"keras": "3.16"}))
+    (tmp_path / "known.toml").write_text(
+        propose(group(run(names[:2]), cases), {"keras": "3.16"}, {})
+    )
     ledger = ledger_files.load([tmp_path / "known.toml"])
     assert [result.is_new for result in run(names, ledger)] == [False, False, True]
