@@ -5,7 +5,7 @@ comes from `tested_conditions.py`.
 """
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,8 @@ from ..ledger import when as ledger_when
 
 # The sizes are `None` if the cell failed before any call.
 CaseAtSizes = tuple[CaseInfo, dict[str, int] | None]
+Row = dict[str, Any]  # What a `when` can name, for one case at one set of sizes.
+Holds = Callable[[Row], bool]
 _MOST_TERMS = 6
 
 
@@ -24,46 +26,61 @@ class Test:
     on_sizes: bool = False
 
 
-@dataclass(frozen=True)
 class Condition:
-    needed: list[Test]  # Each of these is true of every failure.
-    # Where some passes meet `needed` too, every failure also meets all tests of one of these lists.
-    alternatives: list[list[Test]]
-    exact: bool  # No passing cell meets the condition.
+    """Sets of rows are held as the bits of an integer, with the failures first."""
+
+    def __init__(self, rows: Sequence[Row], failed: int, tests: Mapping[Test, Holds]) -> None:
+        self._rows, self._tests, self._failures = rows, tests, (1 << failed) - 1
+        passes = (1 << len(rows)) - 1 - self._failures
+        shared = (test for test, holds in tests.items() if all(map(holds, rows[:failed])))
+        # Each of the `needed` tests is true of every failure.
+        self.needed, self._passes = _conjunction(self._truth(shared), passes, self._failures)
+
+    def _truth(self, tests: Iterable[Test]) -> dict[Test, int]:
+        return {
+            test: sum(1 << index for index, row in enumerate(self._rows) if self._tests[test](row))
+            for test in tests
+        }
+
+    @functools.cached_property
+    def _alternatives(self) -> list[list[Test]]:
+        """Every failure meets all tests of one list, and no pass that meets `needed` does.
+
+        They take most of the time, and grouping has no use for them.
+        """
+        truth, failures = self._truth(self._tests if self._passes else []), self._failures
+        found: list[list[Test]] = []
+        while self._passes and failures and len(found) < _MOST_TERMS:
+            seed = failures & -failures
+            candidates = {test: rows for test, rows in truth.items() if rows & seed}
+            term, left = _conjunction(candidates, self._passes, failures)
+            if left:
+                break
+            found.append(term)
+            failures &= ~functools.reduce(int.__and__, (truth[test] for test in term))
+        return [] if failures else found
+
+    @property
+    def exact(self) -> bool:
+        """Whether no passing cell meets the condition."""
+        return not self._passes or bool(self._alternatives)
 
     @property
     def expression(self) -> str:
         parts = [test.expression for test in self.needed]
-        either = " or ".join(" and ".join(t.expression for t in term) for term in self.alternatives)
+        either = " or ".join(
+            " and ".join(t.expression for t in each) for each in self._alternatives
+        )
         return " and ".join([*parts, f"({either})"] if either and parts else parts or [either])
 
 
 def learn(failing: Sequence[CaseAtSizes], passing: Sequence[CaseAtSizes]) -> Condition:
     """Finds a condition that the failures meet and the passes do not.
 
-    It keeps adding the test that rules out the most passes. Sets of rows are held as the bits of an
-    integer, with the failures first.
+    It keeps adding the test that rules out the most passes.
     """
     rows = [ledger_when.names(case, sizes) for case, sizes in [*failing, *passing]]
-    truth = {
-        test: sum(1 << index for index, row in enumerate(rows) if holds(row))
-        for test, holds in _tests(failing, rows)
-    }
-    failures = (1 << len(failing)) - 1
-    passes = (1 << len(rows)) - 1 - failures
-    needed, passes = _conjunction(
-        {t: b for t, b in truth.items() if not failures & ~b}, passes, failures
-    )
-    alternatives: list[list[Test]] = []
-    while passes and failures and len(alternatives) < _MOST_TERMS:
-        seed = failures & -failures
-        term, left = _conjunction({t: b for t, b in truth.items() if b & seed}, passes, failures)
-        if left:
-            break
-        alternatives.append(term)
-        failures &= ~functools.reduce(int.__and__, (truth[test] for test in term))
-    exact = not passes or not failures
-    return Condition(needed, alternatives if exact else [], exact)
+    return Condition(rows, len(failing), dict(_tests(failing, rows)))
 
 
 def _conjunction(truth: Mapping[Test, int], passes: int, failures: int) -> tuple[list[Test], int]:
@@ -83,9 +100,7 @@ def _conjunction(truth: Mapping[Test, int], passes: int, failures: int) -> tuple
     return chosen, passes
 
 
-def _tests(
-    failing: Sequence[CaseAtSizes], rows: Sequence[dict[str, Any]]
-) -> Iterator[tuple[Test, Callable[[dict[str, Any]], bool]]]:
+def _tests(failing: Sequence[CaseAtSizes], rows: Sequence[Row]) -> Iterator[tuple[Test, Holds]]:
     """Yields the candidate tests. The simplest come first, since the first of equals wins."""
 
     def of(name: str, check: Callable[[Any], bool]) -> Callable[[dict[str, Any]], bool]:
