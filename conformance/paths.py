@@ -5,7 +5,7 @@ import functools
 import pathlib
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from . import trees
@@ -18,6 +18,7 @@ from .records.observation import Extras, Output, Spec
 from .remedy import OPTION as REMEDY
 from .remedy import remedies_in
 
+LIFE = "after"  # The option that says what the model has been through before it is exported.
 BARE = ("keras", "absent")  # The option that loads an artifact in a process without Keras.
 Formula = Callable[[Any], list[Output] | None]  # A case's right outputs for these inputs, if known.
 
@@ -45,6 +46,12 @@ class Cost:
     standard: Rank | None
     full: Rank
     built_in_only: bool = False  # Other cases get it only when `--path` names it.
+    # The full tier also gives it the hard variants and the dtypes, though not their whole ranks.
+    with_hard_cases: bool = False
+
+    def reaching(self, standard: Rank) -> "Cost":
+        """For an export, which the full tier gives every value of every argument."""
+        return replace(self, standard=standard, full=max(self.full, Rank.VALUES))
 
     # These have names. A `SIDE` path is less used than another that does the same job. A `MINOR`
     # one runs little of Keras that another does not.
@@ -133,6 +140,8 @@ class Loaded:
     freezes: Sequence[str] = ()
     # For `Role.GRADIENTS`: what `call` should return for these inputs. It then replaces `examine`.
     from_formula: Callable[[Formula, Any], list[Output] | None] | None = None
+    # Says where the names, order or dtypes of its inputs and outputs are not as promised.
+    interface: Callable[[], list[str]] | None = None
 
 
 @dataclass(frozen=True)
@@ -148,6 +157,8 @@ class Script:
     pairs: Mapping[str, str] = field(default_factory=dict)  # Lines to `actual` and `expected`.
     examine: str = ""  # A statement that raises where `Loaded.examine` did.
     backend: str = ""  # An expression for KERAS_BACKEND, when it is not just the runner's.
+    interface: str = ""  # An expression for what `Loaded.interface` returns.
+    readying: int = 0  # So many lines at the start of `prepare` do what `Path.ready` does.
 
 
 @dataclass(frozen=True)
@@ -184,6 +195,9 @@ class Path:
     packs_on: Sequence[str] = ()  # Backends on which several cases may go into one export.
     # What it needs, as pip calls it, with the GitHub repository of each. Runs note their versions.
     packages: Mapping[str, str] = field(default_factory=dict)
+    standard_ops_on: Sequence[str] = ()  # Those of `ops_on` on which the standard tier does so too.
+    # Does to the model what comes before it is saved or exported, such as `compile`.
+    ready: Callable[[Subject], Subject] | None = None
 
     def cost(self, backend: str) -> Cost | None:
         return self.costs.get(backend, self.costs.get("*"))

@@ -5,16 +5,19 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from conformance import Scene, Subject, trees
+from conformance.paths import LIFE
 
 from ._source import Source, Step, expression, inline
 
 Known = TypeVar("Known", bound=Scene)
 
 
-def _needs_signature(scene: Scene) -> bool:
+def needs_signature(scene: Scene) -> bool:
     """Left to itself, `model.export` takes every first axis for a batch of any size."""
     batches = all(tensor.symbolic_shape[:1] == (None,) for tensor in scene.tensors)
-    return not (batches and scene.functional)
+    # A subclassed model remembers its first call's other sizes, and a life must not make it forget.
+    is_one_row = [(len(t.dims), t.dtype) for t in scene.tensors] == [(1, "float32")]
+    return not (batches and (scene.functional or (is_one_row and LIFE in scene.options)))
 
 
 def at_traced_sizes(scene: Known) -> Known:
@@ -53,7 +56,7 @@ def _bare(options: dict[str, Any]) -> dict[str, Any]:
 def export_model(subject: Subject, file: str, format: str, **options: Any) -> None:
     if _is_plain(subject):
         options = _bare(options)
-    elif _needs_signature(subject):
+    elif needs_signature(subject):
         options["input_signature"] = _signature(subject, input_spec)
     call_export(subject.model, str(subject.folder / file), format, options)
 
@@ -62,7 +65,7 @@ def export_source(scene: Scene, file: str, format: str, **options: Any) -> list[
     lines = []
     if _is_plain(scene):
         options = _bare(options)
-    elif _needs_signature(scene):
+    elif needs_signature(scene):
         lines.append(f"signature = {_signature(scene, functools.partial(expression, input_spec))}")
         options["input_signature"] = Source("signature")
     return [*lines, *inline(call_export, file=file, format=format, options=options)]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ._onnx_subgraphs import false_claim_in
+
 
 def open_up(file: str) -> Any:
     """Returns the file's faults and gaps, the declared shapes, and a session that outputs them."""
@@ -33,6 +35,9 @@ def open_up(file: str) -> Any:
     outputs = [port.name for port in graph.output]
     declared = {name: claim for name, claim in declared.items() if name not in outputs}
     graph.output.extend(ports[name] for name in declared)
+    inner: list[str] = []
+    if not faults and (number := false_claim_in(graph, inner)):
+        graph.output.append(onnx.helper.make_tensor_value_info(number, onnx.TensorProto.FLOAT, [1]))
     options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     # Some operators have a kernel only once they are optimised.
@@ -44,7 +49,7 @@ def open_up(file: str) -> Any:
             session = error
         else:
             break
-    return faults, gaps, declared, session, level == levels.ORT_DISABLE_ALL
+    return faults, gaps, declared, session, level == levels.ORT_DISABLE_ALL, inner
 
 
 def audit(opened: Any, feeds: Any) -> tuple[list[str], list[str], Any]:
@@ -52,16 +57,17 @@ def audit(opened: Any, feeds: Any) -> tuple[list[str], list[str], Any]:
 
     In the place of the outputs stands the error, if the inner tensors could not be computed.
     """
-    faults, gaps, declared, session, is_unoptimised = opened
+    faults, gaps, declared, session, is_unoptimised, inner = opened
     if isinstance(session, Exception):
         return faults, gaps, session
     try:
         values = session.run(None, feeds)
     except Exception as error:  # noqa: BLE001
         return faults, gaps, error
+    number = int(values.pop()[0]) if session.get_outputs()[-1].name.startswith("audit_") else 0
     count, false = len(values) - len(declared), []
     for (operator, shape), real in zip(declared.values(), values[count:], strict=True):
         sizes = zip(shape, real.shape, strict=False)
         if len(shape) != real.ndim or any(size not in (None, other) for size, other in sizes):
             false.append(f"an output of {operator} is declared as {shape}, and is {real.shape}")
-    return [*false, *faults], gaps, values[:count] if is_unoptimised else None
+    return [*false, *faults, *inner[:number][-1:]], gaps, values[:count] if is_unoptimised else None

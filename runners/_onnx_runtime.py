@@ -10,8 +10,11 @@ import numpy as np
 from conformance import Extras, Loaded, Scene, Script, Spec, Subject, Tensor, to_outputs, trees
 from conformance.records.error_text import shareable
 
+from ._interface import OUTPUTS, Port, broken_inputs, broken_outputs, inputs_of
 from ._onnx_audit import audit, open_up
+from ._onnx_subgraphs import add_node, false_claim_in
 from ._source import FLAT_X, Source, expression, inline, source_of
+from ._torch import input_names
 
 FILE = "model.onnx"
 OPSETS = [str(number) for number in range(7, 27)]
@@ -69,7 +72,21 @@ def declared_shape(port: Any) -> Any:
     return shape if tensor.HasField("shape") else None
 
 
-def load(subject: Subject) -> Loaded:
+def broken_ports(session: Any, promised: Any, outputs: Any) -> list[str]:
+    """`outputs` is `None` for an exporter that does not promise their names."""
+    kinds = {"float": "float32", "double": "float64"}
+    found = [(port.name, port.type[len("tensor(") : -1]) for port in session.get_inputs()]
+    inputs = broken_inputs(promised, [(name, kinds.get(kind, kind)) for name, kind in found], True)
+    return inputs + broken_outputs(outputs, [port.name for port in session.get_outputs()])
+
+
+def _promised(scene: Scene, by_insertion: bool) -> list[Port]:
+    ports = dict(zip(scene.names, inputs_of(scene), strict=True))
+    return [ports[name] for name in (input_names(scene) if by_insertion else scene.names)]
+
+
+def load(subject: Subject, by_insertion: bool = False) -> Loaded:
+    """With `by_insertion`, the exporter takes the items of a dict as torch does, and unsorted."""
     import onnx
 
     file = str(subject.folder / FILE)
@@ -100,6 +117,7 @@ def load(subject: Subject) -> Loaded:
     exporter = model.producer_name
     if exporter == "pytorch":
         exporter += " dynamo" if traced_by_dynamo else " TorchScript"
+    named = subject.outputs if subject.backend == "tensorflow" else None
     return Loaded(
         lambda inputs: subject.pack(session.run(None, feeds(inputs))),
         [inputs.get(name) for name in port_names(session, subject.names)],
@@ -109,6 +127,7 @@ def load(subject: Subject) -> Loaded:
         lambda: onnx.helper.printable_graph(model.graph),
         _compression(model.graph) if subject.model is None else "",
         _FREEZES.get(exporter, ()),
+        interface=lambda: broken_ports(session, _promised(subject, by_insertion), named),
     )
 
 
@@ -133,7 +152,10 @@ def _spec(port: Any) -> Spec:
     return Spec(declared_shape(port), _DTYPES.get(dtype or "", dtype))
 
 
-def script(scene: Scene, export: Sequence[str], imports: Sequence[str] = ()) -> Script:
+def script(
+    scene: Scene, export: Sequence[str], imports: Sequence[str] = (), by_insertion: bool = False
+) -> Script:
+    named = OUTPUTS if scene.backend == "tensorflow" else None
     has_strings = any(tensor.dtype == "string" for tensor in scene.tensors)
     feeds: str
     if isinstance(scene.inputs, Tensor):
@@ -146,6 +168,9 @@ def script(scene: Scene, export: Sequence[str], imports: Sequence[str] = ()) -> 
         f"session.run(None, {feeds})",
         [*imports, "onnx", "onnxruntime"],
         f'list(map(declared_shape, onnx.load("{FILE}").graph.output))',
-        source_of(port_names, feed_many, as_array, declared_shape, open_up, audit),
+        source_of(port_names, feed_many, as_array, declared_shape)
+        + source_of(add_node, false_claim_in, open_up, audit)
+        + source_of(broken_inputs, broken_outputs, broken_ports),
         f'sum(audit(open_up("{FILE}"), {feeds})[:2], [])',
+        interface=f"broken_ports(session, {_promised(scene, by_insertion)}, {named})",
     )

@@ -1,6 +1,7 @@
 """The model itself, called directly; and the shapes that Keras infers for that call."""
 
 import functools
+from dataclasses import replace
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
 from conformance.cases.grid import Kind
@@ -17,7 +18,7 @@ def script(scene: Scene) -> Script:
 
 
 # OpenVINO compiles a graph for every call.
-COSTS = {"*": Cost.REFERENCE, "openvino": Cost.EXPORT}
+COSTS = {"*": Cost.REFERENCE, "openvino": replace(Cost.EXPORT, with_hard_cases=True)}
 EAGER = Path(
     "eager",
     COSTS,

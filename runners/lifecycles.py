@@ -9,11 +9,20 @@ from conformance.cases.grid import Kind
 from ._source import Source, inline, source_of
 
 
+def compile_once(model: Any) -> None:
+    """A file also holds how its model was compiled."""
+    if not model.compiled:
+        model.compile("adam", "mse", metrics=["mae"])
+
+
+def _compiled(subject: Subject) -> Subject:
+    compile_once(subject.model)
+    return subject
+
+
 def through_h5(model: Any, example: Any, classes: dict[str, Any], stem: str) -> Any:
     import keras
 
-    if not model.compiled:  # A file also holds how its model was compiled.
-        model.compile("adam", "mse", metrics=["mae"])
     model.save(stem + ".h5")
     return keras.saving.load_model(stem + ".h5", custom_objects=classes, safe_mode=False)
 
@@ -45,8 +54,6 @@ def through_clone(model: Any, example: Any, classes: dict[str, Any], stem: str) 
 def through_two_saves(model: Any, example: Any, classes: dict[str, Any], stem: str) -> Any:
     import keras
 
-    if not model.compiled:
-        model.compile("adam", "mse", metrics=["mae"])
     copy = model
     for _ in range(2):
         copy.save(stem + ".keras")
@@ -83,12 +90,14 @@ def _path(name: str, step: Callable[..., Any], cost: Cost, compiles: bool = Fals
 
     def script(scene: Scene) -> Script:
         classes = {name: Source(name) for name in scene.custom_objects}
+        readying = inline(compile_once) if compiles else []
         return Script(
-            inline(step, "copy", classes=classes, stem="model"),
+            [*readying, *inline(step, "copy", classes=classes, stem="model")],
             "copy(x, training=False)",
             ["json"],
             definitions=source_of(lost_settings),
             audit="lost_settings(model, copy)",
+            readying=len(readying),
         )
 
     # Configs and files are shared code, so the backends that are slower to build get fewer cases.
@@ -102,6 +111,7 @@ def _path(name: str, step: Callable[..., Any], cost: Cost, compiles: bool = Fals
         kinds=(Kind.MODEL,),
         together_on=["*"],
         changes_model=compiles,
+        ready=_compiled if compiles else None,
     )
 
 

@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from conformance import Cost, Loaded, Path, Scene, Script, Spec, Subject, trees
+from conformance.cases.ranks import Rank
 
+from ._interface import OUTPUTS, Port, broken_inputs, broken_outputs, by_number, inputs_of
+from ._lives import with_lives
 from ._model_export import Known, at_traced_sizes, export_model, export_source
 from ._source import FLAT_X, source_of
 
@@ -78,12 +81,6 @@ def _given_names(ports: dict[str, Any], subject: Subject) -> list[str]:
     return [*(by_tensor[name] for name in ordered), *missing][: len(subject.names)]
 
 
-def by_number(names: Any) -> list[str]:
-    """`output_10` comes after `output_9`. The keys of a dict are sorted, as Keras sorts them."""
-    numbered = all(name.rpartition("_")[0] == "output" for name in names)
-    return sorted(names, key=lambda name: (len(name) if numbered else 0, name))
-
-
 def port_names(signature: Any, names: list[str], torch_names: list[str]) -> list[str]:
     """What the file calls each of the model's inputs, in Keras's flat order."""
     ports = signature.get_input_details()
@@ -114,6 +111,21 @@ def _torch_names(scene: Scene) -> list[str]:
     return ["args_0" + place.replace("[", "_") for place in places]
 
 
+def broken_ports(signature: Any, promised: Any, outputs: Any) -> list[str]:
+    found = [
+        (name, port["dtype"].__name__.replace("bytes_", "string").rstrip("_"))
+        for name, port in signature.get_input_details().items()
+    ]
+    names = list(signature.get_output_details())
+    return broken_inputs(promised, found, False) + broken_outputs(outputs, names)
+
+
+def _promised(scene: Scene) -> list[Port]:
+    """From torch the converter gets no names, and makes them from the inputs' places."""
+    names = _torch_names(scene) if scene.backend == "torch" else scene.names
+    return [(name, dtype) for name, (_, dtype) in zip(names, inputs_of(scene), strict=True)]
+
+
 def load(subject: Subject) -> Loaded:
     is_given = subject.model is None
     signature = (_open_given if is_given else open_litert)(str(subject.folder / FILE))
@@ -138,6 +150,7 @@ def load(subject: Subject) -> Loaded:
         list(map(_spec, results)),
         graph=graph,
         compression=_compression(signature) if is_given else "",
+        interface=lambda: broken_ports(signature, _promised(subject), subject.outputs),
     )
 
 
@@ -179,27 +192,36 @@ def script(scene: Scene) -> Script:
         declared=f'list(map(declared_shape, output_ports(open_litert("{FILE}"))))',
         definitions=source_of(
             open_litert, by_number, port_names, call_litert, output_ports, declared_shape
-        ),
+        )
+        + source_of(broken_inputs, broken_outputs, broken_ports),
+        interface=f"broken_ports(runner, {_promised(scene)}, {OUTPUTS})",
     )
 
 
-PATH = Path(
-    "litert",
-    {"tensorflow": Cost.SIDE_EXPORT, "torch": Cost.SLOW_SIDE_EXPORT},
-    load,
-    script,
-    export,
-    requires={"*": ["ai_edge_litert"], "torch": ["litert_torch"]},
-    static_on=["torch"],
-    apart_on=["torch"],
-    packages={
-        "ai-edge-litert": "google-ai-edge/LiteRT",
-        "litert-torch": "google-ai-edge/litert-torch",
-    },
-    standalone=True,
-    packs_on=["tensorflow"],
-    shipped=True,
-    file=FILE,
-    runtime="Call it by get_signature_runner(), and read the outputs by name. The interpreter's own"
-    " get_output_details() may list several in another order.",
+COSTS = {
+    "tensorflow": Cost.SIDE_EXPORT.reaching(Rank.VALUES),
+    "torch": Cost.SLOW_SIDE_EXPORT.reaching(Rank.VALUES),
+}
+PATH = with_lives(
+    Path(
+        "litert",
+        COSTS,
+        load,
+        script,
+        export,
+        requires={"*": ["ai_edge_litert"], "torch": ["litert_torch"]},
+        static_on=["torch"],
+        apart_on=["torch"],
+        packages={
+            "ai-edge-litert": "google-ai-edge/LiteRT",
+            "litert-torch": "google-ai-edge/litert-torch",
+        },
+        standalone=True,
+        ops_on=["tensorflow"],
+        packs_on=["tensorflow"],
+        shipped=True,
+        file=FILE,
+        runtime="Call it by get_signature_runner(), and read the outputs by name. The"
+        " interpreter's own get_output_details() may list several in another order.",
+    )
 )

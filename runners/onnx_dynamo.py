@@ -1,8 +1,10 @@
 """`torch.onnx.export(dynamo=True)`, run in ONNX Runtime."""
 
+import functools
 from typing import Any
 
 from conformance import Cost, Path, Scene, Script, Subject
+from conformance.cases.ranks import Rank
 
 from . import _onnx_runtime, _torch
 from ._source import Source
@@ -23,13 +25,15 @@ def export(subject: Subject) -> None:
 
 def script(scene: Scene) -> Script:
     lines = _torch.export_onnx_source(scene, _onnx_runtime.FILE, _options(scene, Source("shapes")))
-    return _onnx_runtime.script(scene, [_torch.dynamic_shapes_source(scene), *lines], ["torch"])
+    return _onnx_runtime.script(
+        scene, [_torch.dynamic_shapes_source(scene), *lines], ["torch"], by_insertion=True
+    )
 
 
 PATH = Path(
     "onnx_dynamo",
-    {"torch": Cost.SLOW_MINOR_EXPORT},
-    _onnx_runtime.load,
+    {"torch": Cost.SLOW_MINOR_EXPORT.reaching(Rank.FIRST)},
+    functools.partial(_onnx_runtime.load, by_insertion=True),
     script,
     export,
     requires={"*": ["onnx", "onnxruntime", "onnxscript"]},
@@ -37,6 +41,7 @@ PATH = Path(
     variations={"torch": [*_onnx_runtime.opsets(18, 23), "folding=off"]},
     packages={"onnxscript": "microsoft/onnxscript"},
     standalone=True,
+    ops_on=["torch"],
     packs_on=["torch"],
     file=_onnx_runtime.FILE,
 )

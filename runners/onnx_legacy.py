@@ -1,5 +1,6 @@
 """`torch.onnx.export(dynamo=False)` with named dynamic axes, run in ONNX Runtime."""
 
+import functools
 from typing import Any
 
 from conformance import Cost, Dim, Path, Scene, Script, Subject
@@ -24,19 +25,20 @@ def export(subject: Subject) -> None:
 
 def script(scene: Scene) -> Script:
     lines = _torch.export_onnx_source(scene, _onnx_runtime.FILE, _options(scene))
-    return _onnx_runtime.script(scene, lines, ["torch"])
+    return _onnx_runtime.script(scene, lines, ["torch"], by_insertion=True)
 
 
 PATH = Path(
     "onnx_legacy",
     {"torch": Cost.SIDE_EXPORT},
-    _onnx_runtime.load,
+    functools.partial(_onnx_runtime.load, by_insertion=True),
     script,
     export,
     requires={"*": ["onnx", "onnxruntime"]},
     options={"opset": _onnx_runtime.OPSETS, "folding": ["on", "off"]},
     variations={"torch": [*_onnx_runtime.opsets(7, 20), "folding=off"]},
     standalone=True,
+    ops_on=["torch"],
     packs_on=["torch"],
     file=_onnx_runtime.FILE,
 )

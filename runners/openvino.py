@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from conformance import Cost, Loaded, Path, Scene, Script, Spec, Subject, trees
+from conformance.cases.ranks import Rank
 
+from ._interface import Port, broken_inputs, inputs_of
+from ._lives import with_lives
 from ._model_export import export_model, export_source
 from ._source import FLAT_X, source_of
 
@@ -50,6 +53,26 @@ def _order(scene: Scene) -> list[int]:
     return trees.in_insertion_order(trees.pack(scene.inputs, places))
 
 
+def broken_ports(model: Any, promised: Any) -> list[str]:
+    """The runtime converts an input of another dtype without a word."""
+    found = []
+    for port in model.inputs:
+        kind = port.get_element_type()
+        dtype = None if kind.is_dynamic() else kind.to_dtype().name
+        dtype = {"bf16": "bfloat16", "string": "string"}.get(kind.get_type_name(), dtype)
+        found.append((min(port.get_names(), default=""), dtype))
+    return broken_inputs(promised, found, True)
+
+
+def _promised(scene: Scene) -> list[Port]:
+    """Keras names the inputs after the signature, but from torch only after the keys of a dict."""
+    is_named = scene.backend in ("tensorflow", "jax") or (
+        scene.backend == "torch" and isinstance(scene.inputs, dict)
+    )
+    ports = [inputs_of(scene)[place] for place in _order(scene)]
+    return [(name if is_named else None, dtype) for name, dtype in ports]
+
+
 def load(subject: Subject) -> Loaded:
     import openvino
 
@@ -67,6 +90,7 @@ def load(subject: Subject) -> Loaded:
         graph=lambda: "\n".join(map(str, model.get_ordered_ops())),
         compression=_compression(model) if subject.model is None else "",
         freezes=("values", "sizes") if _is_from_torch(model, subject) else (),
+        interface=lambda: broken_ports(model, _promised(subject)),
     )
 
 
@@ -108,23 +132,32 @@ def script(scene: Scene) -> Script:
         f"call_openvino(compiled, {FLAT_X}, {order})",
         ["contextlib", "openvino"],
         f'list(map(declared_shape, openvino.Core().read_model("{FILE}").outputs))',
-        source_of(open_openvino, call_openvino, declared_shape),
+        source_of(open_openvino, call_openvino, declared_shape, broken_inputs, broken_ports),
+        interface=f'broken_ports(openvino.Core().read_model("{FILE}"), {_promised(scene)})',
     )
 
 
-PATH = Path(
-    "openvino",
-    dict.fromkeys(("tensorflow", "torch", "jax"), Cost.SIDE_EXPORT)
-    | {"openvino": Cost.SLOW_EXPORT},
-    load,
-    script,
-    export,
-    requires={"*": ["openvino"], "jax": ["tensorflow"]},
-    packages={"openvino": "openvinotoolkit/openvino"},
-    standalone=True,
-    packs_on=["torch", "tensorflow"],
-    shipped=True,
-    file=FILE,
-    runtime='Compile it with {"INFERENCE_PRECISION_HINT": "f32"}. By default OpenVINO computes in'
-    " bfloat16 on CPUs that have it, which was not checked.",
+COSTS = {
+    **dict.fromkeys(("tensorflow", "torch"), Cost.SIDE_EXPORT.reaching(Rank.VALUES)),
+    "jax": Cost.SIDE_EXPORT,  # It fails for every model.
+    "openvino": Cost.SLOW_EXPORT.reaching(Rank.VALUES),
+}
+PATH = with_lives(
+    Path(
+        "openvino",
+        COSTS,
+        load,
+        script,
+        export,
+        requires={"*": ["openvino"], "jax": ["tensorflow"]},
+        packages={"openvino": "openvinotoolkit/openvino"},
+        standalone=True,
+        ops_on=["torch", "tensorflow", "openvino"],
+        standard_ops_on=["openvino"],
+        packs_on=["torch", "tensorflow"],
+        shipped=True,
+        file=FILE,
+        runtime='Compile it with {"INFERENCE_PRECISION_HINT": "f32"}. By default OpenVINO computes'
+        " in bfloat16 on CPUs that have it, which was not checked.",
+    )
 )

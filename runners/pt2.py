@@ -1,8 +1,10 @@
 """`model.export(format="torch")`."""
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
+from conformance.cases.ranks import Rank
 
 from . import _exported_program, _torch
+from ._lives import with_lives
 from ._model_export import at_traced_sizes, export_model, export_source
 from ._source import Source
 
@@ -24,15 +26,19 @@ def script(scene: Scene) -> Script:
     return _exported_program.script(lines, "model", _torch.tensors_source(scene, "x"))
 
 
-COSTS = {"torch": Cost.SLOW_SIDE_EXPORT}
-PATH = Path(
-    "pt2",
-    COSTS,
-    load,
-    script,
-    export,
-    standalone=True,
-    packs_on=["torch"],
-    shipped=True,
-    file=_exported_program.FILE,
+COSTS = {"torch": Cost.SLOW_SIDE_EXPORT.reaching(Rank.VALUES)}
+PATH = with_lives(
+    Path(
+        "pt2",
+        COSTS,
+        load,
+        script,
+        export,
+        standalone=True,
+        standard_ops_on=["torch"],
+        ops_on=["torch"],
+        packs_on=["torch"],
+        shipped=True,
+        file=_exported_program.FILE,
+    )
 )

@@ -1,12 +1,16 @@
-"""`model.export(format="tf_saved_model")`, called through its `serve` endpoint."""
+"""`model.export(format="tf_saved_model")`, called through `serve` or as a server calls it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from conformance import Cost, Dim, Loaded, Path, Scene, Script, Spec, Subject, trees
+from conformance.cases.ranks import Rank
 
 from . import _jax
+from ._interface import OUTPUTS, broken_inputs, broken_outputs, by_number, inputs_of
+from ._lives import with_lives
 from ._model_export import export_model, export_source
-from ._source import source_of
+from ._source import FLAT_X, source_of
 
 
 def _options(scene: Scene) -> dict[str, Any]:
@@ -30,6 +34,23 @@ def declared_shape(tensor: Any) -> Any:
     return None if tensor.shape.rank is None else tuple(tensor.shape.as_list())
 
 
+def broken_ports(saved: Any, promised: Any, outputs: Any) -> list[str]:
+    if "serving_default" not in saved.signatures:
+        return ["it has no signature called serving_default"]
+    signature = saved.signatures["serving_default"]
+    found = [(name, s.dtype.name) for name, s in signature.structured_input_signature[1].items()]
+    names = list(signature.structured_outputs)
+    return broken_inputs(promised, found, False) + broken_outputs(outputs, names)
+
+
+def call_as_a_server(saved: Any, names: Sequence[str], flat: list[Any]) -> list[Any]:
+    import tensorflow as tf
+
+    feeds = dict(zip(names, map(tf.convert_to_tensor, flat), strict=True))
+    outputs = saved.signatures["serving_default"](**feeds)
+    return [outputs[name] for name in by_number(outputs)]
+
+
 def load(subject: Subject) -> Loaded:
     import tensorflow as tf
 
@@ -41,12 +62,19 @@ def load(subject: Subject) -> Loaded:
 
     saved = tf.saved_model.load(str(subject.folder / "saved"))
     (function,) = saved.serve.concrete_functions
+
+    def call(inputs: Any) -> Any:
+        """This keeps `saved` alive. With only `saved.serve`, its variables would be freed."""
+        if "signature" in subject.options:
+            return subject.pack(call_as_a_server(saved, subject.names, trees.flatten(inputs)))
+        return saved.serve(inputs)
+
     return Loaded(
-        # The lambda keeps `saved` alive. With only `saved.serve`, its variables would be freed.
-        lambda inputs: saved.serve(inputs),
+        call,
         list(map(spec, trees.flatten(function.structured_input_signature))),
         list(map(spec, trees.flatten(function.structured_outputs))),
         graph=lambda: _graph(function.graph),
+        interface=lambda: broken_ports(saved, inputs_of(subject), subject.outputs),
     )
 
 
@@ -61,27 +89,37 @@ def _graph(graph: Any) -> str:
 def script(scene: Scene) -> Script:
     lines = export_source(scene, "saved", "tf_saved_model", **_options(scene))
     outputs = "keras.tree.flatten(saved.serve.concrete_functions[0].structured_outputs)"
+    as_a_server = f"call_as_a_server(saved, {list(scene.names)}, {FLAT_X})"
     return Script(
         [*lines, 'saved = tf.saved_model.load("saved")'],
-        "saved.serve(x)",
+        as_a_server if "signature" in scene.options else "saved.serve(x)",
         ["tensorflow as tf"],
         f"list(map(declared_shape, {outputs}))",
-        source_of(declared_shape),
+        source_of(declared_shape, by_number, call_as_a_server)
+        + source_of(broken_inputs, broken_outputs, broken_ports),
+        interface=f"broken_ports(saved, {inputs_of(scene)}, {OUTPUTS})",
     )
 
 
-COSTS = {"tensorflow": Cost.EXPORT, "jax": Cost.SLOW_EXPORT}
-PATH = Path(
-    "saved_model",
-    COSTS,
-    load,
-    script,
-    export,
-    {"*": ["tensorflow"]},
-    options={"gradient": ["off"]},
-    ops_on=["tensorflow"],
-    standalone=True,
-    packs_on=["tensorflow"],
-    shipped=True,
-    file="saved",
+COSTS = {
+    "tensorflow": Cost.EXPORT.reaching(Rank.VALUES),
+    "jax": Cost.SLOW_EXPORT.reaching(Rank.VALUES),
+}
+PATH = with_lives(
+    Path(
+        "saved_model",
+        COSTS,
+        load,
+        script,
+        export,
+        {"*": ["tensorflow"]},
+        options={"gradient": ["off"], "signature": ["serving_default"]},
+        variations={backend: ["signature=serving_default"] for backend in COSTS},
+        ops_on=[*COSTS],
+        standard_ops_on=["tensorflow"],
+        standalone=True,
+        packs_on=["tensorflow"],
+        shipped=True,
+        file="saved",
+    )
 )

@@ -3,6 +3,7 @@
 from typing import Any
 
 from conformance import Cost, Loaded, Path, Scene, Script, Spec, Subject, trees
+from conformance.cases.ranks import Rank
 
 from . import _jax
 from ._source import FLAT_X, inline, source_of
@@ -77,5 +78,15 @@ def script(scene: Scene) -> Script:
     )
 
 
-COSTS = {"jax": Cost.SLOW_SIDE_EXPORT}
-PATH = Path("stablehlo", COSTS, load, script, export, ops_on=["jax"], standalone=True, file=FILE)
+COSTS = {"jax": Cost.SLOW_SIDE_EXPORT.reaching(Rank.FIRST)}
+PATH = Path(
+    "stablehlo",
+    COSTS,
+    load,
+    script,
+    export,
+    ops_on=["jax"],
+    standard_ops_on=["jax"],
+    standalone=True,
+    file=FILE,
+)

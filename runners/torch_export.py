@@ -45,6 +45,7 @@ PATH = Path(
     script,
     export,
     standalone=True,
+    ops_on=["torch"],
     packs_on=["torch"],
     file=_exported_program.FILE,
 )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from conformance import Cost, Loaded, Path, Scene, Script, Subject
+from conformance.cases.ranks import Rank
 
 from . import _exported_program, _torch
 from ._source import inline, source_of
@@ -115,9 +116,19 @@ def converted_script(scene: Scene) -> Script:
 
 
 _path = functools.partial(Path, standalone=True, file=FILE, retired=RETIRED)
-_SLOW = {"torch": Cost.SLOW_SIDE_EXPORT}
-TRACED = _path("jit_trace", {"torch": Cost.MINOR_EXPORT}, load, traced_script, export_traced)
-SCRIPTED = _path("jit_script", _SLOW, load, scripted_script, export_scripted)
+TRACED = _path(
+    "jit_trace", {"torch": Cost.MINOR_EXPORT}, load, traced_script, export_traced, ops_on=["torch"]
+)
+# It fails for every model, so more cases would show nothing more.
+SCRIPTED = _path(
+    "jit_script", {"torch": Cost.SLOW_SIDE_EXPORT}, load, scripted_script, export_scripted
+)
 CONVERTED = _path(
-    "ts2ep", _SLOW, load_converted, converted_script, export_converted, file=_exported_program.FILE
+    "ts2ep",
+    {"torch": Cost.SLOW_SIDE_EXPORT.reaching(Rank.FIRST)},
+    load_converted,
+    converted_script,
+    export_converted,
+    file=_exported_program.FILE,
+    ops_on=["torch"],
 )

@@ -24,6 +24,11 @@ class CaseSource:
     folder: str
     loader: str = "conformance.worker.case_loader:import_case_files"
 
+    @property
+    def has_case_files(self) -> bool:
+        """Otherwise its grids are made for the occasion, as of a user's model."""
+        return self.loader == CaseSource.loader
+
 
 def installed_sources() -> tuple[CaseSource, ...]:
     return tuple(CaseSource(str(folder)) for folder in installed_folders())

@@ -44,6 +44,16 @@ class CaseInfo:
         return grid_name(self.id)
 
     @property
+    def is_whole_model(self) -> bool:
+        """It is about how a model is put together, and not about one layer."""
+        return self.id.startswith("models/")
+
+    @property
+    def has_many_answers(self) -> bool:
+        """As with eigenvectors. Properties then say whether an export's outputs are right."""
+        return self.random and self.kind is Kind.OP
+
+    @property
     def training(self) -> bool:
         return "training" in self.variant
 

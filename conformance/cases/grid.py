@@ -93,7 +93,7 @@ def make_grid(function: Hook, name: str, inputs: Mapping[str, Any], **options: A
 
 def routine(function: Hook, name: str, inputs: Mapping[str, Any], **options: Any) -> Grid:
     """Declares a grid whose function gets NumPy inputs and computes its outputs at once."""
-    options = {"differentiable": False, "mixes_rows": True, **options}
+    options = {"mixes_rows": True, **options}
     grid = make_grid(function, name, inputs, kind=Kind.ROUTINE, **options)
     _validate(grid)
     return grid

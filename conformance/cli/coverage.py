@@ -18,6 +18,7 @@ from ..records.verdicts import Result
 from ..report.api_coverage import Coverage, measure, read_reasons
 from ..tasks import LIST_LAYERS, LIST_OPS, LIST_TRAINING_API, ListUses, Select
 from . import coverage_lines, options
+from .coverage_exports import Shares
 
 
 def register(commands: options.Commands) -> None:
@@ -64,9 +65,13 @@ def handle(args: argparse.Namespace) -> int:
     return coverage_lines.handle(args)
 
 
-def of_the_api(
-    setup: Setup, only: str = "*", ran: set[str] | None = None, *, is_own: bool = False
-) -> Coverage:
+def of_the_api(setup: Setup) -> Coverage:
+    return _measure(setup, "*", None, is_own=False)[0]
+
+
+def _measure(
+    setup: Setup, only: str, ran: set[str] | None, is_own: bool
+) -> tuple[Coverage, Shares]:
     """With `ran`, only those cases count. A user's own cases answer only for the ops they use."""
     reasons = read_reasons(source.folder for source in setup.sources)
     # The full tier only combines what these already use.
@@ -74,11 +79,9 @@ def of_the_api(
     # A policy, a scale or a static size passes no argument to a layer.
     plain = {"channels_first", "masked", "mask_consumed", "training"}
     cases = [case for case in cases if plain.issuperset(case.variant)]
-    if ran is not None:
-        cases = [case for case in cases if case.id in ran]
     # An op's cases down to `VALUES` pass it every value that its grid has.
     sampled = {
-        c.id for c in cases if c.kind is not Kind.OP or c.rank <= Rank.VALUES or ran is not None
+        c.id for c in cases if c.kind is not Kind.OP or c.rank <= Rank.VALUES or c.id in (ran or ())
     }
     ops = setup.pool.ask("numpy", LIST_OPS)
     training = setup.pool.ask("numpy", LIST_TRAINING_API)
@@ -86,20 +89,24 @@ def of_the_api(
     jobs = setup.pool.limits.jobs
     shares = [tuple(sorted(sampled)[start::jobs]) for start in range(jobs)]
     answers = setup.pool.ask_all("numpy", [ListUses(setup.sources, share) for share in shares])
-    used = {use for answer in answers for uses in answer.values() for use in uses}
+    uses = {case: names for answer in answers for case, names in answer.items()}
+    possible = set().union(*uses.values())
+    used = possible if ran is None else set().union(*(uses[case] for case in uses.keys() & ran))
+    exports = Shares(cases, uses, offered.keys() & possible, ops.keys() & possible)
     if only != "*":
         offered = {layer: arguments for layer, arguments in offered.items() if layer in used}
     if only != "*" or is_own:
         ops = {name: arguments for name, arguments in ops.items() if name in used}
         training = {name: arguments for name, arguments in training.items() if name in used}
-    return measure(offered, ops, training, used, reasons)
+    return measure(offered, ops, training, used, reasons), exports
 
 
 def _compare_with_api(args: argparse.Namespace) -> int:
-    judged = [r for run in args.runs for r in Store.open(Path(run)).read_results() if r.judged]
+    results = [r for run in args.runs for r in Store.open(Path(run)).read_results()]
+    judged = [result for result in results if result.judged]
     ran = {result.case for result in judged} if args.runs else None
     with options.workers(args) as setup:
-        found = of_the_api(setup, args.only, ran, is_own=bool(args.cases))
+        found, exports = _measure(setup, args.only, ran, bool(args.cases))
     version = setup.pool.keras.version
     print(f"Keras {version}")
     print(f"layers     {found.tally(found.layers)}")
@@ -117,6 +124,10 @@ def _compare_with_api(args: argparse.Namespace) -> int:
     for name, reason in found.gaps.items():
         default = f"NEW since Keras {environment.PINNED_KERAS}" if newer else "NO REASON GIVEN"
         print(f"  {name:<50} {reason or default}")
+    if args.runs:
+        exports.print_judged(results)
+    else:
+        exports.print_planned()
     _print_runners(args.runs, judged)
     return int(args.strict and bool(found.unexplained))
 

@@ -104,7 +104,7 @@ def _runners(args: argparse.Namespace) -> list[Runner]:
 
 def _is_quick(runner: Runner) -> bool:
     cost = plan.cost(runner)
-    quick = cost.seconds <= Cost.EXPORT.seconds and cost is not Cost.SIDE_EXPORT
+    quick = cost.seconds <= Cost.EXPORT.seconds and (runner.is_keras or cost.smoke is not None)
     return quick and runner.role is not Role.GRADIENTS and not plan.missing_modules(runner)
 
 

@@ -10,7 +10,7 @@ from ..cases.case_info import CaseInfo
 from ..cases.grid import Kind
 from ..cases.ranks import Rank
 from ..errors import UsageError
-from ..paths import BARE, Cost, Role, Runner, all_paths, check_runner, path_named
+from ..paths import BARE, LIFE, Cost, Role, Runner, all_paths, check_runner, path_named
 
 _ON_THE_MODEL = (Role.REFERENCE, Role.INFERENCE)
 TIERS = ("smoke", "standard", "full")
@@ -66,6 +66,10 @@ def applies(case: CaseInfo, runner: Runner) -> bool:
         return runner.role is Role.REFERENCE
     if variants.on_axis(case.variant, "values") and runner.role is Role.INFERENCE:
         return False  # Keras infers shapes without values.
+    if LIFE in dict(runner.options) and not _can_live(case, runner):
+        return False
+    if case.has_many_answers and runner.role is Role.COPY:
+        return not path.is_keras
     if case.random:
         # A reload starts again from the seed, but another backend draws other numbers from it.
         repeats = case.seeded and case.training and not runner.options
@@ -73,6 +77,13 @@ def applies(case: CaseInfo, runner: Runner) -> bool:
     if path.role is Role.GRADIENTS and not _can_learn(case):
         return False
     return (path.can_train or not case.training) and (case.batched or not path.needs_batch)
+
+
+def _can_live(case: CaseInfo, runner: Runner) -> bool:
+    if dict(runner.options)[LIFE] == "fit":
+        trains = runner.backend not in environment.INFERENCE_BACKENDS
+        return trains and case.batched and _can_learn(case)
+    return case.repeat == 1  # A state would move on, and with it the right outputs.
 
 
 def _can_learn(case: CaseInfo) -> bool:
@@ -101,6 +112,8 @@ def cells(
 
 
 def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
+    if tier == "full" and cost(runner).with_hard_cases and _is_hard(case):
+        yield runner
     # An op that was asked for by id gets every path.
     if case.kind is not Kind.MODEL and case.rank > Rank.SMOKE:
         yield from [runner] * _takes_op_or_routine(case, runner, tier)
@@ -114,28 +127,48 @@ def _sampled(case: CaseInfo, runner: Runner, tier: str) -> Iterator[Runner]:
     if tier != "full" or runner.options or case.rank > Rank.FIRST or case.deep:
         return
     path = path_named(runner.path)
+    yield from _lived(case, runner)
     if case.standalone and path.standalone:
         yield Runner(runner.backend, runner.path, (BARE,))
     variations = list(path.variations.get(runner.backend, ()))
     if variations and (case.rank == Rank.FIRST or cost(runner).seconds > Cost.EXPORT.seconds):
-        # The grid's name chooses the option, so no other grid or selection changes it.
-        variations = [variations[zlib.crc32(f"{case.grid} {runner}".encode()) % len(variations)]]
+        variations = [variations[_turn(case, runner) % len(variations)]]
     for each in (Runner.parse(f"{runner}[{text}]") for text in variations):
         if applies(case, each) and each.origin in (None, *environment.installed_backends()):
             yield each
 
 
-def _takes_op_or_routine(case: CaseInfo, runner: Runner, tier: str) -> bool:
-    if runner.role in _ON_THE_MODEL:
-        is_quick = cost(runner) is Cost.REFERENCE
-        return tier != "smoke" and case.rank <= reach(
-            tier if is_quick else "standard", cost(runner)
-        )
+def _is_hard(case: CaseInfo) -> bool:
+    """Whether it has a hard variant, or is the one case of its grid with some dtype."""
+    names = set(case.variant)
+    is_for_a_dtype = case.rank <= Rank.VARIANTS and not names.isdisjoint(variants.POLICIES)
+    return is_for_a_dtype or not names.isdisjoint((*variants.HARD, "int32", "first_int32"))
+
+
+def _lived(case: CaseInfo, runner: Runner) -> list[Runner]:
+    """Smoke grids and whole models have every life, and other grids one."""
     path = path_named(runner.path)
-    if Kind.MODEL not in path.kinds:  # Its `Cost` is then that of ops and routines.
+    lives = [runner.with_option(LIFE, life) for life in path.options.get(LIFE, ())]
+    lives = [each for each in lives if applies(case, each)]
+    if not (lives and case.built_in and runner.backend in path.ops_on):
+        return []
+    if case.rank > Rank.SMOKE and cost(runner).seconds > Cost.EXPORT.seconds:
+        return []
+    has_all = case.rank is Rank.SMOKE or case.is_whole_model
+    return lives if has_all else [lives[_turn(case, runner) % len(lives)]]
+
+
+def _turn(case: CaseInfo, runner: Runner) -> int:
+    """The grid's name chooses an option, so no other grid or selection changes it."""
+    return zlib.crc32(f"{case.grid} {runner}".encode())
+
+
+def _takes_op_or_routine(case: CaseInfo, runner: Runner, tier: str) -> bool:
+    path = path_named(runner.path)
+    if runner.role in _ON_THE_MODEL or Kind.MODEL not in path.kinds:  # Its `Cost` is for these too.
         return tier != "smoke" and case.rank <= reach(tier, cost(runner))
-    exported = tier == "full" and runner.backend in path.ops_on
-    return exported and case.rank <= Rank.MAIN
+    backends = {"full": path.ops_on, "standard": path.standard_ops_on}.get(tier, ())
+    return runner.backend in backends and case.rank <= Rank.MAIN
 
 
 def witness(backend: str) -> str:

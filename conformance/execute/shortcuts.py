@@ -12,6 +12,7 @@ from .. import environment
 from ..cases import variants
 from ..cases.case_files import CaseSource
 from ..cases.case_info import CaseInfo
+from ..cases.grid import Kind
 from ..cases.ranks import Rank
 from ..ledger import record_match
 from ..ledger.entries import Ledger
@@ -80,10 +81,14 @@ class Shortcuts:
         return True
 
     def _may_be_packed(self, case: CaseInfo, runner: Runner) -> bool:
-        is_about_the_whole = case.grid.startswith("models/") or _OF_THE_WHOLE & {*case.variant}
+        is_about_the_whole = case.is_whole_model or _OF_THE_WHOLE & {*case.variant}
         has_free_batch = all(axes and isinstance(axes[0], str) for axes in case.axes)
-        is_plain = case.repeat == 1 and not case.raising and case.compute_dtype == "float32"
-        if case.rank <= Rank.FIRST or is_about_the_whole or not (has_free_batch and is_plain):
+        is_plain = case.repeat == 1 and not (case.raising or case.random)
+        # So each layer goes by itself through each format of `model.export` at least once.
+        is_first = case.kind is Kind.MODEL and case.rank <= Rank.FIRST
+        if is_first and path_named(runner.path).shipped:
+            return False
+        if is_about_the_whole or not (has_free_batch and is_plain):
             return False
         found = record_match.find(self._ledger, case.id, str(runner))
         if found:

@@ -1,12 +1,14 @@
 """The end of a repro: the lines that print what is expected and what came, and fail."""
 
 import math
+import textwrap
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..judge.compare import Reference, excess
-from ..paths import Role, Script, reference_of
+from ..paths import LIFE, Role, Script, reference_of
 from ..records import law_names
 from ..records.differences import WrongDtype
 from ..records.observation import Output
@@ -19,6 +21,10 @@ from .value_source import array_source, quoted
 
 _SHOWN = 6
 IT_RAN = 'print("actual:   it runs")'
+_OUTPUTS = (
+    "[keras.ops.convert_to_numpy(y).tobytes()"
+    " for y in keras.tree.flatten(model(x, training=False))]"
+)
 _PRINTS = ['print("expected:", expected)', 'print("actual:  ", actual)']
 _PRINTS_OF_WRONG = [
     f'print("expected:", expected[~right][:{_SHOWN}])',
@@ -48,11 +54,20 @@ def ending(failing: FailingCell, parts: ReproParts, script: Script) -> Ending:
         return _asserting(lines, prints, "actual is None", "it returns numbers")
     if finding.check in ("graph", "weights"):
         return _equal([], "[]", script.audit, "the artifact is unsound")
+    if finding.check == "interface":
+        return _equal([], "[]", script.interface, "the interface is not as promised")
+    if finding.check == "original":
+        changed = "changes(before, state_of(model))"
+        if _is_about_outputs(failing):
+            changed += f' + ["its outputs"] * (outputs != {_OUTPUTS})'
+        return _equal([], "[]", changed, "the model has changed")
     if finding.check == "pair":
         return _pair(failing, script)
     if parts.check:
         prints = [f'print("expected: {finding.against} holds")', 'print("actual:  ", holds)']
-        return _asserting([run, f"holds = {parts.check}"], prints, "holds", "wrong values")
+        packed = "actual = keras.tree.pack_sequence_as(model.output, keras.tree.flatten(actual))"
+        lines = [run, *[packed] * (not cell.runner.is_keras), f"holds = {parts.check}"]
+        return _asserting(lines, prints, "holds", "wrong values")
     if finding.check == "side_effect":
         weights = "" if parts.is_routine else " + model.get_weights()"
         state = f"[a.tolist() for a in keras.tree.flatten(x){weights}]"
@@ -84,6 +99,21 @@ def ending(failing: FailingCell, parts: ReproParts, script: Script) -> Ending:
     return _values(failing, reference, expected, run, row, computed, bool(parts.formula))
 
 
+def watched(failing: FailingCell, saving: Sequence[str]) -> list[str]:
+    """For a finding that says the model has changed, these first note what it is like."""
+    if failing.finding.check != "original":
+        return list(saving)
+    if failing.cell.seen.failure:
+        inside = (textwrap.indent(line, "    ") for line in saving)
+        saving = ["with contextlib.suppress(Exception):  # The file does not load.", *inside]
+    outputs = [f"outputs = {_OUTPUTS}"] * _is_about_outputs(failing)
+    return [*outputs, "before = state_of(model)", *saving]
+
+
+def _is_about_outputs(failing: FailingCell) -> bool:
+    return not failing.cell.runner.is_keras and failing.cell.case.repeat == 1
+
+
 def _pair(failing: FailingCell, script: Script) -> Ending:
     source, index = failing.finding.references[0], failing.finding.output or 0
     extras = failing.cell.seen.calls[0].extras
@@ -108,6 +138,8 @@ def _computed(failing: FailingCell, parts: ReproParts) -> list[str]:
         return [f"expected = {parts.formula.outputs}  # The documented definition."]
     if finding.check == "law":
         return other_side(failing, parts)
+    if LIFE in parts.scene.options:  # By then `model` is the one that has lived.
+        return []
     if finding.references == (str(reference_of(parts.scene.backend)),) and case.repeat == 1:
         return [f"expected = model(x, training={case.training})"]
     return []

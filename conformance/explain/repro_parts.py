@@ -27,6 +27,7 @@ class ReproParts:
     masked: tuple[bool, ...] = ()  # For each input, whether the variant masks it.
     channel_axes: tuple[int | None, ...] = ()  # By rank: where the variant puts the channels.
     is_routine: bool = False  # The program's outputs are then a function, which stands for a model.
+    watching: tuple[str, ...] = ()  # The functions that tell whether the model has changed.
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from ..cases.case_info import CaseInfo
 from ..paths import Role, Runner, path_named
 from . import model_source
-from .repro_assertion import IT_RAN, Ending, ending
+from .repro_assertion import IT_RAN, Ending, ending, watched
 from .repro_parts import ReproParts
 from .shrink import FailingCell
 from .value_source import quoted
@@ -128,7 +128,8 @@ def write(
             symbolic = "keras.tree.map_structure(lambda a: keras.KerasTensor(a.shape, a.dtype), x)"
             end = Ending([f"model({symbolic})"], [IT_RAN])
         data = _data(case, failing.cell.runner, parts, rejected=finding.check == "rejection")
-        body += ["", *data, "", *path.prepare]
+        readying, saving = path.prepare[: path.readying], path.prepare[path.readying :]
+        body += ["", *data, "", *readying, *watched(failing, saving)]
     if history and has_history(failing):
         # A worker that dies does not say where.
         rows = case.sizes[: case.sizes.index(finding.sizes)] if finding.sizes else case.sizes
@@ -146,6 +147,7 @@ def write(
     definitions = [
         *(definition for each in programs for definition in each.definitions),
         *(definition for each in paths for definition in each.definitions),
+        *parts.watching,
     ]
     return Repro(
         backend=scene.backend,

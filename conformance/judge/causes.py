@@ -124,7 +124,7 @@ def key(result: Result, finding: Finding) -> tuple[str, ...]:
         return ("raises", *symptom(replace(finding, error=error)))
     plain = result.runner.partition("[")[0]
     where = result.path if role_of(result.runner) in _SHARED_ROLES or finding.tie else plain
-    if finding.check in ("graph", "weights"):
+    if finding.check in ("graph", "weights", "interface", "original"):
         return ("unsound", where, signature(finding.detail))
     twins = re.sub(r"\dd", "Nd", grid_name(result.case))
     # A wrong size gives wrong values at one size and a wrong shape at the next.

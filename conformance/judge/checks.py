@@ -11,7 +11,7 @@ from ..paths import reference_of
 from ..records.differences import Undeclared, WrongDtype
 from ..records.observation import Call, Observation, Output, Pair
 from ..records.verdicts import FORMULA, Check, Comparison, Verdict
-from .compare import Reference, compare_declared, compare_dtypes, excess, same_dtype
+from .compare import Reference, compare_declared, compare_dtypes, compare_shapes, excess, same_dtype
 from .example_rows import for_other_sizes
 from .vote import CheckResult, Vote
 
@@ -131,7 +131,10 @@ def check_copy(cell: CellAtSizes, reference_is_wrong: bool) -> Iterator[CheckRes
     own = cell.vote.backends[cell.backend]
     expected = own.rows[cell.row]
     if expected is None:
-        yield cell.vote.decide(cell.row, cell.outputs, None) or cell.blocked
+        found = cell.vote.decide(cell.row, cell.outputs, None) or cell.blocked
+        yield cell.blocked if cell.vote.case.has_many_answers else found
+    elif cell.vote.case.has_many_answers:
+        yield from _by_properties(cell, expected)
     else:
         measure = for_other_sizes(own, cell.seen)
         found = CheckResult("outputs", measure.compare(cell.row, cell.outputs), (own.name,), own)
@@ -156,6 +159,20 @@ def check_copy(cell: CellAtSizes, reference_is_wrong: bool) -> Iterator[CheckRes
             yield CheckResult("graph", Comparison("wrong_inference", gap))
         yield from (_stated("weights", "wrong_value", each) for each in extras.lost_weights[:1])
     yield from _side_effects(cell)
+
+
+def _by_properties(cell: CellAtSizes, expected: list[Output]) -> Iterator[CheckResult]:
+    """A property that the model itself lacks is not held against its export."""
+    own = cell.vote.backends[cell.backend]
+    shapes = compare_shapes(cell.outputs, expected)
+    yield CheckResult("outputs", shapes, (own.name,), own)
+    if shapes.differs:
+        return
+    original = cell.vote.seen[cell.backend].calls[cell.row].properties
+    for name, holds in cell.call.properties.items():
+        if not holds and original.get(name, True):
+            yield _stated("property", "wrong_value", f"{name} is false", name)
+    yield CheckResult("dtype", compare_dtypes(cell.outputs, expected, cell.backend), (own.name,))
 
 
 def _with_culprit(cell: CellAtSizes, found: CheckResult) -> CheckResult:

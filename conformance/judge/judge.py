@@ -81,6 +81,12 @@ class Judge:
         passes, voters = [], set[str]()
         if seen.failure is not None:
             findings.append(self._raised(seen, runner, seen.failure, None))
+        for what in seen.spoilt[:1]:
+            spoilt = Comparison("wrong_value", reason=f"the original model has changed in {what}")
+            findings.append(make_finding("original", spoilt))
+        for promise in seen.broken_promises[:1]:
+            broken = Comparison("wrong_inference", reason=promise)
+            findings.append(make_finding("interface", broken))
         for call in seen.calls:
             if call.sizes in self.case.raising:
                 if call.outputs is not None:

@@ -77,6 +77,7 @@ class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     commit: str | None = None  # And the commit of Keras that broke it.
     project_version: str | None = None  # Of a third party's package, on which it was verified.
     every_cpu: bool = True  # False if its example fails only on some CPUs.
+    slight: bool = False  # Its wrong values are off by less than a thousandth of their scale.
 
     @property
     def always_shows(self) -> bool:

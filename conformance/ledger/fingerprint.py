@@ -48,6 +48,8 @@ class Fingerprinter:
         if finding.verdict in ("inconclusive", "crash", "timeout"):
             return mark
         call = None if finding.sizes is None else self._seen.call_at(finding.sizes)
+        if finding.check in ("interface", "original"):
+            return msgspec.structs.replace(mark, digest=digest(finding.detail))
         if finding.check == "runs" or call is None:
             return msgspec.structs.replace(mark, digest=digest(finding.stage, _gist(finding.error)))
         if finding.check not in _OF_VALUES:

@@ -1,12 +1,13 @@
-"""Orders causes by how much they matter. docs/ledger.md states the rule."""
+"""Orders causes by the harm that they do. docs/ledger.md states the rule."""
 
 import re
 from collections.abc import Iterable
 
+from ..cases import variants
 from ..cases.ids import grid_name, matches
 from ..environment import BACKENDS
 from ..paths import all_paths
-from ..records.verdicts import SILENT, WORST_FIRST, Verdict
+from ..records.verdicts import SILENT, WORST_FIRST, WRONG_OUTPUTS, Verdict
 from .entries import Entry, names_runner
 
 # What nearly every model is made of.
@@ -15,9 +16,16 @@ _COMMON = re.compile(
     r"|normalization|embedding|dropout|lstm|gru|bidirectional|time_distributed|multi_head_attention"
     r"|flatten|reshape|concatenate|add|rescaling|resizing|random_(flip|crop|rotation))$"
 )
-_FOR_THE_VERDICT = {"wrong_value": 40, "wrong_shape": 40, "wrong_dtype": 10, "wrong_inference": 10}
-_FOR_DEFAULTS, _FOR_A_COMMON_LAYER, _FOR_A_REGRESSION, _MOST_FOR_BREADTH = 20, 25, 15, 10
-_RARE_VARIANTS = re.compile(r"float16|float64|int32|channels_first")
+# What users' own layers are made of.
+_COMMON_OPS = re.compile(
+    r"(ops|sized)/(add|subtract|multiply|divide|floor_divide|mod|power|matmul|einsum|sum|mean|max"
+    r"|min|where|take|take_along_axis|top_k|argmax|reshape|transpose|concatenate|stack|split|tile"
+    r"|repeat|pad|slice|get_item|arange|cast|clip|softmax|one_hot|cond|resize)$"
+)
+_FOR_WRONG_OUTPUTS, _FOR_ANY_OTHER_FAULT = 40, 10
+_FOR_A_COMMON_LAYER, _FOR_A_COMMON_OP, _FOR_DEFAULTS, _FOR_A_MAIN_RUNNER = 25, 20, 20, 10
+_FOR_A_REGRESSION, _MOST_FOR_BREADTH = 5, 10
+_RARE = re.compile("|".join(["float16|float64|int32|int8|complex|channels_first", *variants.HARD]))
 
 
 def worst(entry: Entry) -> Verdict:
@@ -47,17 +55,28 @@ def _letters(name: str) -> str:
 
 
 def score(entry: Entry) -> int:
-    arguments, _, variant = entry.example.partition("@")
-    unusual = arguments.count("=") + 2 * len(_RARE_VARIANTS.findall(variant))
+    """The harm that it does: how wrong the result is, and how many users get there."""
     grid = grid_name(entry.example)
-    is_common = _COMMON.search(grid) and not grid.startswith("ops/")
+    choices = entry.example.removeprefix(grid)
+    unusual = choices.count("=") + entry.runner.count("=") + 2 * len(_RARE.findall(choices))
+    is_common = _COMMON.search(grid) and not grid.startswith(("ops/", "sized/"))
+    misleads = worst(entry) in WRONG_OUTPUTS and not entry.slight
+    shown_on = runners(entry)
     return (
-        _FOR_THE_VERDICT.get(worst(entry), 0)
-        + _FOR_DEFAULTS // (1 + unusual)
+        (_FOR_WRONG_OUTPUTS if misleads else _FOR_ANY_OTHER_FAULT)
         + _FOR_A_COMMON_LAYER * bool(is_common)
+        + _FOR_A_COMMON_OP * bool(_COMMON_OPS.match(grid))
+        + _FOR_DEFAULTS // (1 + unusual)
+        + _FOR_A_MAIN_RUNNER * any(_is_main(backend, path) for backend, path in shown_on)
         + _FOR_A_REGRESSION * bool(entry.passed_in)
-        + min(_MOST_FOR_BREADTH, 2 * len(runners(entry)))
+        + min(_MOST_FOR_BREADTH, 2 * len(shown_on))
     )
+
+
+def _is_main(backend: str, path: str) -> bool:
+    """Keras itself or a format of `model.export`, on a backend that users train with."""
+    is_keras = all_paths()[path].is_keras or all_paths()[path].shipped
+    return is_keras and backend in ("jax", "tensorflow", "torch")
 
 
 def ranked(entries: Iterable[Entry]) -> list[Entry]:

@@ -146,6 +146,8 @@ class Observation:
     previous: CellName | None = None  # What a warm worker happened to run just before.
     shortcut: Shortcut = ""
     lacks_spread: bool = False  # None was measured, so its tolerance is the floor.
+    spoilt: list[str] = field(default_factory=list)  # What saving changed in the original model.
+    broken_promises: list[str] = field(default_factory=list)  # Of the artifact's interface.
     # These are for `check`.
     compression: str = ""  # `int8` or `float16`, if a given artifact holds such numbers.
     export_call: tuple[str, ...] = ()  # As source.

@@ -12,6 +12,8 @@ AGAINST: dict[Check, str] = {
     "graph": "the artifact's graph",
     "weights": "the model's weights",
     "side_effect": "the state before the call",
+    "interface": "the model's own inputs and outputs",
+    "original": "the model before it was saved or exported",
     "rejection": "the case's `raises`",
 }
 CHANGES: dict[Change, str] = {

@@ -36,6 +36,8 @@ Check = Literal[
     "graph",  # What the artifact says about the inside of its graph is true.
     "weights",  # The artifact holds every weight.
     "side_effect",  # The call leaves its inputs and the weights alone.
+    "interface",  # The artifact's inputs and outputs have the promised names, order and dtypes.
+    "original",  # Saving or exporting leaves the model as it was.
     "rejection",  # The model raises where the case file says that it must.
     "pair",  # Two results that the path worked out in different ways agree.
     "rows",  # The outputs are right for every row of a user's example.

@@ -78,13 +78,9 @@ def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Cal
     # The laws hold for the case's own function. An edited one may lack its mask or its seed.
     if call.outputs is None or case.edit.program or case.has_no_rows:
         return call
-    arrays = [output.values for output in call.outputs]
-    shapes = [spec.shape for spec in call.stated or []]
     # Properties are written for the right shape; a wrong one is a finding of its own.
-    fits = case.grid.expects.properties and shapes in ([], [a.shape for a in arrays])
-    if fits and len(arrays) == len(trees.flatten(seeded.structure)):
-        packed = trees.pack(seeded.structure, arrays)
-        call = replace(call, properties=formulas.properties(case, inputs, weights, packed))
+    if [spec.shape for spec in call.stated or []] in ([], [o.values.shape for o in call.outputs]):
+        call = replace(call, properties=properties(seeded, inputs, call.outputs))
     if info.random:
         return _with_laws(call, laws.seed_repeats(seeded, inputs) if info.seeded else {})
     # A deep model skips the laws: its layers have their own cases, and each law costs a
@@ -92,6 +88,14 @@ def _expect(seeded: SeededModel, call: Call, inputs: Any, info: CaseInfo) -> Cal
     if call.formula is None and not case.grid.sampling.deep:
         return _with_laws(call, laws.expectations(seeded, inputs, call.outputs or []))
     return call
+
+
+def properties(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> dict[str, bool]:
+    case, arrays = seeded.case, [output.values for output in outputs]
+    if not case.grid.expects.properties or len(arrays) != len(trees.flatten(seeded.structure)):
+        return {}
+    packed = trees.pack(seeded.structure, arrays)
+    return formulas.properties(case, inputs, seeded.weight_values(), packed)
 
 
 def _with_laws(call: Call, answers: laws.Answers) -> Call:

@@ -1,6 +1,7 @@
 """Runs one cell and notes what it did."""
 
 import contextlib
+import functools
 import importlib
 import pathlib
 import tempfile
@@ -18,7 +19,8 @@ from ..cases.case import Case
 from ..cases.grid import Kind
 from ..cases.weights_and_inputs import case_seed
 from ..errors import UsageError
-from ..paths import Cost, Loaded, Path, Role, Runner, Scene, Subject, path_named
+from ..paths import LIFE, Cost, Loaded, Path, Role, Runner, Scene, Subject, path_named
+from ..records.error_text import headline
 from ..records.observation import Call, Expectation, Failure, Observation, Output
 from ..records.spread import MOVES, distance, nudged, with_spread
 from ..records.verdicts import FORMULA
@@ -26,6 +28,7 @@ from ..tasks import Observe, WorkerContext
 from . import build, eager_evidence, formulas, remedied, trivial_models, without_keras
 from .attempt import attempt
 from .case_loader import load
+from .original import Watch
 from .seeded_model import SeededModel
 from .to_numpy import to_specs
 from .trace import functions_run
@@ -89,7 +92,16 @@ def on_path(
         return _infer(seeded, seen)
     with _folder(task, context) as folder:
         subject = make_subject(seeded, runner, pathlib.Path(folder))
-        if task.exports and (failure := _export(seeded, path, subject, context)):
+        if isinstance(readied := _ready(path, subject), Failure):
+            return replace(seen, failure=readied)
+        subject, saves = readied, task.exports and runner.role in (Role.COPY, Role.RELOAD)
+        if path.export and task.exports:
+            context.announce("export")
+        example = _warm_up(seeded, path, subject) if task.exports else None
+        # `check` is asked whether an artifact computes what the model does, and no more.
+        audits = all(source.has_case_files for source in task.sources)
+        watch = Watch(seeded, subject, example) if audits and saves else None
+        if task.exports and (failure := _export(path, subject)):
             return replace(seen, failure=failure)
         if runner.is_bare:
             return _execute_bare(seeded, path, subject, seen)
@@ -97,7 +109,7 @@ def on_path(
             # A user's own artifact was made from another object, whose weights had other names.
             foreign = not task.exports and not path.is_keras
             subject = replace(subject, model=None) if foreign else subject
-            seen = _execute(seeded, path, subject, seen, context, task.shows_graph)
+            seen = _execute(seeded, path, subject, seen, context, task.shows_graph, watch)
             seen = then(seeded, subject, seen) if then and not seen.failure else seen
     return seen
 
@@ -144,17 +156,28 @@ def scene(case: Case, model: Any | None, runner: Runner) -> Scene:
     )
 
 
-def _export(
-    seeded: SeededModel, path: Path, subject: Subject, context: WorkerContext
-) -> Failure | None:
-    if path.export is None:
+def _ready(path: Path, subject: Subject) -> Subject | Failure:
+    if path.ready is None:
+        return subject
+    readied = attempt("load", path.ready, subject)
+    if isinstance(readied, Failure) and LIFE in subject.options:  # Another path reports that.
+        reason = f"{LIFE}={subject.options[LIFE]}, which raises {headline(readied.text)}"
+        return Failure("build", "", reason, kind="blocked")
+    return readied
+
+
+def _warm_up(seeded: SeededModel, path: Path, subject: Subject) -> list[Output] | None:
+    """Exporters want a model that has run. If it cannot, the eager cell says so."""
+    if path.export is None or path.is_keras:
         return None
-    context.announce("export")
-    if not path.is_keras:
-        # Exporters want a model that has run. If it cannot, the eager cell says so.
-        attempt("run", lambda: seeded.run(subject.example))
-        attempt("run", seeded.reset)
-    return attempt("export", remedied.export, path, subject)
+    call = functools.partial(subject.model, training=subject.training)
+    outputs = attempt("run", seeded.run, subject.example, call)
+    attempt("run", seeded.reset)
+    return None if isinstance(outputs, Failure) else outputs
+
+
+def _export(path: Path, subject: Subject) -> Failure | None:
+    return attempt("export", remedied.export, path, subject) if path.export else None
 
 
 def _sizes(case: Case, path: Path, subject: Subject) -> list[dict[str, int]]:
@@ -174,6 +197,7 @@ def _execute(
     seen: Observation,
     context: WorkerContext,
     graph: bool,
+    watch: Watch | None,
 ) -> Observation:
     loaded: Loaded | None = None
     calls = []
@@ -181,12 +205,19 @@ def _execute(
         if loaded is None or seeded.has_state:  # An artifact is reset by loading it again.
             context.announce("load")
             fresh = attempt("load", lambda: path.load(subject))
+            if watch and loaded is None:  # Some paths save and load in one step.
+                seen = replace(seen, spoilt=watch.changes())
             if isinstance(fresh, Failure):
                 return replace(seen, failure=fresh)
             loaded = fresh
             context.announce("run")
         calls.append(_call(seeded, path, loaded, sizes))
     assert loaded is not None
+    if watch:
+        broken = attempt("load", loaded.interface) if loaded.interface else []
+        if isinstance(broken, Failure):
+            return replace(seen, failure=broken)
+        seen = replace(seen, broken_promises=broken)
     return replace(
         seen,
         calls=calls,
@@ -251,7 +282,20 @@ def _call(seeded: SeededModel, path: Path, loaded: Loaded, sizes: dict[str, int]
     extras = attempt("run", loaded.examine, build.feed(inputs)) if loaded.examine else None
     if isinstance(extras, Failure):
         return Call(sizes, failure=extras)
-    return Call(sizes, outputs, changed=sorted(changed), extras=extras)
+    holding = _properties_of_copy(seeded, inputs, outputs) if path.role is Role.COPY else {}
+    return Call(sizes, outputs, properties=holding, changed=sorted(changed), extras=extras)
+
+
+def _properties_of_copy(seeded: SeededModel, inputs: Any, outputs: list[Output]) -> dict[str, bool]:
+    """Where many answers are right. Properties are written for the model's own shapes."""
+    if not seeded.case.ask(seeded.case.grid.behaviour.random):
+        return {}
+    own = attempt("run", seeded.run, inputs)
+    if isinstance(own, Failure) or [o.values.shape for o in own] != [
+        o.values.shape for o in outputs
+    ]:
+        return {}
+    return eager_evidence.properties(seeded, inputs, outputs)
 
 
 def _strays(gradients: Output, slopes: Output) -> bool:

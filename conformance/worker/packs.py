@@ -38,7 +38,9 @@ def observe_pack(task: ObservePack, context: WorkerContext) -> list[Observation]
         return []
     whole = Observation("pack", str(task.runner), shortcut="pack")
     whole = on_path(pack, Observe("pack", task.runner, task.sources, task.seed), context, whole)
-    if whole.failure or not all(_is_clean(call, len(pack.model.outputs)) for call in whole.calls):
+    if whole.failure or whole.spoilt or whole.broken_promises:
+        return []
+    if not all(_is_clean(call, len(pack.model.outputs)) for call in whole.calls):
         return []
     seconds = round((time.process_time() - started) / len(members), 3)
     return list(_split(replace(whole, seconds=seconds), members))

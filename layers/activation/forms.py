@@ -72,6 +72,7 @@ CASES = Table(
             illegal=lambda form, copy: (form, copy) == ("layer_object", "as_made"),
             formula=_activated,
             about=about,
+            differentiable=False,
         ),
         routine(
             alone,
@@ -93,6 +94,7 @@ CASES = Table(
             illegal=lambda kind, argument: kind == "SimpleRNN" and argument != "activation",
             formula=_looped,
             about=lambda kind: [kind],
+            differentiable=False,
         ),
     ]
 )

@@ -17,7 +17,8 @@ def _kept(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def masked(x: Any, mask: Any, axis: Any, dtype: str, mask_shape: Any) -> Any:
-    return keras.layers.Softmax(axis)(x, mask=mask.astype(dtype))
+    cast = mask.astype(dtype) if isinstance(mask, np.ndarray) else keras.ops.cast(mask, dtype)
+    return keras.layers.Softmax(axis)(x, mask=cast)
 
 
 def _masked(x: Any, mask: Any, axis: Any) -> Any:

@@ -58,6 +58,7 @@ CASES = Table(
             together=[("layer", "axes", "return_attention_scores")],
             formula=_masked,
             about=lambda layer: [layer],
+            differentiable=False,
         )
     ]
 )

@@ -209,6 +209,7 @@ CASES = Table(
             random=True,
             properties=[boxes_follow, masks_follow, labels_stay],
             about=lambda mover: [MOVERS[mover][0]],
+            differentiable=False,
         ),
         routine(
             mixed,
@@ -229,6 +230,7 @@ CASES = Table(
                 each_box_keeps_its_class,
             ],
             about=lambda layer: [layer],
+            differentiable=False,
         ),
         routine(
             chained,
@@ -237,6 +239,7 @@ CASES = Table(
             random=True,
             properties=[all_move_together],
             about=["RandAugment"],
+            differentiable=False,
         ),
     ]
 )

@@ -117,6 +117,7 @@ CASES = Table(
             random=True,
             properties=[acts_that_often],
             about=lambda layer: [layer],
+            differentiable=False,
         ),
         routine(
             changed_among_distinct,
@@ -126,6 +127,7 @@ CASES = Table(
             random=True,
             properties=[acts_on_its_share],
             about=lambda layer: [layer.partition(".")[0]],
+            differentiable=False,
         ),
         routine(
             amounts,
@@ -143,6 +145,7 @@ CASES = Table(
             random=True,
             properties=[fills_the_range_evenly],
             about=lambda argument: [argument.split(".")[0]],
+            differentiable=False,
         ),
     ]
 )

@@ -146,6 +146,7 @@ CASES = Table(
             random=True,
             properties=[gives_the_same_images, keeps_the_annotations],
             about=lambda layer: [layer],
+            differentiable=False,
         ),
         routine(
             packed,
@@ -159,6 +160,7 @@ CASES = Table(
             illegal=lambda layer, packing: packing == "lists" and layer != "RandomCrop",
             formula=_padded,
             about=lambda layer: [layer],
+            differentiable=False,
         ),
     ]
 )

@@ -51,6 +51,7 @@ CASES = Table(
             vary={"listed": [True, False], "dtype": ["int32", "int64", "uint8", "float32"]},
             formula=lambda tokens, table: np.take(table, tokens, 0),
             about=["Embedding"],
+            differentiable=False,
         ),
     ]
 )

@@ -82,6 +82,7 @@ CASES = Table(
             },
             formula=_accepted,
             vacuous=True,
+            differentiable=False,
         )
     ]
 )

@@ -61,6 +61,7 @@ CASES = Table(
             together=[("output_shape", "mask", "copied")],
             formula=_applied,
             about=["Lambda"],
+            differentiable=False,
         )
     ]
 )

@@ -33,6 +33,7 @@ CASES = Table(
             formula=lambda layer: [np.zeros((BATCH, *CATALOGUE[layer].gives[0])), True],
             vacuous=True,
             about=about,
+            differentiable=False,
         )
     ]
 )

@@ -72,6 +72,7 @@ CASES = Table(
             illegal=lambda layer, second: (layer in _MERGES) == (second == "none"),
             formula=_from_sparse,
             about=lambda layer: [layer, "Dense"],
+            differentiable=False,
         ),
         routine(
             from_ragged,
@@ -80,6 +81,7 @@ CASES = Table(
             vary=COPIES,
             formula=lambda tokens, table: [table[tokens[tokens != 0]], (tokens != 0).sum(1), True],
             about=["Embedding"],
+            differentiable=False,
         ),
     ]
 )

@@ -49,6 +49,7 @@ CASES = Table(
             illegal=lambda layer, copy: copy == "as_made" and layer not in WEIGHTED,
             formula=lambda factors: factors[0],
             about=about,
+            differentiable=False,
         ),
         routine(
             by_layer,

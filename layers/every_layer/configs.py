@@ -60,6 +60,7 @@ CASES = Table(
             formula=lambda: dict.fromkeys(["name", "policy", "output", "weights"], True),
             vacuous=True,
             about=about,
+            differentiable=False,
         ),
         routine(
             reported,
@@ -69,6 +70,7 @@ CASES = Table(
             formula=lambda: True,
             vacuous=True,
             about=about,
+            differentiable=False,
         ),
         routine(
             projections,
@@ -78,6 +80,7 @@ CASES = Table(
             formula=lambda: np.array([(4, 2, 3), (8, 2, 3), (6, 2, 7), (2, 7, 4)]),
             vacuous=True,
             about=["MultiHeadAttention"],
+            differentiable=False,
         ),
     ]
 )

@@ -167,6 +167,7 @@ CASES = Table(
             illegal=lambda outer, inner, autocast: not autocast and outer == "float32" != inner,
             formula=_cast,
             vacuous=True,
+            differentiable=False,
         ),
         routine(
             mapped,
@@ -175,6 +176,7 @@ CASES = Table(
             vary={"policy": _POLICIES[::-1], "set_later": [False, True]},
             formula=lambda policy: np.array([int(policy[-2:]), 32], "int32"),
             vacuous=True,
+            differentiable=False,
         ),
         routine(
             rebuilt,
@@ -182,6 +184,7 @@ CASES = Table(
             {"x": [_ROWS] * 2, "kernel": Tensor(4, 2)},
             vary={"apart": [False, True]},
             formula=lambda x, kernel: (x[0] - x[1]) @ kernel,
+            differentiable=False,
         ),
         routine(
             rebuilt_on_codes,
@@ -192,6 +195,7 @@ CASES = Table(
             },
             vary={"dtype": ["int32", "uint8"]},
             formula=lambda codes, kernel: (codes % 4).astype(kernel.dtype) @ kernel,
+            differentiable=False,
         ),
     ]
 )

@@ -124,9 +124,15 @@ CASES = Table(
                 "trainable": [True, False],
             },
             formula=_added,
+            differentiable=False,
         ),
         routine(
-            kept, "custom_state", {"x": [Tensor(3, 4)] * 2}, vary={"depth": [1, 3]}, formula=_kept
+            kept,
+            "custom_state",
+            {"x": [Tensor(3, 4)] * 2},
+            vary={"depth": [1, 3]},
+            formula=_kept,
+            differentiable=False,
         ),
         routine(
             deleted,
@@ -134,6 +140,7 @@ CASES = Table(
             {"x": Tensor(2, 4)},
             vary={"trainable": [True, False]},
             formula=lambda x: [x[1], True],
+            differentiable=False,
         ),
         routine(
             rematerialized,
@@ -144,6 +151,7 @@ CASES = Table(
                 "trains": [False, True],
             },
             formula=_rematerialized,
+            differentiable=False,
         ),
     ]
 )

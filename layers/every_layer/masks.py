@@ -83,6 +83,7 @@ CASES = Table(
             formula=_handed_on,
             vacuous=lambda layer: layer in _ENDING,
             about=about,
+            differentiable=False,
         )
     ]
 )

@@ -45,6 +45,7 @@ CASES = Table(
             formula=_stated,
             vacuous=True,
             about=about,
+            differentiable=False,
         )
     ]
 )

@@ -103,6 +103,7 @@ CASES = Table(
             vary={"kind": _given.KINDS, "reset": ["reset_state", "reset_states"], **COPIES},
             formula=_carried,
             about=lambda kind: [kind],
+            differentiable=False,
         ),
         routine(
             averaged,
@@ -117,6 +118,7 @@ CASES = Table(
             together=[("renorm", "scaled", "way")],
             formula=_averaged,
             about=["BatchNormalization"],
+            differentiable=False,
         ),
         routine(
             iterated,
@@ -125,6 +127,7 @@ CASES = Table(
             vary={"power_iterations": [1, 2], **_WAYS},
             formula=_iterated,
             about=["SpectralNormalization"],
+            differentiable=False,
         ),
     ]
 )

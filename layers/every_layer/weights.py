@@ -127,6 +127,7 @@ def _by_role(function: Any, name: str, formula: Any, skipped: Any, **inputs: Any
         vary={"layer": recipes(n for n in WEIGHTED if _numbers(n, skipped)), **COPIES},
         formula=formula,
         about=about,
+        differentiable=False,
     )
 
 
@@ -147,6 +148,7 @@ CASES = Table(
             formula=_by_default,
             vacuous=True,
             about=about,
+            differentiable=False,
         ),
         routine(
             trained,
@@ -163,6 +165,7 @@ CASES = Table(
             formula=_trained,
             vacuous=True,
             about=about,
+            differentiable=False,
         ),
     ]
 )

@@ -173,6 +173,7 @@ CASES = Table(
             _ONE,
             vary={"source": FORMATS, "target": FORMATS},
             formula=lambda x, target: [written(x, target), written(x[0], target)],
+            differentiable=False,
         ),
         routine(
             clip,
@@ -180,6 +181,7 @@ CASES = Table(
             _ONE,
             vary={"form": ["xyxy", "rel_xyxy"], "labelled": [True, False], **_THROUGH},
             formula=_clipped,
+            differentiable=False,
         ),
         routine(
             crop,
@@ -187,9 +189,15 @@ CASES = Table(
             _ONE,
             vary=_THROUGH,
             formula=lambda x: clipped(written(x) - [9, 5, 9, 5], WINDOW),
+            differentiable=False,
         ),
         routine(
-            pad, "pad_boxes", _ONE, vary=_THROUGH, formula=lambda x: written(x) + np.tile([9, 5], 2)
+            pad,
+            "pad_boxes",
+            _ONE,
+            vary=_THROUGH,
+            formula=lambda x: written(x) + np.tile([9, 5], 2),
+            differentiable=False,
         ),
         routine(
             affine,
@@ -198,6 +206,7 @@ CASES = Table(
             vary={"moves": _MOVES, "centre": [None, (0.2, 0.7)], **_THROUGH},
             illegal=lambda moves, through: through == "in_tf_data" and moves != _MOVES[-1],
             formula=_affine,
+            differentiable=False,
         ),
         routine(
             deltas,
@@ -212,6 +221,7 @@ CASES = Table(
                 _deltas(x, other, **args),
                 *[written(x, forms[1])] * 2,
             ],
+            differentiable=False,
         ),
         routine(
             iou,
@@ -223,6 +233,7 @@ CASES = Table(
                 "mask_val": [None, -3],
             },
             formula=_iou,
+            differentiable=False,
         ),
         routine(
             ciou,
@@ -230,6 +241,7 @@ CASES = Table(
             _TWO,
             vary={"form": ["xyxy", "center_yxhw", "rel_xywh"]},
             formula=_ciou,
+            differentiable=False,
         ),
     ]
 )

@@ -83,6 +83,7 @@ CASES = Table(
             vary={"merge": list(_MERGES)[:-1], "masked": [0, 1]},
             formula=_half_masked,
             about=lambda merge: [merge.title()],
+            differentiable=False,
         ),
     ]
 )

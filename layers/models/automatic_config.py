@@ -32,6 +32,7 @@ CASES = Table(
             {"x": Tensor(3, 4)},
             vary={"base": ["Layer", "Model", "Operation"], "passed": ["by_name", "by_position"]},
             formula=lambda x: 3 * x,
+            differentiable=False,
         )
     ]
 )

@@ -72,6 +72,12 @@ def subclassed_model(x: KerasTensor, body: str) -> Any:
     return Subclassed(body)
 
 
+@case(x=Tensor("batch", 4), illegal=lambda variant: bool(variant))
+def subclassed_rows(x: KerasTensor) -> Any:
+    """Only the batch varies, so `model.export` can work out the signature by itself."""
+    return Subclassed("dense")
+
+
 class Gate(layers.Layer):
     def build(self, shape: Any) -> None:
         self.kernel = self.add_weight(shape=(shape[-1], shape[-1]), name="kernel")

@@ -127,6 +127,7 @@ CASES = Table(
             },
             together=[("form", "way", "held")],
             formula=lambda x, kernels: [_chained(x, kernels), np.array([PARTS, kernels.size])],
+            differentiable=False,
         )
     ]
 )

@@ -53,6 +53,7 @@ CASES = Table(
             together=[("copy", "given")],
             formula=lambda x, by, given: x - 2 * by if given else x * 3,
             about=["InputLayer"],
+            differentiable=False,
         )
     ]
 )

@@ -193,6 +193,7 @@ CASES = Table(
             },
             illegal=_undocumented,
             **_SHARED,
+            differentiable=False,
         ),
         routine(
             lives,
@@ -208,6 +209,7 @@ CASES = Table(
             together=[["layer", "mode", "life"]],
             illegal=_no_such_mode,
             **_SHARED,
+            differentiable=False,
         ),
         routine(
             quantiles,
@@ -218,6 +220,7 @@ CASES = Table(
             shape=lambda num_bins: (num_bins - 1,),
             properties=[within_epsilon],
             about=["Discretization"],
+            differentiable=False,
         ),
     ]
 )

@@ -209,6 +209,7 @@ CASES = Table(
             illegal=_not_dense,
             formula=_formula,
             **_ABOUT,
+            differentiable=False,
         ),
         routine(
             scalars,
@@ -221,6 +222,7 @@ CASES = Table(
             illegal=_no_such_mode,
             formula=_scalars,
             **_ABOUT,
+            differentiable=False,
         ),
         routine(
             uneven,
@@ -235,6 +237,7 @@ CASES = Table(
             illegal=_no_such_mode,
             formula=_uneven,
             **_ABOUT,
+            differentiable=False,
         ),
         routine(
             encoded,
@@ -251,6 +254,7 @@ CASES = Table(
             ),
             formula=lambda x, layer, mode: [_formula(x, layer, mode), np.ones(2, "int32")],
             **_ABOUT,
+            differentiable=False,
         ),
         routine(
             text,
@@ -264,6 +268,7 @@ CASES = Table(
             },
             formula=_text,
             about=["TextVectorization"],
+            differentiable=False,
         ),
     ]
 )

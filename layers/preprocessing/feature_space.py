@@ -174,6 +174,7 @@ CASES = Table(
             # An index may be 0 in all three samples.
             vacuous=lambda features: features == "indices",
             about=["utils.FeatureSpace"],
+            differentiable=False,
         )
     ]
 )

@@ -116,6 +116,7 @@ CASES = Table(
             illegal=_illegal,
             formula=_formula,
             about=lambda layer: [layer],
+            differentiable=False,
         ),
         routine(
             inverse,
@@ -124,6 +125,7 @@ CASES = Table(
             vary={"given": _GIVEN, "mask_token": [None, 99]},
             formula=_inverse,
             about=["IntegerLookup"],
+            differentiable=False,
         ),
     ]
 )

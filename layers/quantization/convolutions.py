@@ -58,6 +58,7 @@ CASES = Table(
             },
             formula=_formula,
             about=lambda rank: [f"Conv{rank}D"],
+            differentiable=False,
         )
     ]
 )

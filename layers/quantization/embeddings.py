@@ -112,6 +112,7 @@ CASES = Table(
                 {"features": n} for n in (131 if scheme == "int4" else 7, 8)
             ],
             about=_class_name,
+            differentiable=False,
         ),
         routine(
             reloaded,
@@ -130,6 +131,7 @@ CASES = Table(
             formula=_formula,
             only_sizes=lambda: [{"features": 7}],
             about=_class_name,
+            differentiable=False,
         ),
     ]
 )

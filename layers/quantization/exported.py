@@ -1,4 +1,4 @@
-"""Small quantized models. Unlike a routine, these go through every exporter."""
+"""Small models that are quantized or have LoRA. Unlike routines, they go through every exporter."""
 
 from typing import Any
 
@@ -24,7 +24,14 @@ _INPUTS: dict[str, Any] = {
 }
 
 
-def side_by_side(x: KerasTensor, tokens: KerasTensor, **how: Any) -> list[KerasTensor]:
+_FACTORS = (np.linspace(-1, 1, 10).reshape(5, 2), np.array([[0.5, -1, 2], [1.5, 0.25, -0.5]]))
+
+
+def side_by_side(
+    x: KerasTensor, tokens: KerasTensor, lora: str | None = None, **how: Any
+) -> list[KerasTensor]:
+    """`lora` says whether it is enabled `before` or `after` the layers are quantized."""
+    factors = [keras.initializers.Constant(each.tolist()) for each in _FACTORS if lora]
     dense = layers.Dense(3, use_bias=False)
     calls = [
         (dense, x),
@@ -34,8 +41,12 @@ def side_by_side(x: KerasTensor, tokens: KerasTensor, **how: Any) -> list[KerasT
     for layer, given in calls:
         layer.build(given.shape)
         layer.set_weights([np.array(KERNEL, "float32")])
-        if layer is dense or how.get("mode") != "ternary":
+        if lora == "before":
+            layer.enable_lora(2, 3, *factors)
+        if how and (layer is dense or how.get("mode") != "ternary"):
             layer.quantize(**how)
+        if lora == "after":
+            layer.enable_lora(2, 3, *factors)
     return [layer(given) for layer, given in calls]
 
 
@@ -70,3 +81,24 @@ def packed_model(x: KerasTensor, tokens: KerasTensor, scheme: str) -> list[Keras
     if scheme == "ternary":
         return side_by_side(x, tokens, mode="ternary")
     return side_by_side(x, tokens, config=keras.quantizers.Int4QuantizationConfig(block_size=4))
+
+
+def _with_lora(x: np.ndarray, tokens: np.ndarray, scheme: str) -> list[np.ndarray]:
+    change = 3 / 2 * _FACTORS[0] @ _FACTORS[1]
+    *products, vectors = _formula(x, tokens, scheme)
+    return [*(each + x @ change for each in products), vectors + change[tokens]]
+
+
+@case(
+    **_INPUTS,
+    vary={"scheme": ["unquantized", "int8"], "lora": ["after", "before"]},
+    illegal=lambda scheme, lora, variant: (
+        bool(set(variant) - {"batch_only"}) or (scheme, lora) == ("unquantized", "before")
+    ),
+    together=[("scheme", "lora")],
+    formula=_with_lora,
+    own_weights=True,
+    differentiable=False,
+)
+def lora_model(x: KerasTensor, tokens: KerasTensor, scheme: str, lora: str) -> list[KerasTensor]:
+    return side_by_side(x, tokens, lora, **({"mode": scheme} if scheme == "int8" else {}))

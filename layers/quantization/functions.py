@@ -78,6 +78,13 @@ def _faked(
     return step * np.clip(np.round(x / step), -zero, steps - zero)
 
 
+def passed_through(x: Any, span: tuple[float, float], form: str) -> Any:
+    """Has the values of a clip and the gradient of the quantizer, which should be the clip's."""
+    low, high = ([end] if form == "list" else end for end in span)
+    rounded = keras.quantizers.fake_quant_with_min_max_vars(x, low, high)
+    return rounded + keras.ops.stop_gradient(keras.ops.clip(x, *span) - rounded)
+
+
 CASES = Table(
     [
         routine(
@@ -88,6 +95,7 @@ CASES = Table(
             illegal=lambda kind, dtype: kind == "ternary" and dtype == "uint8",
             formula=_packed,
             about=lambda kind: [f"quantizers.pack_{kind}", f"quantizers.unpack_{kind}"],
+            differentiable=False,
         ),
         routine(
             by_largest,
@@ -97,6 +105,7 @@ CASES = Table(
             | {"to_numpy": [False, True]},
             formula=_by_largest,
             about=["quantizers.abs_max_quantize"],
+            differentiable=False,
         ),
         routine(
             grouped,
@@ -105,6 +114,7 @@ CASES = Table(
             vary={"block_size": [2, 3, 128], "to_numpy": [False, True]},
             formula=lambda x, block_size: in_blocks(x, (0,), block_size),
             about=["quantizers.abs_max_quantize_grouped_with_zero_point"],
+            differentiable=False,
         ),
         routine(
             faked,
@@ -113,6 +123,16 @@ CASES = Table(
             vary={"span": [(-1.137, 0.871), (0.213, 1.471), (-1.613, -0.319)]}
             | {"axis": [None, -1, 0], "num_bits": [8, 3], "narrow_range": [False, True]},
             formula=_faked,
+            about=["quantizers.fake_quant_with_min_max_vars"],
+            differentiable=False,
+        ),
+        routine(
+            passed_through,
+            "fake_quant_gradient",
+            {"x": Tensor(4, 5)},
+            # Zero is one of the 256 levels of each range, so Keras does not move it.
+            vary={"span": [(-0.5, 0.775), (0.0, 1.275)], "form": ["list", "number"]},
+            formula=lambda x, span: np.clip(x, *span),
             about=["quantizers.fake_quant_with_min_max_vars"],
         ),
     ]

@@ -75,6 +75,7 @@ CASES = Table(
             },
             formula=_formula,
             about=["Dense", "EinsumDense", "Embedding"],
+            differentiable=False,
         )
     ]
 )

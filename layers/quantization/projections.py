@@ -77,6 +77,7 @@ def _called(name: str, forms: list[str], *ways: Any) -> Grid:
         formula=_adapted,
         only_sizes=_sizes,
         about=class_name,
+        differentiable=False,
     )
 
 
@@ -91,6 +92,7 @@ def _reloaded(name: str, forms: list[str], *ways: Any) -> Grid:
         formula=_plain,
         only_sizes=lambda: [ODD],
         about=class_name,
+        differentiable=False,
     )
 
 

@@ -56,6 +56,7 @@ CASES = Table(
             formula=_formula,
             only_sizes=lambda: [{"units": 5}, {"units": 6}],
             about=["TernaryDense"],
+            differentiable=False,
         )
     ]
 )

@@ -125,6 +125,7 @@ CASES = Table(
             formula=_projection,
             only_sizes=lambda: [ODD],
             about=class_name,
+            differentiable=False,
         ),
         routine(
             embedding_step,
@@ -139,6 +140,7 @@ CASES = Table(
             vary=_SCHEMES,
             formula=_embedding,
             about=["Embedding"],
+            differentiable=False,
         ),
         routine(
             float8_steps,
@@ -148,6 +150,7 @@ CASES = Table(
             formula=_float8,
             only_sizes=lambda: [ODD],
             about=class_name,
+            differentiable=False,
         ),
     ]
 )

@@ -39,6 +39,7 @@ CASES = Table(
             formula=_masks,
             vacuous=True,
             about=lambda kind: [kind],
+            differentiable=False,
         )
     ]
 )

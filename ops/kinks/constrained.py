@@ -102,7 +102,6 @@ def _row(function: Any, inputs: dict[str, Tensor], formula: Any, **vary: Any) ->
         vary=vary,
         formula=formula,
         about=[public],
-        differentiable=True,
     )
 
 

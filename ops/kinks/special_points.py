@@ -69,7 +69,6 @@ def _rows(names: str, inputs: dict[str, Tensor], twin: Any = None, **vary: Any) 
             vary={"op": public(f"ops.{name}"), **vary},
             formula=formula,
             about=[f"ops.{name}"],
-            differentiable=True,
             exact=name in _EXACT,
         )
 

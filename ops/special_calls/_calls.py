@@ -129,7 +129,9 @@ def calls(name: str, *rows: Iterable[Call]) -> Grid:
     )
 
 
-def eager_calls(name: str, *rows: Iterable[Call]) -> Grid:
+def eager_calls(
+    name: str, *rows: Iterable[Call], has_slope: Callable[[Call], bool] | None = None
+) -> Grid:
     """A routine, for calls that no model can hold. Its one argument is `<op>_<form>`."""
     table = _by_label(rows)
 
@@ -144,5 +146,6 @@ def eager_calls(name: str, *rows: Iterable[Call]) -> Grid:
         formula=_Twins(lambda call: table[call]),
         vacuous=lambda call: table[call].vacuous,
         precision=lambda call: "bfloat16" if call.endswith("bfloat16") else "float32",
+        differentiable=lambda call: has_slope is not None and has_slope(table[call]),
         about=lambda call: [] if table[call].subject else [f"ops.{table[call].op}"],
     )

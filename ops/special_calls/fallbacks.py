@@ -26,6 +26,7 @@ GAPS = Tensor(
 )
 ALL_GAPS = given([[np.nan, 1.5, -1.0], [np.nan, np.nan, 2.0]], "float32")
 NAN_REDUCING = "nansum nanmean nanvar nanstd nanmedian nanmax nanmin nanprod"
+STEPPED = ("angle", "histogram", "nanargmax", "nanargmin")
 METHODS = ("linear", "lower", "higher", "midpoint", "nearest")
 
 
@@ -125,6 +126,7 @@ CASES = Table(
         eager_calls(
             "fallbacks",
             (replace(each, subject=_falling_back(each.op)) for row in _rows() for each in row),
+            has_slope=lambda call: not (call.vacuous or call.op in STEPPED),
         )
     ]
 )

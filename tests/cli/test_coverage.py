@@ -3,6 +3,8 @@ import re
 import pytest
 from command_line import case_folder, cli
 
+from conformance.paths import all_paths
+
 pytestmark = pytest.mark.slow
 
 
@@ -15,6 +17,16 @@ def test_every_layer_argument_and_op_has_a_case_or_a_written_reason():
     assert float(re.search(r"op args .*\(([\d.]+)%\)", done.stdout)[1]) >= 98
     # No case sets the first, and only a later case of its grid sets the second.
     assert "ops.moments.synchronized" in done.stdout and "ops.sum.keepdims" not in done.stdout
+    rows = re.findall(r"^  (\w+/\w+) +((?:\d+% *){6})$", done.stdout, re.MULTILINE)
+    shares = {runner: row.split() for runner, row in rows}
+    broken = {"jax/openvino", "torch/jit_script"}
+    for runner in shares.keys() - broken:
+        path = all_paths()[runner.partition("/")[2]]
+        layers, values, ops, *full = (share == "100%" for share in shares[runner])
+        assert layers and all(full), runner
+        assert values or not path.shipped, runner
+        assert ops or path.name not in ("onnx", "pt2", "stablehlo"), runner
+    assert shares["tensorflow/saved_model"] == ["100%"] * 6
 
 
 def test_an_argument_that_no_case_changes_is_a_gap(tmp_path):

@@ -27,6 +27,8 @@ def test_each_part_of_the_rule_lowers_a_rank():
         replace(top, id="an-argument", example="core/dense[units=1]"),
         replace(top, id="a-rare-layer", example="ops/kaiser"),
         replace(top, id="a-limit", status="limit"),
+        replace(top, id="a-last-digit", slight=True),
+        replace(top, id="an-empty-batch", example="core/dense@empty"),
     ]
     assert ranked([*lower, top])[0] is top
     assert ranked([*lower, top])[-1].status == "limit"

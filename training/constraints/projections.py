@@ -94,6 +94,7 @@ def _row(name: str, cls: str, **vary: Any) -> Grid:
         formula=formula,
         precision=lambda dtype: dtype,
         about=[f"constraints.{cls}"],
+        differentiable=lambda through, zeroed: through == "called" and not zeroed,
     )
 
 
@@ -117,6 +118,7 @@ CASES = Table(
             vary={"cls": ["MaxNorm", "MinMaxNorm", "NonNeg", "UnitNorm"]},
             formula=lambda w, cls: _projected(cls, w, {}),
             about=lambda cls: [f"constraints.{cls}"],
+            differentiable=False,
         ),
     ]
 )

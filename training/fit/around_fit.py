@@ -86,6 +86,7 @@ CASES = Table(
             REGRESSION,
             vary={"copy": functions(saved, saved_twice, cloned), "factor": [0.4]},
             formula=_copied,
+            differentiable=False,
         ),
         routine(
             called_back,
@@ -93,7 +94,14 @@ CASES = Table(
             REGRESSION,
             vary={"initial_epoch": [0, 1]},
             formula=_called_back,
+            differentiable=False,
         ),
-        routine(with_idle_weight, "fit_idle_weight", REGRESSION, formula=_with_idle_weight),
+        routine(
+            with_idle_weight,
+            "fit_idle_weight",
+            REGRESSION,
+            formula=_with_idle_weight,
+            differentiable=False,
+        ),
     ]
 )

@@ -91,6 +91,7 @@ CASES = Table(
                 "train": functions(from_arrays, from_tf_data, from_py_dataset, batch_by_batch),
             },
             formula=_classify,
+            differentiable=False,
         )
     ]
 )

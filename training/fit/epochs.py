@@ -114,6 +114,7 @@ CASES = Table(
             # A generator is used up after one epoch.
             illegal=lambda source, calls: source == "generator" and calls == 1,
             formula=_two_epochs,
+            differentiable=False,
         ),
         routine(
             two_epochs,
@@ -121,6 +122,7 @@ CASES = Table(
             REGRESSION,
             vary={"source": functions(*OTHER_ARRAYS), "weighted": [True], "calls": [1]},
             formula=_two_epochs,
+            differentiable=False,
         ),
         routine(
             in_steps,
@@ -134,9 +136,15 @@ CASES = Table(
             },
             illegal=lambda source, steps_per_epoch: "endless" in source and not steps_per_epoch,
             formula=_in_steps,
+            differentiable=False,
         ),
         routine(
-            shuffled, "fit_shuffle", REGRESSION, vary={"shuffle": [True, False]}, formula=_shuffled
+            shuffled,
+            "fit_shuffle",
+            REGRESSION,
+            vary={"shuffle": [True, False]},
+            formula=_shuffled,
+            differentiable=False,
         ),
     ]
 )

@@ -63,6 +63,7 @@ CASES = Table(
             # Keras warns of unexpected behaviour if `trainable` changes after `compile`.
             vary={"frozen": [*_FROZEN], "call": functions(fit, train_on_batch)},
             formula=_partly_frozen,
+            differentiable=False,
         )
     ]
 )

@@ -65,6 +65,7 @@ CASES = Table(
             REGRESSION,
             vary={"source": functions(*FINITE), "steps_per_execution": [1, 4], "steps": [None, 4]},
             formula=_infer,
+            differentiable=False,
         ),
         routine(
             infer,
@@ -72,6 +73,7 @@ CASES = Table(
             REGRESSION,
             vary={"source": functions(*OTHER_ARRAYS), "steps_per_execution": [1], "steps": [None]},
             formula=_infer,
+            differentiable=False,
         ),
         routine(
             listed,
@@ -79,6 +81,7 @@ CASES = Table(
             REGRESSION,
             vary={"outputs": [1, 2], "weighted": ["root_mean_squared_error", "mae"]},
             formula=_listed,
+            differentiable=False,
         ),
     ]
 )

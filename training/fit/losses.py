@@ -86,6 +86,7 @@ CASES = Table(
             REGRESSION,
             vary={"model": functions(regularized, with_add_loss), "call": functions(fit, evaluate)},
             formula=_penalized,
+            differentiable=False,
         ),
         routine(
             on_sequences,
@@ -98,6 +99,7 @@ CASES = Table(
             },
             vary={"masked": [False, True], "call": functions(fit, evaluate)},
             formula=_on_sequences,
+            differentiable=False,
         ),
     ]
 )

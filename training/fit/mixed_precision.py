@@ -52,6 +52,7 @@ CASES = Table(
             vary={"policy": ["mixed_float16", "mixed_bfloat16"], "scaled": [True, False]},
             formula=_mixed,
             precision=lambda policy: policy.removeprefix("mixed_"),
+            differentiable=False,
         )
     ]
 )

@@ -59,6 +59,7 @@ CASES = Table(
                 "return_dict": [False, True],
             },
             formula=_in_a_row,
+            differentiable=False,
         )
     ]
 )

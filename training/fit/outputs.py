@@ -109,6 +109,7 @@ CASES = Table(
             },
             illegal=_illegal,
             formula=_two_heads,
+            differentiable=False,
         )
     ]
 )

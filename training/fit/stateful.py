@@ -88,6 +88,7 @@ CASES = Table(
             },
             vary={"layer": [*_GATES], "call": functions(fit, evaluate)},
             formula=_carried,
+            differentiable=False,
         )
     ]
 )

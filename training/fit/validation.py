@@ -73,6 +73,7 @@ CASES = Table(
                 held_out == "by_dataset" and validation_batch_size is not None
             ),
             formula=_validated,
+            differentiable=False,
         )
     ]
 )

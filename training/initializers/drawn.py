@@ -82,6 +82,7 @@ def _row(name: str, cls: str, illegal: Any = None, function: Any = initialize, *
         random=True,
         properties=[*OF_A_SUMMARY, law],
         about=[f"initializers.{cls}"],
+        differentiable=False,
     )
 
 

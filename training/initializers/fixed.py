@@ -27,6 +27,7 @@ def _row(name: str, cls: str, formula: Any, illegal: Any = None, **vary: Any) ->
         formula=lambda **args: {"values": formula(args), "has_the_dtype": np.True_},
         vacuous=True,
         about=[f"initializers.{cls}"],
+        differentiable=False,
     )
 
 
@@ -133,7 +134,15 @@ CASES = Table(
             {"x": Tensor(3, 4)},
             vary={"passed": ["array", "tensor", "function"], "dtype": [None, "float64"]},
             formula=lambda x: x,
+            differentiable=False,
         ),
-        routine(by_name, "by_name", {"like": Tensor(1)}, formula=lambda: np.True_, vacuous=True),
+        routine(
+            by_name,
+            "by_name",
+            {"like": Tensor(1)},
+            formula=lambda: np.True_,
+            vacuous=True,
+            differentiable=False,
+        ),
     ]
 )

@@ -66,6 +66,7 @@ CASES = Table(
                 favours_no_sign,
             ],
             about=["initializers.Orthogonal"],
+            differentiable=False,
         )
     ]
 )

@@ -60,6 +60,7 @@ CASES = Table(
                 other_seeds_differ,
             ],
             about=lambda cls: [f"initializers.{cls}"],
+            differentiable=False,
         )
     ]
 )

@@ -109,7 +109,6 @@ REFERENCES = routine(
         circle(y_true, y_pred, gamma, 0.4, False, (_LABELS, _EMBEDDINGS)), None
     ),
     about=["losses.circle"],
-    differentiable=True,
 )
 
 CASES = Table(list(map(_grid, LOSSES.values())))

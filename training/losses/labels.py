@@ -89,6 +89,7 @@ CASES = Table(
             ),
             precision=lambda dtype: dtype or "float32",
             about=lambda loss: [f"losses.{loss}"],
+            differentiable=False,
         ),
         routine(
             stray_ids,

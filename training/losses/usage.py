@@ -115,6 +115,7 @@ CASES = Table(
             {"form": functions(arrays, lists)},
             formula=_with_defaults,
             illegal=lambda loss, form: form == "lists" and loss in _ARRAYS_ONLY,
+            differentiable=lambda form: form == "arrays",
             about=["losses.get", "losses.serialize", "losses.deserialize"],
         ),
         _grid(
@@ -124,6 +125,6 @@ CASES = Table(
             formula=_unreduced,
             precision=lambda dtype: dtype.removeprefix("mixed_"),
         ),
-        _grid(evaluated, with_changed_arguments(), {}, formula=_over_batches),
+        _grid(evaluated, with_changed_arguments(), {}, formula=_over_batches, differentiable=False),
     ]
 )

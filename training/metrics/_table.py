@@ -120,6 +120,7 @@ def grid(row: Row, suffix: str, run: Hook, vary: Any, rows: int = ROWS, **option
         vary=vary,
         only_sizes=lambda: [{"batch": rows}],
         **usual | options,
+        differentiable=False,
     )
 
 

@@ -94,4 +94,4 @@ def _formula(start: Any, gradients: Any, optimizer: str, rate: Any = None, **arg
 
 def training(name: str, vary: dict[str, Any], function: Any = train, **options: Any) -> Grid:
     usual = {"formula": _formula, "about": lambda optimizer: [f"optimizers.{optimizer}"]}
-    return routine(function, name, INPUTS, vary=vary, **usual | options)
+    return routine(function, name, INPUTS, vary=vary, **usual | options, differentiable=False)

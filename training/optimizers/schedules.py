@@ -37,7 +37,14 @@ def _row(name: str, cls: str, vary: dict[str, Any], **options: Any) -> Grid:
     about = f"optimizers.schedules.{cls}"
     vary = {"make": public(about), **vary, **COPIES, "step": functions(as_tensor, as_number)}
     return routine(
-        rate_at, name, {"steps": _STEPS}, vary=vary, formula=formula, about=[about], **options
+        rate_at,
+        name,
+        {"steps": _STEPS},
+        vary=vary,
+        formula=formula,
+        about=[about],
+        **options,
+        differentiable=False,
     )
 
 

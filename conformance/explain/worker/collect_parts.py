@@ -1,5 +1,6 @@
 """Watches a case build its model, and writes the model, its weights and its inputs as source."""
 
+import functools
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from ...paths import reference_of
 from ...records import law_names
 from ...records.verdicts import FORMULA
 from ...tasks import WorkerContext
-from ...worker import build, laws
+from ...worker import build, laws, original
 from ...worker.build_recorder import Recording, record
 from ...worker.case_loader import find_case
 from ...worker.observe import scene
@@ -85,7 +86,15 @@ def _collect(task: CollectReproParts, case: Case, changed: dict[str, Any]) -> Re
         masked=tuple(map(case.masks, case.tensors)),
         channel_axes=tuple(map(case.channel_axis, range(RANKS))),
         is_routine=is_routine,
+        watching=_watching(),
     )
+
+
+@functools.cache
+def _watching() -> tuple[str, ...]:
+    writer = SourceWriter()
+    writer.spell([original.state_of, original.changes])
+    return tuple(writer.definitions.values())
 
 
 def _routine_program(case: Case, changed: dict[str, Any], writer: SourceWriter) -> Program:
