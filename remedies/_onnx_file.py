@@ -5,16 +5,15 @@ import pathlib
 from collections.abc import Iterator
 from typing import Any
 
+from ._frameworks import onnx
+
 
 @contextlib.contextmanager
 def editing(file: pathlib.Path) -> Iterator[Any]:
-    """Yields the model. The file then holds its weights itself, so that it can be renamed."""
-    import onnx
-
-    model = onnx.load(file)
+    """Yields the model. Weights that lie in other files stay there."""
+    model = onnx.load(file, load_external_data=False)
     yield model
-    onnx.save(model, file)
-    file.with_name(f"{file.name}.data").unlink(missing_ok=True)
+    file.write_bytes(model.SerializeToString())
 
 
 def graphs(graph: Any) -> Iterator[Any]:
@@ -23,3 +22,16 @@ def graphs(graph: Any) -> Iterator[Any]:
     for node in graph.node:
         for attribute in (each for each in node.attribute if each.HasField("g")):
             yield from graphs(attribute.g)
+
+
+def set_nodes(graph: Any, nodes: list[Any]) -> None:
+    del graph.node[:]
+    graph.node.extend(nodes)
+
+
+def rename(whole: Any, names: dict[str, str]) -> None:
+    for graph in graphs(whole):
+        for each in (*graph.input, *graph.output, *graph.value_info, *graph.initializer):
+            each.name = names.get(each.name, each.name)
+        for listed in (side for node in graph.node for side in (node.input, node.output)):
+            listed[:] = [names.get(name, name) for name in listed]

@@ -2,26 +2,29 @@
 
 from typing import Any
 
+from ._frameworks import keras, ops
+
 
 def is_recurrent(layer: Any) -> bool:
-    """An unrolled layer has no loop, and no file keeps the state of a stateful one."""
-    import keras
-
-    return isinstance(layer, keras.layers.RNN) and not (layer.unroll or layer.stateful)
+    """An unrolled layer has no loop."""
+    return isinstance(layer, keras.layers.RNN) and not layer.unroll
 
 
-def masked_step(layer: Any, x: Any, kept: Any, carried: list[Any], like: Any) -> list[Any]:
+def take_over(layer: Any, inner_loop: Any) -> None:
+    layer.inner_loop = inner_loop
+    layer.use_cudnn = False  # `Bidirectional` would fuse its two layers, and call neither.
+    layer._maybe_config_dropout_masks = lambda *args: None  # Keras draws them in inference too.
+
+
+def step(layer: Any, x: Any, kept: Any, carried: list[Any], like: Any) -> list[Any]:
     """One step of the cell. `carried` holds the last output, and then the flat states.
 
     Where `kept` is false the states stay, and the output stays too or is zero.
     """
-    from keras import ops, tree
-
-    output, states = layer.cell(x, tree.pack_sequence_as(like, carried[1:]), training=False)
-    new = [output, *tree.flatten(states)]
+    new = _call_cell(layer, x, keras.tree.pack_sequence_as(like, carried[1:]))
     if kept is None:
         return new
-    old = [ops.zeros_like(output) if layer.zero_output_for_mask else carried[0], *carried[1:]]
+    old = [ops.zeros_like(new[0]) if layer.zero_output_for_mask else carried[0], *carried[1:]]
     return [
         ops.where(ops.reshape(kept, [-1] + [1] * (len(a.shape) - 1)), a, b)
         for a, b in zip(new, old, strict=True)
@@ -29,7 +32,10 @@ def masked_step(layer: Any, x: Any, kept: Any, carried: list[Any], like: Any) ->
 
 
 def first_carried(layer: Any, x: Any, states: Any) -> list[Any]:
-    from keras import ops, tree
+    return [ops.zeros_like(_call_cell(layer, x, states)[0]), *keras.tree.flatten(states)]
 
-    output, _ = layer.cell(x, states, training=False)
-    return [ops.zeros_like(output), *tree.flatten(states)]
+
+def _call_cell(layer: Any, x: Any, states: Any) -> list[Any]:
+    mode = {"training": False} if layer.cell._call_has_training_arg else {}
+    output, states = layer.cell(x, states, **mode)
+    return [output, *keras.tree.flatten(states)]

@@ -5,7 +5,7 @@ from typing import Any
 
 from conformance import Remedy
 
-from ._onnx_file import editing, graphs
+from ._onnx_file import editing, graphs, set_nodes
 
 
 def _equal_nodes(node: Any) -> list[Any]:
@@ -22,12 +22,12 @@ def _equal_nodes(node: Any) -> list[Any]:
     ]
 
 
-def edit(file: pathlib.Path, subject: Any) -> None:
+def edit(file: pathlib.Path, subject: Any) -> bool:
     with editing(file) as model:
-        for graph in reversed(list(graphs(model.graph))):  # Bodies first, since nodes are copied.
-            nodes = [each for node in graph.node for each in _equal_nodes(node)]
-            del graph.node[:]
-            graph.node.extend(nodes)
+        holders = [g for g in graphs(model.graph) if any(n.op_type == "Erfc" for n in g.node)]
+        for graph in reversed(holders):  # Bodies first, since nodes are copied.
+            set_nodes(graph, [each for node in graph.node for each in _equal_nodes(node)])
+    return bool(holders)
 
 
 REMEDY = Remedy(

@@ -7,7 +7,6 @@ from typing import Any
 from conformance import Remedy
 
 from ._onnx_file import editing, graphs
-from ._recurrence import is_recurrent
 
 
 def _ranks(model: Any) -> dict[str, tuple[int, int]]:
@@ -27,38 +26,33 @@ def _ranks(model: Any) -> dict[str, tuple[int, int]]:
 
 
 def _results(model: Any, loop: Any) -> Iterator[tuple[str, int, int]]:
-    """A carried tensor keeps its rank, and a stack of the steps has one more than each."""
+    """A carried tensor keeps its rank."""
     ranks = _ranks(model)
     for first, last in zip(loop.input[2:], loop.output, strict=False):
         if first in ranks and last not in ranks:
             yield last, *ranks[first]
-    (body,) = (each.g for each in loop.attribute)
-    steps = [node.input[1] for node in body.node if node.op_type == "SequenceInsert"]
-    for node in model.graph.node if len(steps) == 1 and steps[0] in ranks else ():
-        if node.op_type == "ConcatFromSequence" and node.input[0] in loop.output:
-            kind, rank = ranks[steps[0]]
-            yield node.output[0], kind, rank + 1
 
 
-def edit(file: pathlib.Path, subject: Any) -> None:
+def edit(file: pathlib.Path, subject: Any) -> bool:
     from onnx.helper import make_tensor_value_info
 
     with editing(file) as model:
-        declared = model.graph.value_info
+        declared, is_changed = model.graph.value_info, False
         for loop in (node for node in model.graph.node if node.op_type == "Loop"):
             for name, kind, rank in _results(model, loop):
                 port = (
                     next((each for each in declared if each.name == name), None) or declared.add()
                 )
                 port.CopyFrom(make_tensor_value_info(name, kind, [None] * rank))
+                is_changed = True
+    return is_changed
 
 
 REMEDY = Remedy(
     "loop_ranks",
     "the ranks of its loop's results declared",
     cures=["tf2onnx-loop-rank"],
-    runners=["torch/onnx_legacy", "tensorflow/onnx"],
+    runners=["tensorflow/onnx"],
     cases=["recurrent/simple_rnn[return_sequences=True]"],
-    fits=is_recurrent,
     edit=edit,
 )

@@ -1,58 +1,71 @@
-"""Pooling as ONNX's `MaxPool` and `AveragePool`, which work out `same` padding for each size."""
+"""Pooling whose windows follow the size: with `same` padding, or adaptive."""
 
+import functools
 from typing import Any
-
-import numpy as np
 
 from conformance import Remedy
 
-from ._torch_onnx import RUNNERS, as_onnx, channels_first, constant, is_one_of
-
-_CLASSES = [f"{kind}Pooling{rank}D" for kind in ("Max", "Average") for rank in (1, 2, 3)]
-
-
-def fits(layer: Any) -> bool:
-    return is_one_of(layer, *_CLASSES) and layer.padding == "same"
+from ._frameworks import functional, torch
+from ._same_padding import channels_first, has_gaps, output_sizes, padded, per_axis
+from ._trace import ALL, node, number, writes_onnx
 
 
-def _pool(graph: Any, x: Any, layer: Any) -> Any:
-    operator = "MaxPool" if layer.pool_mode == "max" else "AveragePool"
-    window = np.array(layer.pool_size)
-    strides = np.broadcast_to(layer.strides, window.shape)
-    if (strides <= window).all():
-        given = {"strides_i": strides.tolist(), "auto_pad_s": "SAME_UPPER"}
-        return graph.op(operator, x, kernel_shape_i=layer.pool_size, **given)
-    # With gaps between the windows, ONNX Runtime's padding can come out negative. So every window
-    # is pooled, and those that Keras would take are picked.
-    every = graph.op(operator, x, kernel_shape_i=layer.pool_size, pads_i=(window - 1).tolist() * 2)
-    axes, steps = constant(graph, 2 + np.arange(len(window))), constant(graph, strides)
-    sizes = graph.op("Gather", graph.op("Shape", x), axes)
-    short = graph.op("Mod", graph.op("Neg", sizes), steps)
-    total = graph.op("Add", short, constant(graph, window - strides))
-    before = graph.op("Div", graph.op("Max", total, constant(graph, [0])), constant(graph, [2]))
-    starts = graph.op("Sub", constant(graph, window - 1), before)
-    return graph.op("Slice", every, starts, graph.op("Add", starts, sizes), axes, steps)
+def _same(
+    kind: str,
+    original: Any,
+    inputs: Any,
+    pool_size: Any,
+    strides: Any = None,
+    padding: str = "valid",
+    data_format: str | None = None,
+) -> Any:
+    window, steps = per_axis(inputs, pool_size), per_axis(inputs, strides or pool_size)
+
+    def pool(x: Any) -> Any:
+        if writes_onnx() and not has_gaps(window, steps):
+            like = [([*x.shape[:2], *output_sizes(x, steps)], x.dtype)]
+            given = {"kernel_shape": window, "strides": steps, "auto_pad": "SAME_UPPER"}
+            return node("MaxPool" if kind == "max" else "AveragePool", [x], like, **given)[0]
+        function = getattr(functional, f"{kind}_pool{len(window)}d")
+        if kind == "max":
+            return function(padded(x, window, steps, torch.finfo(x.dtype).min), window, steps)
+        shares = function(padded(torch.ones_like(x[:, :1]), window, steps), window, steps)
+        return function(padded(x, window, steps), window, steps) / shares
+
+    return channels_first(inputs, data_format, pool) if padding == "same" else NotImplemented
 
 
-def rewrite(layer: Any) -> None:
-    original, rank = layer.call, len(layer.pool_size)
+def _adaptive(
+    kind: str, original: Any, inputs: Any, output_size: Any, data_format: str | None = None
+) -> Any:
+    """One axis at a time. Each window is gathered at the length of the longest, and masked."""
 
-    def write(graph: Any, x: Any) -> Any:
-        return channels_first(graph, x, layer, rank, lambda x: _pool(graph, x, layer))
+    def pool(x: Any) -> Any:
+        for axis, count in enumerate(per_axis(x, output_size), 2):
+            size, places = number(x.shape[axis]), torch.arange(count).unsqueeze(1)
+            starts, ends = places * size // count, ((places + 1) * size + count - 1) // count
+            taken = starts + torch.arange(x.shape[axis] // count + 2)
+            windows = x.transpose(axis, x.ndim - 1)[..., torch.minimum(taken, ends - 1)]
+            if kind == "max":
+                x = windows.amax(x.ndim)
+            else:
+                x = torch.where(taken < ends, windows, 0.0).sum(x.ndim) / (ends - starts)[:, 0]
+            x = x.transpose(axis, x.ndim - 1)
+        return x
 
-    layer.call = lambda inputs: as_onnx(original, write, inputs)
+    return channels_first(inputs, data_format, pool)
 
 
 REMEDY = Remedy(
     "pooling",
-    "written as ONNX's own pooling, which pads for each size",
-    cures=["traced-same-padding"],
-    runners=RUNNERS,
-    cases=[
-        "pooling/max_pooling2d[pool_size=3,padding=same]",
-        "pooling/average_pooling1d[pool_size=3,padding=same]",
-        "pooling/average_pooling3d[pool_size=3,padding=same]",
-    ],
-    fits=fits,
-    rewrite=rewrite,
+    "its windows worked out for each size",
+    cures=["traced-same-padding", "onnx-adaptive-pooling-dynamic"],
+    runners=ALL,
+    cases=["pooling/max_pooling2d[pool_size=3,padding=same]", "pooling/adaptive_average_pooling1d"],
+    replaces={
+        "backend.nn.max_pool": functools.partial(_same, "max"),
+        "backend.nn.average_pool": functools.partial(_same, "avg"),
+        "backend.nn.adaptive_max_pool": functools.partial(_adaptive, "max"),
+        "backend.nn.adaptive_average_pool": functools.partial(_adaptive, "avg"),
+    },
 )

@@ -4,12 +4,11 @@ from typing import Any
 
 from conformance import Remedy
 
-from ._torch_onnx import is_one_of
+from ._frameworks import is_one_of, ops
+from ._trace import ALL, TENSORFLOW
 
 
 def rewrite(layer: Any) -> None:
-    from keras import ops
-
     def merged(x: Any) -> Any:
         return ops.reshape(x, (-1, *ops.shape(x)[2:]))
 
@@ -25,7 +24,7 @@ REMEDY = Remedy(
     "time_distributed",
     "called once, with the steps as rows of the batch",
     cures=["traced-time-distributed", "tf2onnx-nested-loop"],
-    runners=["torch/onnx_legacy", "tensorflow/onnx", "tensorflow/litert"],
+    runners=[*ALL, *TENSORFLOW],
     cases=["recurrent/time_distributed"],
     fits=lambda layer: is_one_of(layer, "TimeDistributed"),
     rewrite=rewrite,

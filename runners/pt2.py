@@ -39,6 +39,7 @@ PATH = with_lives(
         ops_on=["torch"],
         packs_on=["torch"],
         shipped=True,
+        alternatives=["torch_export"],
         file=_exported_program.FILE,
     )
 )

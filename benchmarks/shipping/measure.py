@@ -1,94 +1,135 @@
-"""Holds `check` and `export` to a plain script, on twenty models. See docs/check.md and export.md.
+"""Holds `check` and `export` to a plain script, on any file of models. See docs/export.md.
 
-python benchmarks/shipping/measure.py check|export onnx|litert FOLDER [NAME...] [--jobs N]
+python benchmarks/shipping/measure.py check|export FORMAT FOLDER [NAME...] [--models FILE]
 
-FOLDER keeps the models and each one's result, so a run that was cut short goes on. The two models
-from the hub need `keras-hub` and `huggingface_hub`.
+FILE has `MODELS = {name: (build, inputs)}`. `build()` returns a model that has its weights, on any
+backend. `inputs(rng)` returns a list of arguments for it, of several sizes, made of NumPy arrays.
+
+`export` gets no flag but the backend. Where it answers that it has passed with `--reference` or
+`--lookups-apart`, it is run again with that, and counted apart. FOLDER keeps each model's result,
+so a run that was cut short goes on.
 """
 
 import argparse
+import contextlib
+import ctypes
 import json
 import os
+import resource
 import subprocess
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from zoo import FROM_HUB, NAMES  # type: ignore[import-not-found]
+from runtimes import SUFFIXES  # type: ignore[import-not-found]
 
 from conformance import environment
-from conformance.paths import path_named
 
-HERE = Path(__file__).parent
-BACKENDS = {"onnx": "torch", "litert": "tensorflow"}
-_KERAS_FOR_HUB = "3.15.0"  # KerasHub 0.32 does not import on a later one.
+HERE = Path(__file__).resolve().parent
+_SUBREAPER = 36  # For Linux's `prctl`. Workers that outlive their parent then count too.
+_MODEL = """
+import sys
+sys.path.append({here!r})
+import confirm
+def model():
+    return confirm.built(*{arguments!r})
+"""
+_WITHOUT_TORCHSCRIPT = """
+import keras
+if keras.backend.backend() == "torch":
+    import torch
+    del torch._C._create_graph_by_tracing
+"""
 
 
 def _python(log: Path, *arguments: object, env: dict[str, str] | None = None) -> str:
     with log.open("a") as errors:
         command = [sys.executable, *map(str, arguments)]
-        return subprocess.run(
-            command, env=env, stdout=subprocess.PIPE, stderr=errors
-        ).stdout.decode()
+        said = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=errors).stdout
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            os.wait()
+    return said.decode()
+
+
+def _timed(log: Path, *arguments: object) -> tuple[Any, int]:
+    """What the command answers, and the CPU seconds of all its processes."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    answer = json.loads(_python(log, "-m", "conformance", *arguments, "--json") or "{}")
+    return answer, round(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
 
 def _check(flags: list[object], format: str, stem: Path, log: Path) -> dict[str, Any]:
     only = [f"--path={format}", "--no-blame", "--keep", f"--out={stem}-run"]
-    found = json.loads(_python(log, "-m", "conformance", "check", *flags, *only) or "{}")
-    runner = f"{BACKENDS[format]}/{format}"
-    return {"verdict": found["verdicts"][runner], "file": found["runners"][runner]["kept"]}
+    found, seconds = _timed(log, "check", *flags, *only)
+    ((runner, row),) = (each for each in found["runners"].items() if each[0].endswith(format))
+    return {"file": row["kept"], "verdict": found["verdicts"][runner], "CPU seconds": seconds}
 
 
 def _export(flags: list[object], format: str, stem: Path, log: Path) -> dict[str, Any]:
-    file = stem.with_suffix(Path(path_named(format).file).suffix)
-    said = _python(log, "-m", "conformance", "export", *flags, "--format", format, "--out", file)
-    record = json.loads(said or "{}")
-    return {"attempts": record.get("attempts"), "file": str(file) if record.get("ok") else None}
+    file = stem.with_suffix(SUFFIXES[format])
+    record, seconds = _timed(log, "export", *flags, "--format", format, "--out", file)
+    advice = " ".join(record.get("passes_with", ())).split()
+    if advice and "--fix" not in advice:
+        return _export([*flags, *advice], format, stem, log) | {"with": advice}
+    if not record.get("ok"):
+        return {"file": None, "CPU seconds": seconds, "attempts": record.get("attempts")}
+    changes = [each["remedy"] for each in record["changes"]]
+    return {"file": str(file), "CPU seconds": seconds, "by": record["runner"], "changes": changes}
 
 
-def trial(command: str, format: str, name: str, folder: Path, jobs: int) -> dict[str, Any]:
+def trial(name: str, options: argparse.Namespace) -> dict[str, Any]:
     """The result has the `file` that is said to be right, if there is one, and the true faults."""
-    backend, release = BACKENDS[format], _KERAS_FOR_HUB if name in FROM_HUB else None
-    plain = environment.variables(backend, environment.find_keras(release), str(folder))
-    saved, stem = folder / f"{name}.keras", folder / f"{name}-{command}-{format}"
-    log = stem.with_suffix(".log")
-    if not saved.exists():
-        _python(log, HERE / "zoo.py", name, saved, env=plain)
-    flags: list[object] = [saved, f"--backend={backend}", f"--jobs={jobs}", "--json"]
-    flags += [f"--keras={release}"] if release else []
-    started = time.monotonic()
-    found = (_check if command == "check" else _export)(flags, format, stem, log)
-    found["seconds"] = round(time.monotonic() - started)
-    if not found["file"] and (other := folder / f"{name}-export-{format}.json").exists():
-        return found | {"fault": None, "plain fault": json.loads(other.read_text())["plain fault"]}
-    files = list(filter(None, [found["file"]]))
-    said = _python(log, HERE / "confirm.py", name, saved, format, *files, env=plain)
-    faults = json.loads(said.splitlines()[-1])
-    return found | {"fault": faults.get(found["file"]), "plain fault": faults["plain"]}
+    folder, format = options.folder.resolve(), options.format
+    stem = folder / f"{name}-{options.command}-{format}"
+    log, source = stem.with_suffix(".log"), folder / f"model_{name}.py"
+    arguments = (str(options.models.resolve()), name, str(folder / f"{name}.npz"))
+    text = _MODEL.format(here=str(HERE), arguments=arguments)
+    source.write_text(text + _WITHOUT_TORCHSCRIPT * options.without_torchscript)
+    backend = "tensorflow" if format == "litert" else "torch"
+    flags: list[object] = [f"{source}:model", f"--backend={backend}", f"--jobs={options.jobs}"]
+    flags += [f"--keras={options.keras}"] if options.keras else []
+    found = (_check if options.command == "check" else _export)(flags, format, stem, log)
+    if any(each.startswith("lookups") for each in found.get("changes", ())):
+        backend = "tensorflow"  # No other takes text.
+    plain = environment.variables(backend, environment.find_keras(options.keras), str(folder))
+    files = filter(None, [found["file"]])
+    said = _python(log, HERE / "confirm.py", *arguments, format, *files, env=plain)
+    faults = json.loads(said.splitlines()[-1]) if said else {"fault": "the script has crashed"}
+    return found | {"plain fault": "none was tried"} | faults
 
 
-def main(command: str, format: str, folder: Path, names: list[str], jobs: int) -> None:
-    folder.mkdir(exist_ok=True)
-    tally = Counter[str]()
-    for name in names or NAMES:
-        if not (stored := folder / f"{name}-{command}-{format}.json").exists():
-            stored.write_text(json.dumps(trial(command, format, name, folder.resolve(), jobs)))
+def main(options: argparse.Namespace) -> None:
+    ctypes.CDLL(None).prctl(_SUBREAPER, 1)
+    options.folder.mkdir(exist_ok=True)
+    sys.path.append(str(options.models.resolve().parent))
+    os.environ["KERAS_BACKEND"] = "numpy"
+    tally, seconds = Counter[str](), []
+    for name in options.names or __import__(options.models.stem).MODELS:
+        stored = options.folder / f"{name}-{options.command}-{options.format}.json"
+        if not stored.exists():
+            stored.write_text(json.dumps(trial(name, options)))
         print(name, found := json.loads(stored.read_text()), flush=True)
         tally["files said to be right"] += bool(found["file"])
-        tally["of those are wrong"] += bool(found["fault"])
+        tally["of those needed a flag"] += bool(found["file"] and found.get("with"))
+        tally["of those are wrong"] += bool(found["file"] and found["fault"])
         tally["models with no such file"] += not found["file"]
         tally["of those are right by model.export"] += not (found["file"] or found["plain fault"])
         tally["in all are right by model.export"] += not found["plain fault"]
+        seconds.append(found["CPU seconds"])
     print(*(f"{count:3} {what}" for what, count in tally.items()), sep="\n")
+    print(f"CPU seconds: median {sorted(seconds)[len(seconds) // 2]}, most {max(seconds)}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("command", choices=["check", "export"])
-    parser.add_argument("format", choices=BACKENDS)
+    parser.add_argument("format", choices=SUFFIXES)
     parser.add_argument("folder", type=Path)
     parser.add_argument("names", nargs="*")
+    parser.add_argument("--models", type=Path, default=HERE / "zoo.py")
+    parser.add_argument("--keras", help="as for `export`; KerasHub 0.32 needs 3.15.0")
+    parser.add_argument("--without-torchscript", action="store_true")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
-    main(**vars(parser.parse_args()))
+    main(parser.parse_args())

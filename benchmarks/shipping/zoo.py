@@ -1,9 +1,10 @@
 """Twenty ordinary models with their dimensions free, and inputs at sizes that `check` never tries.
 
-`python zoo.py NAME FILE` saves one. Nothing here imports this project.
+`measure.py` describes the form of this file. The two models from the hub need `keras-hub` and
+`huggingface_hub`. Nothing here imports this project.
 """
 
-import sys
+import functools
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ APPLICATIONS = (
     *("MobileNetV3Small", "EfficientNetB0", "EfficientNetV2B0", "DenseNet121", "NASNetMobile"),
     *("ResNet50", "VGG16", "Xception", "InceptionV3", "InceptionResNetV2", "ConvNeXtTiny"),
 )
-FROM_HUB = ("resnet18", "minilm")
 _FIXED_SIDES = {"NASNetMobile": 224}  # Keras builds a graph that cannot run if they are None.
 _TAKE_PIXELS = ("MobileNetV3Small", "EfficientNetB0", "EfficientNetV2B0", "ConvNeXtTiny")
 
@@ -136,9 +136,9 @@ def _tokens(rng: np.random.Generator, rows: int, steps: int) -> np.ndarray:
     return (rng.integers(1, 2000, (rows, steps)) * (np.arange(steps) < lengths)).astype("int32")
 
 
-def samples(name: str) -> list[Any]:
+def _samples(name: str, rng: np.random.Generator) -> list[Any]:
     """Three inputs, each in the model's structure."""
-    rng, sequences = np.random.default_rng(1), [(1, 47), (5, 90), (2, 333)]
+    sequences = [(1, 47), (5, 90), (2, 333)]
     if name in (*APPLICATIONS, "resnet18"):
         return [_images(rng, name, *size) for size in [(1, 131, 190), (3, 102, 106), (1, 300, 241)]]
     if name == "tabular":
@@ -160,12 +160,6 @@ def samples(name: str) -> list[Any]:
 
 
 _OTHERS = (resnet18, minilm, transformer, text_convolution, tagger, forecaster, waveform, speech)
-BUILDERS = {each.__name__: each for each in (*_OTHERS, tabular)}
-NAMES = (*BUILDERS, *APPLICATIONS)
-
-if __name__ == "__main__":
-    import keras
-
-    keras.utils.set_random_seed(0)
-    chosen = sys.argv[1]
-    (BUILDERS[chosen]() if chosen in BUILDERS else _application(chosen)).save(sys.argv[2])
+_BUILDERS: dict[str, Any] = {each.__name__: each for each in (*_OTHERS, tabular)}
+_BUILDERS |= {name: functools.partial(_application, name) for name in APPLICATIONS}
+MODELS = {name: (build, functools.partial(_samples, name)) for name, build in _BUILDERS.items()}

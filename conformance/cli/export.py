@@ -19,8 +19,8 @@ def register(commands: options.Commands) -> None:
         commands,
         "export",
         summary="export your own model to a file that is right",
-        description="Tries the plain export, then other backends, exporters and remedies, and"
-        " judges each file against your model as `check` does. Writes the least changed one that"
+        description="Tries the plain export, then remedies, other exporters and other backends, and"
+        " judges each file against your model as `check` does. Writes the first one that"
         " passes. Exits 1, and writes nothing, if none does.",
         example="export model.keras --format onnx --out model.onnx",
     )
@@ -35,6 +35,11 @@ def register(commands: options.Commands) -> None:
         default=[],
         metavar="NAME=SIZE",
         help="if nothing passes with this dimension free, fix it at this size",
+    )
+    add(
+        search.LOOKUPS_APART,
+        action="store_true",
+        help="if the format cannot hold the lookups of text, write a file that takes their ids",
     )
     add(
         "--minutes",
@@ -78,7 +83,7 @@ def handle(args: argparse.Namespace) -> int:
                 setup,
                 staging.path,
                 destination,
-                dict(args.fix),
+                search.Consent(dict(args.fix), args.lookups_apart),
                 args.minutes,
                 say,
             )

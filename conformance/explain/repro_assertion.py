@@ -135,7 +135,7 @@ def _computed(failing: FailingCell, parts: ReproParts) -> list[str]:
     """The lines that work out `expected`, unless the script has to state it."""
     finding, case = failing.finding, failing.cell.case
     if parts.formula:
-        return [f"expected = {parts.formula.outputs}  # The documented definition."]
+        return [f"expected = {parts.formula.outputs}  # The same computation in NumPy."]
     if finding.check == "law":
         return other_side(failing, parts)
     if LIFE in parts.scene.options:  # By then `model` is the one that has lived.
@@ -263,8 +263,8 @@ def _inference(failing: FailingCell, parts: ReproParts, script: Script, run: str
 
 
 def _source(finding: Finding) -> str:
-    """A script's reader does not know what we call a formula."""
-    return "the documented definition" if finding.references == (FORMULA,) else finding.against
+    """Not "the definition": where Keras documents none, a formula follows Keras's own code."""
+    return "the same computation in NumPy" if finding.references == (FORMULA,) else finding.against
 
 
 def _is_about(dtypes: WrongDtype, kind: str) -> bool:

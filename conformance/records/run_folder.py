@@ -306,7 +306,7 @@ class Store:
     def log(self, case: str, runner: str) -> Path:
         readable = re.sub(r"[^\w=,+@-]+", "_", case)[:100]
         unique = hashlib.blake2b(case.encode(), digest_size=4).hexdigest()
-        return self.folder / "logs" / runner.replace("/", "-") / f"{readable}-{unique}.log"
+        return self.folder / "logs" / runner.replace("/", "-")[:200] / f"{readable}-{unique}.log"
 
     @_guarded
     def append_result(self, result: Result) -> None:

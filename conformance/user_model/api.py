@@ -87,6 +87,7 @@ def export(
     *,
     fix: Mapping[str, int] | None = None,
     minutes: float = search.MINUTES,
+    lookups_apart: bool = False,
     **options: Any,
 ) -> ExportReport:
     """Writes a file that has passed `check`, as the `export` command does. See docs/export.md.
@@ -109,7 +110,8 @@ def export(
                 f"Saving changes {request.name}, so no copy of it can be exported:"
                 f" {failure_in_words(lost.result)}. Export file.py:function, which is not saved."
             )
-        return search.export(request, profile, setup, call.staging, destination, fix or {}, minutes)
+        consent = search.Consent(fix or {}, lookups_apart)
+        return search.export(request, profile, setup, call.staging, destination, consent, minutes)
 
 
 class _Call:

@@ -19,6 +19,7 @@ from ..paths import Role, Runner, path_named, role_of
 from ..records.observation import Observation
 from ..records.run_folder import Store
 from ..records.verdicts import WORST_FIRST, Result
+from ..remedy import write_note
 from ..scratch import Scratch
 from ..tasks import Observe
 from . import prepare
@@ -138,6 +139,8 @@ class CheckRun:
         folder = self._kept(str(task.runner))
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
+        if self.request.wishes:
+            write_note(folder, self.request.wishes)
         return replace(task, folder=str(folder))
 
     def _kept(self, runner: str) -> Path:

@@ -1,5 +1,6 @@
 """The values that a user's model is fed."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,10 @@ def domain(given: Input, example: Any) -> Domain:
         return repeating(example[given.name])
     if given.kind == "words":
         return values.one_of(given.words)
+    if given.kind == "sentences":
+        return lambda rng, shape: np.array(
+            [_sentence(rng, given.words) for _ in range(math.prod(shape))]
+        ).reshape(shape)
     if given.kind == "tokens":
         least = int(given.vocabulary > 2)
         return lambda rng, shape: rng.integers(least, given.vocabulary, shape) * _kept(shape)
@@ -39,13 +44,22 @@ def domain(given: Input, example: Any) -> Domain:
 def in_words(given: Input) -> str:
     others = {
         "example": "the example, repeated or cut to each size",
-        "words": "entries of its vocabulary",
+        "words": "entries of its vocabulary, and any others that it takes",
+        "sentences": "sentences of known and unknown words, with capitals and punctuation",
         "tokens": f"token ids below {given.vocabulary}, padded with 0",
         "mask": "a padding mask",
         "padded": f"normal values, padded with {given.mean}",
         "adapted": "values like those that its preprocessing expects",
     }
     return others.get(given.kind) or _FLOATS[given.kind][1]
+
+
+def _sentence(rng: np.random.Generator, words: tuple[str, ...]) -> str:
+    """Most have a dozen words or so, and some have hundreds."""
+    count = rng.integers(8, 20) if rng.random() < 0.8 else rng.integers(20, 300)
+    styles = rng.choice(["{} ", "{} ", "{} ", "{},  ", "({}) ", "{}!\n", "'{}'\t"], count)
+    drawn = [word.title() if rng.random() < 0.2 else word for word in rng.choice(words, count)]
+    return "".join(style.format(word) for style, word in zip(styles, drawn, strict=True))
 
 
 def _kept(shape: Shape) -> np.ndarray:

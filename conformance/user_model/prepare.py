@@ -17,7 +17,7 @@ from .profile import WHOLE, Decision, ModelProfile, write_profile
 from .request import Request
 from .size_search import check_fits
 from .sources import whole_model
-from .tasks import CopyExternalData, FindDecisions, MakeProfile
+from .tasks import NEEDS_TENSORFLOW, CopyExternalData, FindDecisions, MakeProfile
 
 ARTIFACT = "artifact"  # The folder within the profile's.
 # The backends on which the model is profiled, in order of how quickly they try many sizes.
@@ -39,7 +39,9 @@ def prepare(request: Request, setup: Setup, folder: Path) -> ModelProfile:
     devices.check_backends(pool, backends)
     devices.check_writers(pool, runners)
     found = _profile(request, setup, folder, probers)
-    found = replace(found, tolerance=request.tolerance, reference=request.reference)
+    # Only TensorFlow runs a model that takes text, though another backend can export the rest.
+    only = "tensorflow" * bool(request.format and found.takes_text)
+    found = replace(found, tolerance=request.tolerance, reference=request.reference or only)
     found = _with_decisions(found, setup, folder) if found.has_own_code else found
     return _as_declared(found, request, setup, folder, runners[0]) if request.artifact else found
 
@@ -47,9 +49,11 @@ def prepare(request: Request, setup: Setup, folder: Path) -> ModelProfile:
 def _profile(request: Request, setup: Setup, folder: Path, probers: Sequence[str]) -> ModelProfile:
     source = replace(request.source, file=input_files.loadable(request.source, folder))
     task = MakeProfile(source, str(folder), request.dims, request.example, setup.seed)
-    task = replace(task, gigabytes=setup.pool.limits.gigabytes)
-    reasons = []
-    for backend in probers:  # A model may be written for one backend.
+    task = replace(task, gigabytes=setup.pool.limits.gigabytes, for_export=bool(request.format))
+    reasons: list[str] = []
+    for backend in dict.fromkeys([*probers, "tensorflow"]):  # A model may be written for one.
+        if backend not in probers and not (request.format and NEEDS_TENSORFLOW in reasons[0]):
+            break
         (found,) = setup.pool.gather([Job(backend, "questions", task, alone=True)])
         if isinstance(found, Failure) and found.stage == "export":  # Large sizes were too much.
             job = Job(backend, "questions", replace(task, real_sizes=False), alone=True)

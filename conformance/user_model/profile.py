@@ -24,6 +24,7 @@ Kind = Literal[
     "mask",
     "bits",
     "words",
+    "sentences",
     "adapted",
     "padded",
     "example",
@@ -59,6 +60,7 @@ class Input:
     mean: Any = 0  # With `deviation`, nested lists that broadcast to the input's shape.
     deviation: Any = 1
     optional: bool = False
+    is_audio: bool = False
 
     def shape(self, sizes: dict[str, int]) -> tuple[int, ...]:
         return tuple(sizes[axis] if isinstance(axis, str) else axis for axis in self.axes)
@@ -70,6 +72,8 @@ class Decision:
 
     place: str
     dims: tuple[str, ...] = ()  # The free sizes that it depends on. With none, it is about values.
+    is_branch: bool = False  # It asks only for truth values, which a file can branch on.
+    factor: float | None = None  # The float inputs take the other side when multiplied by this.
 
     def __str__(self) -> str:
         basis = " and ".join(self.dims) or "a tensor's values"
@@ -100,7 +104,14 @@ class ModelProfile:
     decisions: tuple[Decision, ...] = ()
     longest_resized: int = 0  # The longest axis that the model interpolates along.
     reference: str = ""  # The backend whose `eager` is the truth, if the user has named one.
+    samples: bool = False  # It draws random numbers, so each call is given the same noise.
+    # By the output's name: for each axis, the dimension that it equalled at every size.
+    output_axes: dict[str, list[str | None]] = field(default_factory=dict)
     format: int = FORMAT
+
+    @property
+    def takes_text(self) -> bool:
+        return any(each.dtype == "string" for each in self.inputs)
 
     @property
     def resolution(self) -> float:

@@ -12,6 +12,7 @@ from .profile import Input
 _USUAL_BATCH, _VALUES_IN_A_BATCH = 32, 2**20
 # By the rank of the input: a usual size of its free axes, and the largest that is tried.
 _SEQUENCE, _IMAGE, _VOLUME = (256, 2048), (224, 640), (48, 96)
+_AUDIO = [16000, 48000]  # A second of speech, and one of music.
 _MOST_LANDMARKS = 2
 _SMALL = 8  # The suite's own sizes already lie on both sides of a number below this.
 
@@ -21,8 +22,9 @@ def _wanted(inputs: Sequence[Input], dim: Dim, landmarks: Sequence[int]) -> list
     rank = max(len(each.axes) for each in inputs if dim.name in each.axes)
     usual, largest = _SEQUENCE if rank < 4 else _IMAGE if rank == 4 else _VOLUME
     near = [number for number in landmarks if _SMALL <= number <= min(largest, dim.max or largest)]
+    first = _AUDIO if any(each.is_audio and dim.name in each.axes for each in inputs) else [usual]
     return list(
-        dict.fromkeys([usual, *(n + side for n in near[:_MOST_LANDMARKS] for side in (0, 1))])
+        dict.fromkeys([*first, *(n + side for n in near[:_MOST_LANDMARKS] for side in (0, 1))])
     )
 
 

@@ -12,6 +12,7 @@ from ..records.verdicts import Finding, Result
 from ..report.terminal import count, printable, repro_command, sizes_text
 from . import input_values
 from .profile import ModelProfile
+from .reasons import whole_reason
 from .size_search import limits_in_words
 
 _MOST_NAMED = 8
@@ -36,6 +37,7 @@ class Blamed:
     case: str  # The id to give to `repro`.
     cause: str | None = None
     explains: bool = True  # Otherwise the model's own error comes first, and hides this fault.
+    ops: Sequence[str] = ()  # In words: those in a custom layer that are known to fail so.
 
 
 @dataclass(frozen=True)
@@ -202,6 +204,7 @@ class CheckReport:
             )
             if len(row.blamed) > 1 and each.detail:
                 yield "", each.detail
+            yield from (("op", text) for text in each.ops)
             if each.cause:
                 yield "cause", each.cause
         if row.cause:
@@ -294,7 +297,7 @@ def some(names: Sequence[str], joint: str = ", ") -> str:
 def in_short(finding: Finding) -> str:
     if operator := missing_operator(finding.error):
         return f"the runtime lacks the operator {operator}, which the file needs"
-    return finding.lacks or finding.detail
+    return finding.lacks or whole_reason(finding)
 
 
 def failure_in_words(result: Result) -> str:

@@ -8,6 +8,7 @@ from .. import environment
 from ..errors import UsageError
 from ..execute import plan
 from ..paths import Runner, all_paths, check_runner, path_named
+from ..remedy import Wishes
 from . import input_files
 from .example import Example
 from .profile import Source
@@ -31,7 +32,7 @@ class Request:
     accepts: bool = True
     require: bool = False  # At least one export must be safe.
     format: str = ""  # Of the file that `export` is to write.
-
+    wishes: Wishes | None = None  # For that file.
     reference: str = ""  # The backend whose `eager` is the truth.
     files: Sequence[Path] = ()  # What the user has named besides the model, such as the example.
 

@@ -2,7 +2,7 @@
 
 import bisect
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 
 from ..cases.sizes import choose_sizes, distinct
@@ -15,6 +15,7 @@ Axis = tuple[int, int]  # Which input, and which of its axes.
 Point = dict[Axis, int]
 
 _STARTS = (16, 32, 8, 64, 24, 12, 96, 128, 224, 256, 4, 2, 15, 17, 28, 33, 65, 129, 299, 512)
+_LONG_STARTS = (1024, 2048, 4096, 16000)  # For a spectrogram's window.
 _MULTIPLES = (1, 2, 3, 4, 5, 6, 7, 8, 14, 16, 32, 64, 128)
 _MOST_TIED = 3  # Beyond this many, only all of them together are tried.
 _BYTES_PER_VALUE = 16  # An input is drawn as float64, cast, and copied to the backend.
@@ -22,15 +23,20 @@ _SMALL_IMAGE, _SHORT_SEQUENCE = 32, 4
 
 
 class Sizer:
-    """`runs` says whether the model takes inputs of some shapes. It should be cached."""
+    """`runs` says whether the model takes inputs of some shapes. It should be cached.
+
+    The inputs at the places in `apart` get a first axis of their own, if the model allows that.
+    """
 
     def __init__(
         self,
         inputs: Sequence[Input],
         runs: Callable[[Shapes], bool],
         asked: Mapping[str, Sequence[int]],
+        apart: Collection[int] = (),
     ) -> None:
         self.inputs, self._runs, self._asked = list(inputs), runs, asked
+        self._apart = apart
         self._names = {
             (index, position): axis
             for index, each in enumerate(inputs)
@@ -54,7 +60,9 @@ class Sizer:
             given = self._asked.get(self._long_name(axis)) or self._asked.get(name)
             asked |= {axis: max(given)} if given else {}
         roomy = {axis: size for axis, size in known.items() if size > 1}
-        for size, fixed in itertools.product(_STARTS, (roomy, known, known | asked)):
+        free = [index for (index, _), name in self._names.items() if name != BATCH]
+        starts = _STARTS + _LONG_STARTS * (len(set(free)) == len(free))  # No image is so large.
+        for size, fixed in itertools.product(starts, (roomy, known, known | asked)):
             point = {a: 2 if name == BATCH else size for a, name in self._names.items()} | fixed
             if self.runs(point):
                 return point
@@ -91,7 +99,8 @@ class Sizer:
         size = start[axis]
         batches = [other for other in alike if self._names[other] == BATCH]
         if self._names[axis] == BATCH:  # `predict` and exporters assume one batch size.
-            choices = [batches]
+            own = [each for each in (axis, *batches) if self._is_apart(each, start)]
+            choices = [[] if axis in own else [each for each in batches if each not in own]]
         else:
             alike = [other for other in alike if other not in batches]
             alike.sort(key=lambda other: self._names[other] != self._names[axis])
@@ -102,6 +111,9 @@ class Sizer:
             if any(self.runs(start | dict.fromkeys(group, other)) for other in others):
                 return group
         return None
+
+    def _is_apart(self, axis: Axis, start: Point) -> bool:
+        return axis[0] in self._apart and self.runs(start | {axis: start[axis] + 1})
 
     def _limits(self, name: str, group: list[Axis], start: Point) -> Dim:
         size = start[group[0]]

@@ -9,6 +9,8 @@ from ..tasks import Observe
 from .example import Example
 from .profile import Source
 
+NEEDS_TENSORFLOW = "Only TensorFlow takes text: add --backend tensorflow."
+
 
 @dataclass(frozen=True)
 class MakeProfile:
@@ -23,6 +25,7 @@ class MakeProfile:
     seed: int
     gigabytes: float = math.inf  # The value of `--memory`.
     real_sizes: bool = True
+    for_export: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,12 +73,3 @@ class FindReloadDifference(CutLayers):
     """Returns the name and the class of the first layer that a save and a load change."""
 
     entry: ClassVar[str] = "conformance.user_model.worker.cut_layers:find_reload_difference"
-
-
-@dataclass(frozen=True)
-class FindFittingLayers:
-    """Returns, for each remedy that is about layers, the names of the layers that fit it."""
-
-    entry: ClassVar[str] = "conformance.user_model.worker.fitting_layers:find_fitting_layers"
-
-    folder: str

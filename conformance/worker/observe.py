@@ -204,7 +204,7 @@ def _execute(
     for sizes in _sizes(seeded.case, path, subject):
         if loaded is None or seeded.has_state:  # An artifact is reset by loading it again.
             context.announce("load")
-            fresh = attempt("load", lambda: path.load(subject))
+            fresh = attempt("load", remedied.load, path, subject)
             if watch and loaded is None:  # Some paths save and load in one step.
                 seen = replace(seen, spoilt=watch.changes())
             if isinstance(fresh, Failure):

@@ -27,22 +27,29 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def checker(tmp_path_factory):
-    """Checks models on torch with workers that all of a module's tests share."""
-    ledger = ledger_files.load(ledger_files.BUILT_IN)
-    with open_setup(None, Limits(), "cpu", (), ledger, 0) as setup:
+def workers():
+    """All of a module's tests share them."""
+    with open_setup(
+        None, Limits(), "cpu", (), ledger_files.load(ledger_files.BUILT_IN), 0
+    ) as setup:
+        yield setup
 
-        def check(model, example=None, labels=None, min_agreement=None, **options):
-            folder = tmp_path_factory.mktemp("check")
-            rows = read_example(example, 1, folder) if example else Example()
-            request = Request(
-                find_source(str(model), [], False, 1),
-                str(model),
-                **{"backends": ["torch"], "reference": "torch", "blames": False} | options,
-                example=rows.judged_by(labels, [], min_agreement),
-            )
-            (staging := folder / "staging").mkdir()
-            profile = prepare(request, setup, staging)
-            return run_check.check(request, profile, setup, staging, folder / "run")
 
-        yield check
+@pytest.fixture(scope="module")
+def checker(workers, tmp_path_factory):
+    """Checks models on torch."""
+
+    def check(model, example=None, labels=None, min_agreement=None, **options):
+        folder = tmp_path_factory.mktemp("check")
+        rows = read_example(example, 1, folder) if example else Example()
+        request = Request(
+            find_source(str(model), [], False, 1),
+            str(model),
+            **{"backends": ["torch"], "reference": "torch", "blames": False} | options,
+            example=rows.judged_by(labels, [], min_agreement),
+        )
+        (staging := folder / "staging").mkdir()
+        profile = prepare(request, workers, staging)
+        return run_check.check(request, profile, workers, staging, folder / "run")
+
+    return check

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-import textwrap
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,36 +12,12 @@ from command_line import cli, refused
 from conformance.errors import UsageError
 from conformance.user_model.exporting.destination import Destination
 
-MODELS = """
-import keras
-import numpy as np
-from keras import layers
-
-
-def strided():
-    image = keras.Input((None, None, 1), name="image")
-    ones = keras.initializers.Ones()
-    x = layers.Conv2D(1, 1, kernel_initializer=ones)(image)
-    x = layers.Conv2D(2, 3, 2, "same", kernel_initializer=ones, name="down")(x)
-    return Hiding(image, layers.Rescaling(2, name="doubled")(x), name="hiding")
-
-
-class Hiding(keras.Model):
-    def __init__(self, *args, **options):
-        super().__init__(*args, **options)
-        self._modules.clear()  # As in KerasHub, torch does not see the layers.
-
-
-def adaptive():
-    steps = keras.Input((None, 2), name="steps")
-    return keras.Model(steps, layers.AdaptiveMaxPooling1D(2, name="squeeze")(steps))
-"""
 ONNX = ("--format=onnx", "--backend=torch", "--out=m.onnx")
 
 
 @pytest.fixture
 def folder(tmp_path):
-    (tmp_path / "models.py").write_text(textwrap.dedent(MODELS))
+    shutil.copy(Path(__file__).with_name("shipped_models.py"), tmp_path / "models.py")
     return tmp_path
 
 
@@ -53,9 +30,12 @@ def test_a_repaired_file_is_right_in_the_stock_runtime_at_a_size_that_was_not_tr
     record = json.loads((folder / "m.onnx.json").read_text())
     changes = {each["remedy"]: each["layers"] for each in record["changes"]}
     assert changes == {"convolutions": ["down"], "frozen": ["hiding"], "ports": []}
-    assert record["attempts"]["torch/onnx with frozen"] == "wrong_value"
+    assert list(record["attempts"]) == ["torch/onnx", "torch/onnx_legacy with remedies"]
+    session = onnxruntime.InferenceSession(folder / "m.onnx")
+    assert session.get_inputs()[0].shape == ["batch", "height", "width", 1]
+    assert session.get_outputs()[0].shape == ["batch", "doubled_axis1", "doubled_axis2", 2]
     image = np.random.default_rng(0).random((3, 50, 61, 1), "float32")
-    (actual,) = onnxruntime.InferenceSession(folder / "m.onnx").run(["doubled"], {"image": image})
+    (actual,) = session.run(["doubled"], {"image": image})
     padded = np.pad(image[..., 0], [(0, 0), (0, 1), (1, 1)])
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2))[:, ::2, ::2]
     np.testing.assert_allclose(actual[..., 1], 2 * windows.sum((-1, -2)), rtol=1e-5)
@@ -66,10 +46,16 @@ def test_a_dimension_is_fixed_only_when_asked_and_a_failure_keeps_the_old_file(f
     (folder / "m.onnx").write_text("old")
     files = {"m.onnx": hashlib.sha256(b"old").hexdigest()}
     (folder / "m.onnx.json").write_text(json.dumps({"tool": "keras-conformance", "files": files}))
-    command = ("export", "models.py:adaptive", *ONNX, "--dim=steps=6,7,10")
+    command = (
+        "export",
+        "models.py:counts_in_python",
+        *ONNX,
+        "--reference=torch",
+        "--dim=steps=6,7,10",
+    )
     done = cli(*command, cwd=folder)
     assert done.returncode == 1, done.stdout
-    assert "left       squeeze" in done.stdout and "passed, with --fix steps=6" in done.stdout
+    assert "left       summed" in done.stdout and "passed, with --fix steps=6" in done.stdout
     assert sorted(file.name for file in folder.iterdir()) == ["m.onnx", "m.onnx.json", "models.py"]
     assert (folder / "m.onnx").read_text() == "old"
     done = cli(*command, "--fix=steps=8", "--json", cwd=folder)

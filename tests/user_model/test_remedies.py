@@ -29,9 +29,8 @@ def setup():
 def test_a_cell_fails_without_its_remedy_and_passes_with_it(name, setup):
     remedy = all_remedies()[name]
     exporter = Runner.parse(remedy.runners[0])
-    others = [
-        each for each in Attempt(exporter, EVERY).applied if each.name not in RIVALS.get(name, ())
-    ]
+    every = Attempt(exporter, True, flags=tuple(filter(None, [remedy.asked_by]))).applied
+    others = [each for each in every if each.name not in RIVALS.get(name, ())]
     runner, without = (
         exporter.with_option("remedy", "+".join(names)) if names else exporter
         for names in ([r.name for r in others], [r.name for r in others if r is not remedy])
@@ -49,14 +48,14 @@ def test_every_cause_that_a_remedy_names_is_in_the_ledger():
     assert all(known >= set(remedy.cures) for remedy in all_remedies().values())
 
 
-def test_exporters_come_before_remedies_and_the_slow_one_last():
-    names = ("torch/onnx", "tensorflow/onnx", "torch/onnx_legacy", "torch/onnx_dynamo")
-    order = in_order(list(map(Runner.parse, names)), "onnx", {"pooling": ["pool"]})
-    assert [str(attempt) for attempt in order] == [
-        *names[:3],
-        "torch/onnx_legacy with pooling",
-        "torch/onnx with transposes",
-        "tensorflow/onnx with erfc",
-        "torch/onnx_legacy with operators, pooling, transposes",
+def test_a_backend_tries_its_remedies_before_the_next_starts():
+    order = in_order([Runner("torch", "onnx"), Runner("tensorflow", "onnx")])
+    assert list(map(str, order)) == [
+        "torch/onnx",
+        "torch/onnx_legacy with remedies",
+        "torch/onnx_dynamo with remedies",
+        "tensorflow/onnx",
+        "tensorflow/onnx with remedies",
+        "torch/onnx_legacy",
         "torch/onnx_dynamo",
     ]

@@ -20,6 +20,7 @@ from ..report import Blamed, in_short
 from ..sources import PARTS, layer_cuts
 from ..tasks import CutLayers, FindReloadDifference
 from .known_cause import known_cause
+from .known_op import known_ops
 from .layer_graph import LayerGraph
 from .search import Culprit, Tried, blame
 
@@ -63,7 +64,8 @@ def find_layers(
             task, backend = FindReloadDifference(folder, result.case, setup.seed), result.backend
             (found,) = setup.pool.gather([Job(backend, "questions", task, alone=True)])
         name, kind = found if isinstance(found, tuple) else (graph.name, "the model as a whole")
-        return Blamed([name], kind, False, "", result.case)
+        ops = known_ops(causes, graph.ops, result.runner, result.findings[0])
+        return Blamed([name], kind, False, "", result.case, ops=ops)
 
     found = {runner: _summarise(each, causes) for runner, each in culprits.items()}
     for result in (r for r in failed if not any(each.explains for each in found[r.runner])):
@@ -78,6 +80,9 @@ def _summarise(culprits: list[Culprit], causes: Ledger) -> list[Blamed]:
         kind = " + ".join(dict.fromkeys(call.kind for call in calls))
         detail = f"{culprit.finding.verdict}: {in_short(culprit.finding)}"
         first = Blamed([], kind, len(calls) > 1, detail, culprit.case.id, cause, culprit.explains)
+        called = {op: line for call in calls for op, line in call.ops.items()}
+        if ops := known_ops(causes, called, culprit.result.runner, culprit.finding):
+            first = replace(first, ops=ops, cause=None)  # The op's cause says more than a guess.
         layers = groups.setdefault((kind, cause, len(calls), culprit.explains), first).layers
         layers += [call.name for call in calls if call.name not in layers]
     return list(groups.values())

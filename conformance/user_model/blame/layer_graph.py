@@ -23,6 +23,7 @@ class LayerCall:
     weights: int  # How many weights it has.
     fits_one: bool  # It runs when each of its dimensions is 1, as some exporters trace it.
     holds: list[int] = field(default_factory=list)  # The calls inside a custom layer.
+    ops: dict[str, str] = field(default_factory=dict)  # The line at which its own code calls each.
 
 
 class LayerGraph(msgspec.Struct, frozen=True, rename={"calls": "pieces"}):
@@ -32,6 +33,7 @@ class LayerGraph(msgspec.Struct, frozen=True, rename={"calls": "pieces"}):
     sizes: list[dict[str, int]]
     functional: bool
     name: str  # The model's.
+    ops: dict[str, str] = {}  # As for a call, in the code of a subclassed model.
 
 
 def read(folder: Path) -> LayerGraph:

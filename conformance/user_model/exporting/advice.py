@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...execute import plan
 from ...paths import Runner, path_named
 from ...report.terminal import sizes_text
 from ..check_run import CheckRun, scratch_run
@@ -51,13 +50,7 @@ def _instead(runner: Runner, search: Search, rows: Mapping[str, RunnerResult]) -
         yield f"export from another backend: {', '.join(twins)}"
         yield from _command(run.request, runner.path, [])
         return
-    others = [replace(runner, path=name) for name in path_named(runner.path).alternatives]
-    usable = [
-        each
-        for each in (runner, *others)
-        if path_named(each.path).cost(each.backend) and not plan.missing_modules(each)
-    ]
-    ways = attempts.in_order(usable, runner.path, search.fitting)
+    ways = attempts.in_order([runner])
     if passed := search.first_passing([way for way in ways if way != Attempt(runner)]):
         yield f"`export` writes a right file, by {passed.attempt}:"
         yield from _command(run.request, runner.path, [])

@@ -1,57 +1,55 @@
 """The ways to export a model in one format, from the least invasive to the most."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ... import remedy
-from ...cases.ids import matches
 from ...errors import UsageError, suggest
 from ...execute import plan
-from ...execute.pool import Job
-from ...execute.suite import Setup
 from ...paths import Runner, all_paths, path_named
-from ...remedy import Remedy, all_remedies
-from ..profile import ModelProfile
+from ...remedy import Remedy, offered
 from ..request import Request
-from ..tasks import FindFittingLayers
 
-FittingLayers = Mapping[str, Sequence[str]]  # Their names, by remedy.
 _BACKENDS = ("torch", "tensorflow", "jax")  # By how quickly they check a model.
-_QUICK_SECONDS = 1  # Of an exporter's `Cost`.
 
 
 @dataclass(frozen=True)
 class Attempt:
-    exporter: Runner
-    remedies: tuple[str, ...] = ()  # Apart from those that are always applied.
+    """A remedy acts only where it has something to do, so an attempt has all of them, or none."""
 
-    @property
-    def applied(self) -> list[Remedy]:
-        return [r for r in _offered(self.exporter) if r.always or r.name in self.remedies]
+    exporter: Runner
+    remedied: bool = False  # Otherwise it has only those that are always applied.
+    format: str = ""  # Another one, which the exporter's file is converted to.
+    flags: tuple[str, ...] = ()  # Those that ask for a remedy.
 
     @property
     def runner(self) -> Runner:
-        names = "+".join(each.name for each in self.applied)
-        return self.exporter.with_option(remedy.OPTION, names) if names else self.exporter
+        backend, path = self.exporter.backend, self.exporter.path
+        names = [r.name for r in offered(backend, path) if r.always and not self.remedied]
+        names += [remedy.ALL] * self.remedied
+        names += (r.name for r in offered(backend, path) if r.asked_by in self.flags)
+        names += (r.name for r in offered(backend, self.format) if r.converts)
+        runner = (
+            Runner(backend, self.format, ((remedy.VIA, path),)) if self.format else self.exporter
+        )
+        return runner.with_option(remedy.OPTION, "+".join(names)) if names else runner
 
-    def without(self, name: str) -> "Attempt":
-        return Attempt(self.exporter, tuple(each for each in self.remedies if each != name))
+    @property
+    def applied(self) -> list[Remedy]:
+        return remedy.remedies_in(dict(self.runner.options), self.runner.backend, self.runner.path)
 
     def __str__(self) -> str:
-        return f"{self.exporter}" + (f" with {', '.join(self.remedies)}" if self.remedies else "")
+        words = [str(self.exporter), "with remedies" * self.remedied]
+        words += [*(f"and {flag}" for flag in self.flags), self.format and f"to {self.format}"]
+        return " ".join(filter(None, words))
 
 
 def formats() -> list[str]:
     return [name for name, path in all_paths().items() if path.shipped and not path.is_keras]
 
 
-def _offered(exporter: Runner) -> list[Remedy]:
-    name = f"{exporter.backend}/{exporter.path}"
-    return [r for r in all_remedies().values() if any(matches(p, name) for p in r.runners)]
-
-
 def exporters(request: Request) -> list[Runner]:
-    """The installed ones. `model.export` itself comes first, on each backend."""
+    """`model.export`, on each backend that has what it needs."""
     if request.format not in formats():
         raise UsageError(
             f"No format is called '{request.format}'.{suggest(request.format, formats())}"
@@ -59,11 +57,9 @@ def exporters(request: Request) -> list[Runner]:
     path = path_named(request.format)
     if request.opset and "opset" not in path.options:
         raise UsageError("--opset is for --format onnx.")
-    plain = plan.choose_runners(request.backends, [path.name])
+    found = plan.choose_runners(request.backends, [path.name])
     if not request.backends:
-        plain = [runner for backend in _BACKENDS for runner in plain if runner.backend == backend]
-    others = [Runner(r.backend, name) for name in path.alternatives for r in plain]
-    found = [r for r in (*plain, *others) if path_named(r.path).cost(r.backend)]
+        found = [runner for backend in _BACKENDS for runner in found if runner.backend == backend]
     usable = [runner for runner in found if not plan.missing_modules(runner)]
     if not usable:
         needs = "; ".join(f"{r} needs {plan.missing_modules(r)[0]}" for r in found)
@@ -77,25 +73,31 @@ def narrowed(request: Request) -> Request:
     return replace(request, backends=backends, paths=[request.format])
 
 
-def fitting_layers(setup: Setup, profile: ModelProfile) -> FittingLayers:
-    task = FindFittingLayers(setup.sources[0].folder)
-    (found,) = setup.pool.gather([Job(profile.backend, "questions", task)])
-    return found if isinstance(found, dict) else {}
+def _writers(plain: Runner) -> list[Runner]:
+    """The format's other exporters on this backend or, if it has none, `model.export`."""
+    others = [replace(plain, path=name) for name in path_named(plain.path).alternatives]
+    found = [each for each in others if path_named(each.path).cost(each.backend)] or [plain]
+    return [r for r in found if path_named(r.path).cost(r.backend) and not plan.missing_modules(r)]
 
 
-def _remedied(exporter: Runner, fitting: FittingLayers, *, general: bool) -> Attempt:
-    """With the remedies that fit a layer, and if `general`, with those that are for any model."""
-    offered = (each for each in _offered(exporter) if not each.always)
-    useful = (r for r in offered if fitting.get(r.name) or (general and not r.fits))
-    return Attempt(exporter, tuple(each.name for each in useful))
+def in_order(plain: Sequence[Runner]) -> list[Attempt]:
+    """Backend by backend, since each takes seconds to start. A remedy may spoil what an exporter
+    gets right by itself, so the other exporters are tried without any at the end."""
+    first, last = list[Attempt](), list[Attempt]()
+    for runner in plain:
+        remedied = [Attempt(each, True) for each in _writers(runner)]
+        for source in (
+            each.converts for each in offered(runner.backend, runner.path) if each.converts
+        ):
+            others = _writers(Runner(runner.backend, source))
+            remedied[:0] = (Attempt(each, True, runner.path) for each in others)
+        helped = [a for a in remedied if a.format or a.applied != Attempt(a.exporter).applied]
+        first += [Attempt(runner), *helped]
+        last += map(Attempt, _writers(runner))
+    return list(dict.fromkeys([*first, *last]))
 
 
-def in_order(found: Sequence[Runner], format: str, fitting: FittingLayers) -> list[Attempt]:
-    """Another exporter comes before a remedy, unless it may take minutes."""
-    slow = [r for r in found if r.path != format and plan.cost(r).seconds > _QUICK_SECONDS]
-    attempts: list[Attempt] = []
-    for group in ([runner for runner in found if runner not in slow], slow):
-        attempts += map(Attempt, group)
-        for general in (False, True):
-            attempts += (_remedied(each, fitting, general=general) for each in group)
-    return list(dict.fromkeys(attempts))
+def asking_for(flag: str, ways: Sequence[Attempt]) -> list[Attempt]:
+    """Those that have a remedy which needs this flag, with it."""
+    asked = (replace(way, flags=(flag,)) for way in ways if way.remedied)
+    return [way for way in asked if any(each.asked_by == flag for each in way.applied)]

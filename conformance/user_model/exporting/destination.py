@@ -28,6 +28,10 @@ class Destination:
             self._check()
             Scratch(self._target.parent).close()  # Raises for a folder that is read-only.
 
+    @property
+    def weights_file(self) -> str:
+        return _weights(self._target).name
+
     def _check(self) -> None:
         file, target = self.file, self._target
         if not target.parent.is_dir():
@@ -68,18 +72,23 @@ class Destination:
 
     def hashes(self, artifact: Path) -> dict[str, str]:
         """Of the artifact's files, under the names that they are to get."""
-        return {self._renamed(artifact, name): hash_of(f) for name, f in _files(artifact).items()}
+        return {
+            (target / each.relative_to(part)).relative_to(target.parent).as_posix(): hash_of(each)
+            for part, target in self._parts(artifact).items()
+            for each in (part, *part.rglob("*"))
+            if each.is_file()
+        }
 
-    def _renamed(self, artifact: Path, name: str) -> str:
-        first, slash, rest = name.partition("/")
-        own = self._target.name if first == artifact.name else _weights(self._target).name
-        return own + slash + rest
+    def _parts(self, artifact: Path) -> dict[Path, Path]:
+        """Where each goes. An ONNX file names its external data, so that is named already."""
+        weights = (_weights(artifact), artifact.with_name(self.weights_file))
+        parts = dict.fromkeys(weights, _weights(self._target)) | {artifact: self._target}
+        return {part: target for part, target in parts.items() if part.exists()}
 
     def write(self, artifact: Path, record: bytes) -> None:
         """All is first copied to the destination's disk, so that only renames remain."""
         with storage_errors(self.file), Scratch(self._target.parent) as aside:
-            parts = {_weights(artifact): _weights(self._target), artifact: self._target}
-            moves = {Path(shutil.move(a, aside.path)): b for a, b in parts.items() if a.exists()}
+            moves = {Path(shutil.move(a, aside.path)): b for a, b in self._parts(artifact).items()}
             (aside.path / "record").write_bytes(record)
             self._check()
             self._record.unlink(missing_ok=True)  # It must never speak for another file.

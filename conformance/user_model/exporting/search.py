@@ -1,9 +1,8 @@
-"""Tries ways to export until one passes, and then leaves out each remedy that it does not need."""
+"""Tries ways to export until one passes."""
 
-import functools
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ... import packages
@@ -12,6 +11,7 @@ from ...errors import UsageError, suggest
 from ...execute.pool import OutOfTime
 from ...execute.suite import Setup
 from ...ledger.entries import Ledger
+from ...remedy import Changes, Wishes, read_note
 from ..blame import follow_up
 from ..check_run import CheckRun, scratch_run
 from ..profile import ModelProfile
@@ -23,6 +23,15 @@ from .destination import Destination
 from .report import ExportReport, Trial
 
 MINUTES = 30
+LOOKUPS_APART = "--lookups-apart"
+
+
+@dataclass(frozen=True)
+class Consent:
+    """What the user allows, if nothing passes without it."""
+
+    fixed: Mapping[str, int] = field(default_factory=dict)
+    lookups_apart: bool = False
 
 
 def export(
@@ -31,40 +40,53 @@ def export(
     setup: Setup,
     staging: Path,
     destination: Destination,
-    fixed: Mapping[str, int],
+    consent: Consent,
     minutes: float,
     say: Callable[[str], None] = lambda line: None,
 ) -> ExportReport:
-    """The `profile` was prepared in `staging`. `fixed` is used only if nothing else passes."""
-    _check_usable(request, profile, fixed)
+    """The `profile` was prepared in `staging`."""
+    _check_usable(request, profile, fixed := consent.fixed)
     # No ledger can excuse a file that is to be shipped.
-    request = replace(request, keep=True, accepts=False)
+    wishes = Wishes(profile.output_axes, destination.weights_file)
+    request = replace(request, keep=True, accepts=False, wishes=wishes)
     versions, file = packages.versions(setup.pool.keras), str(destination.file)
     report = ExportReport(request.name, file, request.format, profile, versions)
+    ways = attempts.in_order(attempts.exporters(request))
+    apart = attempts.asking_for(LOOKUPS_APART, ways) if profile.takes_text else []
     setup.pool.deadline = time.monotonic() + 60 * minutes
     for each in [profile, *([profile.with_fixed(dict(fixed))] if fixed else [])]:
         with scratch_run(request, each, setup, staging) as run:
-            search = Search(run, say)
+            search, report.profile = Search(run, say), run.profile
             try:
-                report.profile, report.fitting = run.profile, search.fitting
-                ways = attempts.in_order(
-                    attempts.exporters(request), request.format, search.fitting
-                )
-                if search.first_passing(ways):
-                    search.trim()
-                elif each.fixed or not fixed:
-                    report.left = search.blame(setup.ledger)
-                    report.passes_fixed = {} if fixed else one_size(run, search.likeliest())
+                search.first_passing([*ways, *apart * consent.lookups_apart])
+                if not search.passed and (each.fixed or not fixed):
+                    _advise(report, search, apart, setup.ledger)
             except OutOfTime:
                 report.out_of_time = minutes
             report.trials += search.trials.values()
             if search.passed:
                 report.passed, artifact = search.passed, Path(search.passed.row.kept or "")
+                report.changes = read_note(artifact.parent, Changes)
                 report.files = destination.hashes(artifact)
                 destination.write(artifact, report.record())
         if report.passed or report.out_of_time:
             break
     return report
+
+
+def _advise(report: ExportReport, failed: "Search", apart: list[Attempt], causes: Ledger) -> None:
+    """Each piece of advice has been tried."""
+    for trial in (each for each in failed.trials.values() if each.row.state == "copies"):
+        if not failed.run.profile.reference:  # The file is that backend's model, at every size.
+            report.passes_with = [f"--reference {trial.attempt.exporter.backend}"]
+            return
+    if Search(failed.run).first_passing([way for way in apart if way not in failed.trials]):
+        report.passes_with = [LOOKUPS_APART]
+        return
+    report.left = failed.blame(causes)
+    if not failed.run.profile.fixed:
+        sizes = one_size(failed.run, failed.likeliest())
+        report.passes_with = [f"--fix {name}={size}" for name, size in sizes.items()]
 
 
 def one_size(run: CheckRun, ways: Sequence[Attempt]) -> dict[str, int]:
@@ -93,10 +115,6 @@ class Search:
         self.trials: dict[Attempt, Trial] = {}
         self.passed: Trial | None = None
 
-    @functools.cached_property
-    def fitting(self) -> attempts.FittingLayers:
-        return attempts.fitting_layers(self.run.setup, self.run.profile)
-
     def first_passing(self, ways: Sequence[Attempt]) -> Trial | None:
         for attempt in ways:
             if attempt not in self.trials:
@@ -108,17 +126,12 @@ class Search:
                 return self.passed
         return None
 
-    def trim(self) -> None:
-        """Leaves out each remedy that the file passes without."""
-        assert self.passed is not None
-        # Those that only edit the file go first: most models have nothing for them to edit.
-        for name in sorted(self.passed.attempt.remedies, key=lambda name: name in self.fitting):
-            self.first_passing([self.passed.attempt.without(name)])
-
     def likeliest(self) -> list[Attempt]:
-        """The plain export and the one with the most remedies, unless a package is to blame."""
+        """The plain export, and the last with remedies on its backend. No package is to blame."""
         able = [a for a, trial in self.trials.items() if not trial.row.lacks]
-        return list(dict.fromkeys([*able[:1], *sorted(able, key=lambda a: -len(a.remedies))[:1]]))
+        helped = [a for a in able if a.remedied and a.exporter.backend == able[0].exporter.backend]
+        most = sorted(helped, key=lambda attempt: len(attempt.applied))[-1:]
+        return list(dict.fromkeys([*able[:1], *most]))
 
     def blame(self, causes: Ledger) -> list[Blamed]:
         """The layers that still fail under the attempt with the most remedies."""

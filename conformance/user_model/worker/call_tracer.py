@@ -8,13 +8,14 @@ import inspect
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
 import keras
 
 from ...worker.build import is_functional
-from .own_code import is_own, package_of
+from ...worker.own_code import is_own, package_of
 
 _INTERPOLATING = ("resize", "affine_transform", "perspective_transform", "map_coordinates")
 
@@ -28,6 +29,8 @@ class TracedCall:
     result: Any = None
     children: list["TracedCall"] = field(default_factory=list)
     got_mask: bool | None = None  # `None` unless its `call` takes one.
+    # For each function of `keras.ops` that the user's own code calls in it, the first such line.
+    ops: dict[str, str] = field(default_factory=dict)
 
     @property
     def lost_its_mask(self) -> bool:
@@ -51,6 +54,9 @@ def steps_of(call: Callable[[], object]) -> list[TracedCall]:
     def watch(frame: FrameType, event: str, result: Any) -> None:
         if event == "return" and running and running[-1][0] is frame:
             running.pop()[1].result = result
+        elif event == "call" and running and (caller := _own_caller_of_op(frame)):
+            place = f"{Path(caller.f_code.co_filename).name}:{caller.f_lineno}"
+            running[-1][1].ops.setdefault(frame.f_code.co_name, place)
         elif event == "call" and frame.f_code.co_name == "call" and running:
             step, given = running[-1][1], frame.f_locals
             is_its_own = given.get("self") is step.operation and _is_outermost(step, frame)
@@ -76,6 +82,12 @@ def steps_of(call: Callable[[], object]) -> list[TracedCall]:
     finally:
         sys.setprofile(before if callable(before) else None)
     return steps
+
+
+def _own_caller_of_op(frame: FrameType) -> FrameType | None:
+    module, caller = frame.f_globals.get("__name__", ""), frame.f_back
+    is_op = module.startswith("keras.src.ops.") and frame.f_code.co_name in frame.f_globals
+    return caller if is_op and caller and is_own(caller.f_code) else None
 
 
 def _is_outermost(step: TracedCall, frame: FrameType) -> bool:

@@ -84,7 +84,10 @@ class _Cutter:
             if isinstance(layer_call, LayerCall):
                 layer_calls.append(layer_call)
                 kept.append(calls[0])
-        return LayerGraph(layer_calls, self._shapes, self._dtypes, self._sizes, functional, name)
+        ops = self._calls[0][0].ops if self._calls else {}
+        return LayerGraph(
+            layer_calls, self._shapes, self._dtypes, self._sizes, functional, name, ops
+        )
 
     def _number(self, tensors: tuple[Any, ...], *, made: bool = False) -> int:
         if made or id(tensors[0]) not in self._numbers:
@@ -123,8 +126,9 @@ class _Cutter:
         config, arguments = json.loads(json.dumps(serialised))
         name, kind = operation.name, type(operation).__name__
         fits_one = self._fits_one(calls)
+        traits = (len(weights), fits_one)
         return LayerCall(
-            name, kind, config, arguments, takes, gives, masks, len(weights), fits_one, holds
+            name, kind, config, arguments, takes, gives, masks, *traits, holds, first.ops
         )
 
     def _fits_one(self, calls: tuple[Any, ...]) -> bool:

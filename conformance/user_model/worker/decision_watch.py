@@ -5,9 +5,7 @@ A trace records only tensor operations, so what Python made of a value or a size
 
 import builtins
 import contextlib
-import dis
 import sys
-import traceback
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import Any
@@ -18,7 +16,8 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
 from ... import trees
-from .own_code import is_own, package_of
+from ...worker.own_code import is_own, package_of
+from ...worker.replacing import replaced
 from .size_proxies import Watched, plain, watched
 
 Site = tuple[CodeType, int, int]  # The function, its instruction, and the line of that.
@@ -66,6 +65,9 @@ class Watch(TorchFunctionMode):
         for tensor in trees.flatten(tensors):
             self._taints[tensor] = _Taint(on_values=True)
         with contextlib.ExitStack() as undo, torch.no_grad(), self:
+            undo.enter_context(
+                replaced({"keras.src.backend.common.dtypes.result_type": _as_numbers})
+            )
             for scope in (each for each in list(_SCOPES.values()) if "range" not in each):
                 scope["range"] = self._range
                 undo.callback(scope.pop, "range")
@@ -129,6 +131,13 @@ class Watch(TorchFunctionMode):
         return answer != (is_first and site == self._flipped)
 
 
+def _as_numbers(result_type: Any, *dtypes: Any) -> Any:
+    """Keras takes the dtype of a number from its exact class, and knows none for a watched size."""
+    is_watched = (isinstance(each, type) and issubclass(each, Watched) for each in dtypes)
+    pairs = zip(dtypes, is_watched, strict=True)
+    return result_type(*(each.__bases__[-1] if watched else each for each, watched in pairs))
+
+
 def _own_frame(on_behalf: bool) -> FrameType | None:
     """The user's frame that asked: itself or, if `on_behalf`, through Keras's control flow."""
     frame: FrameType | None = sys._getframe(1)
@@ -145,10 +154,3 @@ def _own_frame(on_behalf: bool) -> FrameType | None:
 def _site(on_behalf: bool) -> Site | None:
     frame = _own_frame(on_behalf)
     return frame and (frame.f_code, frame.f_lasti, frame.f_lineno)
-
-
-def is_raised_at(error: BaseException, site: Site) -> bool:
-    """Whether the function of that place raised it on purpose, by `raise` or `assert`."""
-    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-    raised = dis.opname[frame.f_code.co_code[frame.f_lasti]] == "RAISE_VARARGS"
-    return raised and frame.f_code is site[0]

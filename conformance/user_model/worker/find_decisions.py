@@ -17,13 +17,14 @@ from ...records.observation import Failure
 from ...tasks import WorkerContext
 from ...worker.attempt import attempt
 from ...worker.build import feed
+from ...worker.own_code import instructions_run, raising_frame
 from ...worker.seeded_model import SeededModel
 from ..profile import Decision, ModelProfile, read_profile
 from ..real_sizes import nearest_legal
 from ..tasks import FindDecisions
 from .landmarks import landmarks
 from .load_model import model_grids
-from .own_code import instructions_run
+from .other_uses import times
 
 if TYPE_CHECKING:
     from .decision_watch import Look, Site, Watch
@@ -32,6 +33,7 @@ Sizes = dict[str, int]
 # A size is raised along one axis at a time, and no further than this.
 _LONGEST, _MOST_VALUES = 4200, 2**22
 _MOST_LANDMARKS = 3
+_FACTORS = (255, 1 / 255, -1, 1e5, 0)
 
 
 def find_decisions(
@@ -85,14 +87,18 @@ class _OnTorch:
         self._rows = list(profile.sizes)
         self._watched = functools.cache(self._watch)
 
-    def _watch(self, sizes: tuple[tuple[str, int], ...], flipped: "Site | None") -> Any:
+    def _watch(
+        self, sizes: tuple[tuple[str, int], ...], flipped: "Site | None", factor: float = 1
+    ) -> Any:
         """The watch, and the error if the call raised."""
         from .decision_watch import Watch
 
         self._seeded.reset()
         watch = Watch(flipped)
         try:
-            watch.call(self._seeded.model, feed(self._seeded.data.inputs(dict(sizes))))
+            watch.call(
+                self._seeded.model, feed(times(self._seeded.data.inputs(dict(sizes)), factor))
+            )
         except Exception as error:  # noqa: BLE001  (what the model raises is part of the answer)
             return watch, error
         return watch, None
@@ -135,7 +141,17 @@ class _OnTorch:
         code, _, line = site
         text = linecache.getline(code.co_filename, line).strip()
         place = f"{Path(code.co_filename).name}:{line}" + f" `{text}`" * bool(text)
-        return Decision(place, () if on_values else tuple(dim.name for dim in dims))
+        names = () if on_values else tuple(dim.name for dim in dims)
+        is_branch = not any(look.converts for look in looks)
+        factor = self._factor(site, rows[0], looks[0]) if is_branch and on_values else None
+        return Decision(place, names, is_branch, factor)
+
+    def _factor(self, site: "Site", row: Sizes, look: "Look") -> float | None:
+        for factor in _FACTORS:
+            watch, error = self._watch(tuple(row.items()), None, factor)
+            if not error and site in watch.looks and watch.looks[site].sides - look.sides:
+                return factor
+        return None
 
     def _dims(self, site: "Site", row: Sizes) -> list[Dim]:
         """Those that change what the place sees."""
@@ -152,11 +168,9 @@ class _OnTorch:
 
     def _changes_nothing(self, site: "Site", row: Sizes) -> bool:
         """Whether the other side only refuses the input, or does no other work, as a warning."""
-        from .decision_watch import is_raised_at
-
         flipped, error = self._at(row, site)
         if error:
-            return is_raised_at(error, site)
+            return getattr(raising_frame(error), "f_code", None) is site[0]
         return flipped.operations == self._at(row)[0].operations and _same(
             flipped, self._at(row)[0]
         )

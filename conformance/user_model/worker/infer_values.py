@@ -3,6 +3,8 @@
 import functools
 import itertools
 import math
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +12,7 @@ import keras
 import numpy as np
 
 from ... import trees
+from ...cases.tensors import Dim
 from ...cases.weights_and_inputs import as_dtype
 from ...errors import UsageError
 from ...records.observation import Failure
@@ -17,12 +20,14 @@ from ...worker.attempt import attempt
 from ...worker.build import all_layers, feed, graph_of
 from ...worker.to_numpy import to_outputs
 from ..input_values import domain
-from ..profile import Input
+from ..profile import Input, Kind
 from .call_tracer import is_tensor, trace
 
 Taker = tuple[Any, str]  # A layer or op, and the argument in which it gets the input.
 _MOST_WORDS = 50
 _RANGES = (2000, 100, 10, 4)
+_ABOUT_SOUND = re.compile(r"audio|wav|pcm|speech|sound|spectrogram", re.IGNORECASE)
+_LEAST_WINDOW = 128
 _BITS = 24  # So many random values do not turn up in another tensor by chance.
 
 
@@ -33,10 +38,21 @@ def plain_guess(model: Any, given: Input) -> Input:
     if given.dtype != "string":
         return replace(given, kind="bits")
     kinds = keras.layers.StringLookup | keras.layers.TextVectorization
-    found = (_words(layer) for layer in all_layers(model) if isinstance(layer, kinds))
-    if not (words := next(filter(None, found), ())):
+    layer = next((e for e in all_layers(model) if isinstance(e, kinds) and _words(e)), None)
+    if layer is None:
         raise UsageError(f"The text of '{given.name}' cannot be inferred. Give --example FILE.npz.")
-    return replace(given, kind="words", words=words)
+    return replace(given, kind=_kind_of_words(layer), words=_words(layer))
+
+
+def with_audio(model: Any, given: Input, dims: Sequence[Dim]) -> Input:
+    """Samples of sound go by their name, by a spectrogram, or by the long window that they need."""
+    free = [dim for dim in dims if dim.name in given.axes[1:]]
+    channels = math.prod(axis for axis in given.axes[1:] if isinstance(axis, int))
+    if len(free) != 1 or channels > 2 or "float" not in given.dtype:
+        return given
+    words = [given.name, *(type(layer).__name__ for layer in all_layers(model))]
+    is_audio = any(map(_ABOUT_SOUND.search, words)) or free[0].min >= _LEAST_WINDOW
+    return replace(given, is_audio=is_audio)
 
 
 def infer_values(
@@ -94,7 +110,16 @@ def _takers(
 
 def _words(lookup: Any) -> tuple[str, ...]:
     words = [] if getattr(lookup, "invert", False) else list(map(str, lookup.get_vocabulary()))
-    return tuple(filter(None, words[:: len(words) // _MOST_WORDS + 1]))
+    known = tuple(filter(None, words[:: len(words) // _MOST_WORDS + 1]))
+    if not known or getattr(lookup, "num_oov_indices", None) == 0:
+        return known
+    if isinstance(lookup, keras.layers.IntegerLookup):
+        return (*known, str(max(map(int, words)) + 1))
+    return (*known, "Unheard-of", "déjà")
+
+
+def _kind_of_words(lookup: Any) -> Kind:
+    return "sentences" if getattr(lookup, "_split", None) else "words"
 
 
 def _by_use(given: Input, takers: list[Taker], declared: bool) -> Input:
@@ -102,8 +127,8 @@ def _by_use(given: Input, takers: list[Taker], declared: bool) -> Input:
     whole_numbers = given.dtype if declared or given.words else "int32"
     for layer in layers:
         if hasattr(layer, "get_vocabulary") and (words := _words(layer)):
-            return replace(given, kind="words", words=words, dtype=whole_numbers)
-    if given.kind == "words":
+            return replace(given, kind=_kind_of_words(layer), words=words, dtype=whole_numbers)
+    if given.words:
         return given
     limits = [
         limit

@@ -25,6 +25,7 @@ from ...cases.weights_and_inputs import Data
 from ...errors import UsageError, suggest
 from ...records.error_text import headline, without_local_paths
 from ...records.observation import Failure
+from ...worker import noise
 from ...worker.attempt import SilentFault
 from ...worker.build import feed
 from .. import as_case
@@ -37,7 +38,8 @@ def model_grids(folder: Path) -> list[Grid]:
 
     def load() -> Any:
         model = load_model(profile.source)
-        if may_make_weights(model):
+        is_callable = keras.config.backend() == profile.backend or not profile.takes_text
+        if may_make_weights(model) and is_callable:
             loaded, case = list(model.weights), Case(grid, (0,))
             model(feed(Data(case, 0, []).inputs(case.sizes[0])), training=False)
             if not profile.source.function and (reason := why_lost(model, loaded)):
@@ -45,6 +47,8 @@ def model_grids(folder: Path) -> list[Grid]:
         if (folder / WEIGHTS).exists():
             with np.load(folder / WEIGHTS) as stored:
                 model.set_weights([stored[f"arr_{index}"] for index in range(len(stored.files))])
+        if profile.samples:
+            noise.hold(model)
         return model
 
     grid = as_case.whole(profile, folder, load)
@@ -69,6 +73,7 @@ def load_model(source: Source) -> Any:
         inspect.signature(function).bind()
     except TypeError:
         raise UsageError(f"{source.function}() must work with no arguments. Wrap it.") from None
+    keras.src.utils.naming.reset_uids()  # Each call must give its layers the same names.
     if not isinstance(model := function(), keras.Model):
         kind = type(model).__name__
         raise UsageError(f"{source.function}() must return a keras.Model, and returns {kind}.")

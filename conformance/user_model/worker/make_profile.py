@@ -19,22 +19,25 @@ from ...records.error_text import headline
 from ...records.observation import Failure, Output
 from ...records.spread import change
 from ...tasks import WorkerContext
+from ...worker import noise
 from ...worker.attempt import attempt
 from ...worker.build import all_layers, feed
+from ...worker.own_code import has_own_code
+from ...worker.remedied import output_names
 from ...worker.seeded_model import SeededModel
+from ...worker.states import states_of
 from ...worker.to_numpy import to_outputs
 from .. import as_case
 from ..profile import EXAMPLE, WEIGHTS, ModelProfile
 from ..real_sizes import real_rows, with_maximum
 from ..size_search import Shapes, Sizer, asked_rows, check_fits, choose_rows
-from ..tasks import MakeProfile
+from ..tasks import NEEDS_TENSORFLOW, MakeProfile
 from .call_tracer import watch_numerics
 from .example_batches import Batches, check_answers
-from .infer_values import infer_values, plain_guess
+from .infer_values import infer_values, plain_guess, with_audio
 from .landmarks import landmarks
 from .late_weights import why_lost
 from .load_model import load_model, why_not_loaded
-from .own_code import has_own_code
 from .read_inputs import first_rows, read_inputs
 from .try_shapes import ShapeTester
 
@@ -63,11 +66,13 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
             check_fits(largest, sum(map(math.prod, shapes)), task.gigabytes)
         return tester.runs(shapes)
 
-    sizer = Sizer(inputs, runs, task.asked)
+    # A file that declared the edges of a graph as many as its nodes would fail where they are not.
+    indices = [at for at, each in enumerate(inputs) if at and "int" in each.dtype]
+    sizer = Sizer(inputs, runs, task.asked, indices if task.for_export and not example else ())
     if (start := sizer.start(seen)) is None:
         flag = "Check the example." if example else "Give --dim NAME=SIZE or --example FILE.npz."
         if any(each.dtype == "string" for each in inputs) and "Invalid dtype" in tester.error:
-            flag = "Only TensorFlow takes text: add --backend tensorflow."
+            flag = NEEDS_TENSORFLOW
         shapes = "; ".join(f"{each.name} {each.axes}".replace("'", "") for each in inputs)
         return f"The model ran at no size that was tried, for {shapes}: {tester.error}. {flag}"
     if was_built and (reason := why_lost(model, loaded)):
@@ -92,7 +97,7 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
         inputs = infer_values(model, structure, inputs, rows[0])
     if task.real_sizes:
         context.announce("export")  # If these sizes end the worker, the task is tried without them.
-        numbers = landmarks(model)
+        numbers, inputs = landmarks(model), [with_audio(model, each, dims) for each in inputs]
         dims = [with_maximum(inputs, dim, numbers, usual, takes) for dim in dims]
         rows = distinct([*rows, *real_rows(inputs, dims, numbers, usual, takes)])
         context.announce("build")
@@ -104,11 +109,53 @@ def make_profile(task: MakeProfile, context: WorkerContext) -> ModelProfile | st
         for dim in dims
     ]
     profile = ModelProfile(task.source, inputs, repr(structure), dims, rows, weights)
+    profile = replace(profile, output_axes=_output_axes(profile, model, tester))
     profile = _with_traits(task, profile, model)
+    profile = _with_noise_held(task, profile, model)
     if has_rows:
         profile = replace(profile, example_keys=tuple(keys))
     _check_answers(task, profile, model)
     return _with_telling_weights(task, profile, model)
+
+
+def _output_axes(
+    profile: ModelProfile, model: Any, tester: ShapeTester
+) -> dict[str, list[str | None]]:
+    rows = profile.sizes
+    seen = [tester.outputs[tuple(each.shape(row) for each in profile.inputs)] for row in rows]
+    varied = {dim.name: tuple(row[dim.name] for row in rows) for dim in profile.dims}
+    names = {sizes: name for name, sizes in reversed(varied.items()) if len(set(sizes)) > 1}
+    outputs = zip(*map(trees.flatten, seen), strict=True)
+    return {
+        name: [names.get(sizes) for sizes in zip(*(each.sizes for each in shapes), strict=False)]
+        for name, shapes in zip(
+            output_names(model, seen[0], [each.name for each in profile.inputs]),
+            outputs,
+            strict=True,
+        )
+    }
+
+
+def _first_inputs(task: MakeProfile, profile: ModelProfile, model: Any) -> Any:
+    case = Case(as_case.whole(profile, Path(task.folder), lambda: model), (0,))
+    return feed(Data(case, 0, []).inputs(case.sizes[0]))
+
+
+def _with_noise_held(task: MakeProfile, profile: ModelProfile, model: Any) -> ModelProfile:
+    """Also notes whether a call changes a variable."""
+    draws, source = [], noise.fixed_source()
+
+    def draw(kind: noise.Kind, shape: tuple[int, ...]) -> np.ndarray:
+        draws.append(kind)
+        return source(kind, shape)
+
+    inputs = _first_inputs(task, profile, model)
+    with noise.drawn_from(draw):
+        states = attempt("run", states_of, model, lambda: model(inputs, training=False))
+    if samples := bool(draws and task.for_export):
+        noise.hold(model)
+    has_states = bool(states) and not isinstance(states, Failure)
+    return replace(profile, samples=samples, stateful=profile.stateful or has_states)
 
 
 def _share_weights(model: Any, folder: str) -> None:
@@ -186,6 +233,8 @@ def _vacuity(task: MakeProfile, profile: ModelProfile, model: Any, weights: int)
         raise UsageError(
             "The model gives other outputs at each call, so nothing can be compared. Check a"
             " model without its random step, such as a Dropout that is forced to train."
+            + " `export` can make that step's noise an input."
+            * (not task.for_export)
         )
     floats = [output.values for output in first if output.values.dtype.kind == "f"]
     # A few rows may all lie within a logarithm's domain by chance, so the largest batch is tried.

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from ...paths import Role, Subject, path_named
 from ...records.observation import Failure, Observation
+from ...remedy import VIA, remedies_in
 from ...tasks import WorkerContext
+from ...worker import remedied
 from ...worker.attempt import attempt
 from ...worker.observe import observe
 from ...worker.seeded_model import SeededModel
@@ -35,7 +37,16 @@ def _go_on(
         last = max((at for at, line in enumerate(lines) if "export(" in line), default=len(lines))
         plain = path.script(replace(subject, options={**subject.options, "call": "plain"})).prepare
         seen = replace(seen, export_call=tuple(lines[: last + 1]), has_arguments=plain != lines)
+    if profile.decisions and VIA in subject.options:  # A conversion keeps what its source froze.
+        source = attempt("load", remedied.load, path_named(subject.options[VIA]), subject)
+        seen = seen if isinstance(source, Failure) else replace(seen, freezes=tuple(source.freezes))
     frozen = [d for d in profile.decisions if ("sizes" if d.dims else "values") in seen.freezes]
+    if any(
+        each.keeps_branches for each in remedies_in(subject.options, subject.backend, path.name)
+    ):
+        frozen = [each for each in frozen if not each.is_branch]
+        others = other_uses.on_other_sides(seeded, subject, path.name, profile.decisions)
+        seen = replace(seen, uses=list(others))
     seen = replace(seen, doubts=list(map(str, frozen)))
     if path.role is Role.REFERENCE:
         seen = replace(seen, uses=list(other_uses.with_padding(seeded)))
@@ -51,7 +62,7 @@ def _go_on(
     if batches.is_resized and task.example.expected:
         doubt = "--expected holds outputs for other sizes than the file takes"
         seen = replace(seen, doubts=[*seen.doubts, doubt])
-    if isinstance(loaded := attempt("load", path.load, subject), Failure):
+    if isinstance(loaded := attempt("load", remedied.load, path, subject), Failure):
         return replace(seen, failure=loaded)
     calls = itertools.count()
 
@@ -59,7 +70,7 @@ def _go_on(
         nonlocal loaded
         context.announce("run")  # Each batch has the whole time limit.
         if seeded.has_state and next(calls) % seeded.repeat == 0:  # Loading resets an artifact.
-            loaded = path.load(subject)
+            loaded = remedied.load(path, subject)
         assert not isinstance(loaded, Failure)
         return loaded.call(inputs)
 

@@ -1,18 +1,20 @@
 """Uses of a user's model that a call with every input does not try."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import keras
 
+from ... import trees
 from ...paths import Subject, path_named
 from ...records.observation import Failure, Use
+from ...worker import remedied
 from ...worker.attempt import attempt
 from ...worker.build import all_layers, feed
 from ...worker.seeded_model import SeededModel
 from ...worker.to_numpy import to_outputs
-from ..profile import ModelProfile
+from ..profile import Decision, ModelProfile
 from .call_tracer import trace
 from .load_model import custom_objects, unknown_object
 
@@ -27,6 +29,29 @@ def with_padding(seeded: SeededModel) -> Iterator[Use]:
         else:
             lost = (step.operation.name for step in steps if step.lost_its_mask)
             yield Use("padded inputs", unmasked=tuple(lost))
+
+
+def times(inputs: Any, factor: float) -> Any:
+    return trees.map_leaves(
+        lambda x: x * x.dtype.type(factor) if x.dtype.kind == "f" else x, inputs
+    )
+
+
+def on_other_sides(
+    seeded: SeededModel, subject: Subject, path: str, decisions: Sequence[Decision]
+) -> Iterator[Use]:
+    """A file that branches is also run on inputs that take the side which no size does."""
+    for factor in {each.factor for each in decisions if each.factor is not None}:
+        inputs = times(seeded.data.inputs(seeded.case.sizes[0]), factor)
+        use = Use(f"inputs times {factor:g}", seeded.run(inputs))
+        actual = attempt(
+            "run", lambda x: seeded.run(x, remedied.load(path_named(path), subject).call), inputs
+        )
+        yield (
+            replace(use, failure=actual)
+            if isinstance(actual, Failure)
+            else replace(use, actual=actual)
+        )
 
 
 def without_optional_inputs(

@@ -14,7 +14,7 @@ from ..example import Example
 from ..profile import Input
 
 Arrays = Mapping[str, np.ndarray]
-_FIRST_ROWS = 32
+_FIRST_ROWS, _MOST_CHANNELS = 32, 4
 _NAMES = {2: ["steps"], 3: ["steps"], 4: ["height", "width"], 5: ["depth", "height", "width"]}
 
 
@@ -66,7 +66,7 @@ def _first_call(model: Any, example: Arrays) -> tuple[Any, list[tuple[str, Any, 
             f"The model {state}. Call it once before you save or return it, start it with"
             " keras.Input, or give --example FILE.npz."
         )
-    shapes = _boxed(built[0]) if built else {k: _Shape(v.shape) for k, v in example.items()}
+    shapes = _boxed(built[0]) if built else {k: Shape(v.shape) for k, v in example.items()}
     if not built and len(shapes) == 1:
         (shapes,) = shapes.values()
     found = []
@@ -79,7 +79,7 @@ def _first_call(model: Any, example: Arrays) -> tuple[Any, list[tuple[str, Any, 
     return shapes, found
 
 
-class _Shape:
+class Shape:
     """Wraps a shape, so that `trees` takes it for one leaf and not for a tuple of them."""
 
     def __init__(self, sizes: Any) -> None:
@@ -90,13 +90,15 @@ def _boxed(shapes: Any) -> Any:
     if isinstance(shapes, Mapping):
         return {key: _boxed(shape) for key, shape in shapes.items()}
     if all(isinstance(size, int | None) for size in shapes):
-        return _Shape(shapes)
+        return Shape(shapes)
     return [_boxed(shape) for shape in shapes]
 
 
 def _axes(shape: Any) -> tuple[int | str, ...]:
     names = ["batch", *_NAMES.get(len(shape), ())]
-    if len(shape) > 3 and shape[1] is not None and shape[-1] is None:  # Channels first.
+    if len(shape) == 4 and tuple(shape[1:]).count(None) == 1 and (shape[-1] or 0) > _MOST_CHANNELS:
+        names[1:] = ["steps"] * 2  # It is no image. A cache of keys has this shape.
+    elif len(shape) > 3 and shape[1] is not None and shape[-1] is None:  # Channels first.
         names.insert(1, "channels")
     names += [f"axis{index}" for index in range(len(names), len(shape))]
     return tuple(name if size is None else size for name, size in zip(names, shape, strict=False))

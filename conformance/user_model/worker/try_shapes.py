@@ -18,6 +18,7 @@ from ..profile import Input
 from ..size_search import Shapes
 from . import call_tracer
 from .late_weights import may_make_weights
+from .read_inputs import Shape
 
 
 class ShapeTester:
@@ -27,6 +28,7 @@ class ShapeTester:
         self.error = ""
         self._abstract = False
         self._has_weights = model.built and not may_make_weights(model)
+        self.outputs: dict[Shapes, Any] = {}  # A `Shape` for each, wherever the model has run.
         self.runs = functools.cache(self._runs)
 
     def _runs(self, shapes: Shapes) -> bool:
@@ -35,16 +37,26 @@ class ShapeTester:
             as_dtype(np.asarray(input_values.domain(each, self._example)(rng, shape)), each.dtype)
             for each, shape in zip(self._inputs, shapes, strict=True)
         ]
+        for each, values in zip(self._inputs, flat, strict=True):
+            if each.kind == "bits":  # An index of 1 may be too large, so it must not be missed.
+                values.flat[:1] = 1
         inputs = feed(trees.pack(self._structure, flat))
         fits: bool | Failure = False
+
+        def noted(outputs: Any) -> Any:
+            self.outputs[shapes] = trees.map_leaves(
+                lambda y: Shape(getattr(y, "shape", ())), outputs
+            )
+            return outputs
+
         # JAX would compile every op for every size. Once it has traced the model, that is enough.
         if keras.config.backend() == "jax" and self._has_weights:
             import jax
 
-            fits = attempt("run", _fits, lambda: jax.eval_shape(self._stateless, inputs))
+            fits = attempt("run", _fits, lambda: noted(jax.eval_shape(self._stateless, inputs)))
             self._abstract = self._abstract or not isinstance(fits, Failure)
         if not self._abstract:
-            fits = attempt("run", _fits, lambda: self._model(inputs, training=False))
+            fits = attempt("run", _fits, lambda: noted(self._model(inputs, training=False)))
         if isinstance(fits, Failure):
             self.error = self.error or headline(fits.text)
             return False

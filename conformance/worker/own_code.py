@@ -1,17 +1,19 @@
 """Tells the user's own code from that of Keras, the frameworks and Python."""
 
 import contextlib
+import dis
 import functools
 import importlib.util
 import inspect
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from ...worker.build import all_layers
+from .build import all_layers
 
 _LIBRARIES = ("keras", "torch", "jax", "tensorflow", "numpy", "optree", "ml_dtypes", "conformance")
 
@@ -64,3 +66,9 @@ def instructions_run() -> Iterator[set[tuple[CodeType, int]]]:
         yield found
     finally:
         sys.settrace(before)
+
+
+def raising_frame(error: BaseException) -> FrameType | None:
+    """The frame that raised it on purpose, by `raise` or `assert`, if one did."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    return frame if dis.opname[frame.f_code.co_code[frame.f_lasti]] == "RAISE_VARARGS" else None
