@@ -135,6 +135,15 @@ class Resolve:
 
 
 @dataclass(frozen=True)
+class ListOwnLayers:
+    """Returns the arguments of each layer class that the cases bring, and that is not Keras's."""
+
+    entry: ClassVar[str] = "conformance.worker.api_census:list_own_layers"
+
+    sources: tuple[CaseSource, ...]
+
+
+@dataclass(frozen=True)
 class ListUses:
     """Returns each case's layers or op and, as `Layer.argument`, the arguments that it sets."""
 

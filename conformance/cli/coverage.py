@@ -16,7 +16,7 @@ from ..paths import all_paths
 from ..records.run_folder import Store
 from ..records.verdicts import Result
 from ..report.api_coverage import Coverage, measure, read_reasons
-from ..tasks import LIST_LAYERS, LIST_OPS, LIST_TRAINING_API, ListUses, Select
+from ..tasks import LIST_LAYERS, LIST_OPS, LIST_TRAINING_API, ListOwnLayers, ListUses, Select
 from . import coverage_lines, options
 from .coverage_exports import Shares
 
@@ -72,7 +72,10 @@ def of_the_api(setup: Setup) -> Coverage:
 def _measure(
     setup: Setup, only: str, ran: set[str] | None, is_own: bool
 ) -> tuple[Coverage, Shares]:
-    """With `ran`, only those cases count. A user's own cases answer only for the ops they use."""
+    """With `ran`, only those cases count.
+
+    A user's own cases answer for their own layers, or else for those of Keras that they use.
+    """
     reasons = read_reasons(source.folder for source in setup.sources)
     # The full tier only combines what these already use.
     cases = setup.pool.ask("numpy", Select(setup.sources, (only,), (), Rank.VARIANTS))
@@ -85,7 +88,8 @@ def _measure(
     }
     ops = setup.pool.ask("numpy", LIST_OPS)
     training = setup.pool.ask("numpy", LIST_TRAINING_API)
-    offered = setup.pool.ask("numpy", LIST_LAYERS)
+    own = setup.pool.ask("numpy", ListOwnLayers(setup.sources)) if is_own else {}
+    offered = own or setup.pool.ask("numpy", LIST_LAYERS)
     jobs = setup.pool.limits.jobs
     shares = [tuple(sorted(sampled)[start::jobs]) for start in range(jobs)]
     answers = setup.pool.ask_all("numpy", [ListUses(setup.sources, share) for share in shares])
@@ -93,7 +97,7 @@ def _measure(
     possible = set().union(*uses.values())
     used = possible if ran is None else set().union(*(uses[case] for case in uses.keys() & ran))
     exports = Shares(cases, uses, offered.keys() & possible, ops.keys() & possible)
-    if only != "*":
+    if only != "*" or (is_own and not own):
         offered = {layer: arguments for layer, arguments in offered.items() if layer in used}
     if only != "*" or is_own:
         ops = {name: arguments for name, arguments in ops.items() if name in used}

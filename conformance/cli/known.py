@@ -83,7 +83,7 @@ def register(commands: options.Commands) -> None:
     add = verifying.add_argument
     add("--run", type=Path, metavar="RUN", help="judge width by this run, and not by running cells")
     add("--out", type=Path, metavar="DIR", help="keep the scripts and their output here")
-    add("--strict", action="store_true", help="fail on an entry that is wider than its cause")
+    add("--strict", action="store_true", help="fail on an entry that is too wide, or fixed")
     options.add_workers(verifying)
     verifying.set_defaults(handle=handle_verify)
 
@@ -98,9 +98,15 @@ def handle_propose(args: argparse.Namespace) -> int:
     print(propose(causes, store.header.versions, {}), end="")
     if any(finding.was_known for result in results for finding in result.findings):
         print("Some cells differ from their record. `known record` accepts that.", file=sys.stderr)
+    elif "no_known" in store.header.switches and (known := _entries_of(results)):
+        print(f"The ledger already explains failures of this run: {known}.", file=sys.stderr)
     elif not causes:
         print(f"{store.folder} has no new failure.", file=sys.stderr)
     return 0
+
+
+def _entries_of(results: Sequence[Result]) -> str:
+    return ", ".join(sorted({f.known for r in results for f in r.failures if f.known}))
 
 
 def handle_record(args: argparse.Namespace) -> int:
@@ -146,21 +152,31 @@ def handle_verify(args: argparse.Namespace) -> int:
             problems = verify.reproduce(setup, able, folder)
         obstacles |= {e: why for e, why in problems.items() if why == verify.OTHER_CPUS}
         able = [entry for entry in able if not obstacles[entry.id]]
+        # On the installed releases, an entry whose example passes is simply false.
+        fixed = {
+            entry.id: "its example passes"
+            for entry in able
+            if problems[entry.id] == verify.PASSES
+            and entry.always_shows
+            and (args.keras or args.package)
+        }
         sound = [entry for entry in able if not problems[entry.id]]
         results, cases = (store.read_results(), store.cases()) if store else _claimed(setup, sound)
     widths = {entry.id: verify.too_wide(entry, results, cases) for entry in sound}
+    notes: dict[str, Mapping[str, str | None]]
+    notes = {"not run": obstacles, "FIXED": fixed, "FAILED": problems, "WIDE": widths}
     for entry in entries:
-        notes = {"not run": obstacles, "FAILED": problems, "WIDE": widths}
         state, note = next(
             ((s, n[entry.id]) for s, n in notes.items() if n.get(entry.id)), ("ok", "")
         )
         print(printable(f"{state:<8} {entry.id}{': ' * bool(note)}{note}"))
-    failed, wide = len(able) - len(sound), sum(map(bool, widths.values()))
+    failed, wide = len(able) - len(sound) - len(fixed), sum(map(bool, widths.values()))
     print(
         f"{len(sound)} verified, of which {wide} wider than their cause;"
-        f" {failed} failed; {len(entries) - len(able)} not run"
+        f" {failed} failed; {f'{len(fixed)} fixed; ' * bool(fixed)}"
+        f"{len(entries) - len(able)} not run"
     )
-    return int(bool(failed or (args.strict and wide)))
+    return int(bool(failed or (args.strict and (wide or fixed))))
 
 
 def _claimed(setup: Setup, entries: Sequence[Entry]) -> tuple[list[Result], Mapping[str, CaseInfo]]:

@@ -91,11 +91,11 @@ class NeighbourSearch:
             cover.verdict in (*WRONG_OUTPUTS, "wrong_inference")
             and not any("~" in each for each in cover.cases)
             for runner in runners
-            for _, cover in ledger._covers(runner, case.grid)
+            for _, cover in ledger.covers_near(runner, case.grid)
         )
 
     def _is_known(self, script: Script, backend: str) -> bool:
-        covers = self._setup.ledger._covers(str(reference_of(backend)))
+        covers = self._setup.ledger.covers_near(str(reference_of(backend)))
         patterns = (each for _, cover in covers for each in cover.cases if "~" in each)
         return any(matches(pattern, script.id) for pattern in patterns)
 

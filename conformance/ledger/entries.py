@@ -60,7 +60,7 @@ class Cover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Entry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id: str
     title: str
-    fault: Literal["keras", "backend", "exporter", "runtime"]
+    fault: Literal["keras", "backend", "exporter", "runtime", "library"]
     example: str
     runner: str
     covers: list[Cover]
@@ -148,7 +148,7 @@ class Ledger:
 
     def verdicts_at(self, case: CaseInfo, runner: str, sizes: dict[str, int]) -> set[Verdict]:
         """The verdicts that some entry would explain there."""
-        covers = self._covers(runner, case.grid)
+        covers = self.covers_near(runner, case.grid)
         return {cover.verdict for _, cover in covers if cover.selects(case, runner, sizes)}
 
     def claims(self, case: CaseInfo, runner: str) -> bool:
@@ -162,30 +162,43 @@ class Ledger:
         )
 
     def explain(self, case: CaseInfo, runner: str, finding: Finding) -> str | None:
-        covers = self._covers(runner, case.grid)
+        covers = self.covers_near(runner, case.grid)
         return next((e.id for e, cover in covers if cover.covers(case, runner, finding)), None)
+
+    def with_same_words(self, runner: str, finding: Finding) -> Entry | None:
+        """The one entry whose error text fits best, whatever its cases. It excuses nothing."""
+        found = [
+            (len(cover.error), entry)
+            for entry, cover in self.covers_near(runner)
+            if cover.error and cover.has_symptom(runner, finding)
+        ]
+        longest = max((length for length, _ in found), default=0)
+        closest = {entry.id: entry for length, entry in found if length == longest}
+        return closest.popitem()[1] if len(closest) == 1 else None
 
     def lists_as_wrong(self, case: CaseInfo, runner: str, sizes: dict[str, int]) -> bool:
         return any(
             cover.verdict in ("wrong_value", "wrong_shape") and cover.selects(case, runner, sizes)
-            for _, cover in self._covers(runner, case.grid)
+            for _, cover in self.covers_near(runner, case.grid)
         )
 
     def lists_as_hanging(self, case: CaseInfo, runner: str) -> bool:
         return any(
             cover.verdict == "timeout" and cover.selects(case, runner, None)
-            for _, cover in self._covers(runner, case.grid)
+            for _, cover in self.covers_near(runner, case.grid)
         )
 
     def lists_as_fatal(self, case: CaseInfo, runner: str) -> bool:
         return any(
             cover.verdict in ("timeout", "crash") and cover.selects(case, runner, None)
-            for _, cover in self._covers(runner, case.grid)
+            for _, cover in self.covers_near(runner, case.grid)
         )
 
     def lists_as_unsteady(self, case: CaseInfo, runner: str, finding: Finding) -> bool:
         """Whether the outputs may be garbage there, whichever entry explains the finding."""
-        covers = (cover for entry, cover in self._covers(runner, case.grid) if not entry.repeats)
+        covers = (
+            cover for entry, cover in self.covers_near(runner, case.grid) if not entry.repeats
+        )
         rows = case.sizes if finding.sizes is None else [finding.sizes]
         return any(
             cover.verdict in WRONG_OUTPUTS
@@ -198,13 +211,15 @@ class Ledger:
         found = (each for each in self.refusals if each.selects(case, runner))
         return next((each for each in found if mentions(each.error, error)), None)
 
-    def _covers(self, runner: str, grid: str = "") -> _Covers:
+    def covers_near(self, runner: str, grid: str = "") -> _Covers:
         """Those that may select a case of this grid; with no grid, of any."""
         if (runner, grid) in self._near:
             return self._near[runner, grid]
         if grid:
             near = [
-                p for p in self._covers(runner) if any(may_match_grid(c, grid) for c in p[1].cases)
+                p
+                for p in self.covers_near(runner)
+                if any(may_match_grid(c, grid) for c in p[1].cases)
             ]
         else:
             every = ((entry, cover) for entry in self.entries for cover in entry.covers)

@@ -15,7 +15,7 @@ from rich.text import Text
 from ..cases.case_info import CaseInfo
 from ..cases.ids import grid_name
 from ..judge.causes import Cause, group
-from ..ledger.entries import Entry
+from ..ledger.entries import Entry, Ledger
 from ..records.sentences import CHANGES, LOOSENESS
 from ..records.verdicts import WORST_FIRST, Finding, Result
 
@@ -69,7 +69,11 @@ def verdict_table(results: Sequence[Result]) -> Table:
 
 
 def cause_text(
-    cause: Cause, label: str, repro_flags: Sequence[str], suspects: Sequence[str] = ()
+    cause: Cause,
+    label: str,
+    repro_flags: Sequence[str],
+    suspects: Sequence[str] = (),
+    like: Entry | None = None,
 ) -> Text:
     result, finding = cause.example
     text = Text(label, "bold red")
@@ -92,6 +96,7 @@ def cause_text(
         else "",
         "in": _few(cause.grids) if len(cause.grids) > 1 else "",
         "also on": _few(runners),
+        "like": f"{like.title}  [{like.id}]" if like else "",
     }
     last = ("next", repro_command(result, repro_flags))
     for name, value in (*rows.items(), *(("look at", place) for place in suspects), last):
@@ -146,6 +151,7 @@ def print_summary(
     notes: Iterable[str] = (),
 ) -> None:
     out.print(verdict_table(results), soft_wrap=False)
+    ledger = Ledger(list(entries))
     titles = {entry.id: entry.title for entry in entries}
     causes = group(results, cases)
     new = [cause for cause in causes if not cause.example[1].known]
@@ -164,12 +170,13 @@ def print_summary(
     for line in notes:
         out.print(printable(line))
     for cause in new:
+        result, finding = cause.example
+        # No built-in entry names a user's case, though the user's layer may have met its fault.
+        is_own = not (cases[result.case].built_in or finding.change)
+        like = ledger.with_same_words(result.runner, finding) if is_own else None
+        label = "CHANGED" if finding.change else "NEW"
         out.print()
-        out.print(
-            cause_text(
-                cause, "CHANGED" if cause.example[1].change else "NEW", repro_flags, suspects(cause)
-            )
-        )
+        out.print(cause_text(cause, label, repro_flags, suspects(cause), like))
     tally = Counter("new" if r.is_new else "known" if r.failed else state(r) for r in results)
     others = [f"{tally[v]} {v}" for v in ("inconclusive", "unsupported", "unavailable") if tally[v]]
     others += [f"{tally['copies']} copy a wrong eager"] * bool(tally["copies"])

@@ -36,13 +36,18 @@ def propose(
             "[[cause]]",
             f"id = {_text(slug if taken.count(slug) == 1 else f'{slug}-{taken.count(slug)}')}",
             f"title = {_text(finding.detail)}",
-            'fault = "keras"',
+            f"fault = {_text(_fault(cause))}",
             f"example = {_text(result.case)}",
             f"runner = {_text(runner)}",
             f"versions = {{ {_bounds(cause, versions, found)} }}",
         ]
         blocks.append("\n".join([*lines, *_covers(cause)]))
     return "\n\n".join(blocks) + "\n"
+
+
+def _fault(cause: Cause) -> str:
+    result, finding = cause.example
+    return finding.culprit or ("keras" if cause.cases[result.case].built_in else "library")
 
 
 def _bounds(cause: Cause, versions: Mapping[str, str], moved: Moved | None) -> str:

@@ -22,6 +22,7 @@ from ..records.verdicts import Result
 from ..tasks import Resolve
 
 _CHANCES = 12  # For a race or stale memory, where the cell or its script may pass by chance.
+PASSES = "its example does not fail: it is `pass`"
 OTHER_CPUS = "it shows only on some CPUs, and not on this one"
 
 
@@ -76,8 +77,8 @@ def failing_cell(entry: Entry, cell: CellRun) -> FailingCell | str:
     if covered:
         # A script works out both sides of a law, where it may have to state a formula's values.
         return FailingCell(cell, min(covered, key=lambda finding: finding.check != "law"))
-    if result.verdict == "pass" and not entry.every_cpu:
-        return OTHER_CPUS
+    if result.verdict == "pass":
+        return PASSES if entry.every_cpu else OTHER_CPUS
     if not result.failed:
         return f"its example does not fail: it is `{result.verdict}`"
     return f"its example fails in another way: {result.verdict}, {result.findings[0].detail}"

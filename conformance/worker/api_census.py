@@ -1,13 +1,15 @@
 """The tasks behind `coverage`: Keras's layers, arguments and ops, and which of them cases use."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
+
+import keras
 
 from ..cases import ids
 from ..cases.case import Case
 from ..cases.grid import Kind
-from ..tasks import Ask, ListUses, WorkerContext
+from ..tasks import Ask, ListOwnLayers, ListUses, WorkerContext
 from . import build
 from .build_recorder import given_arguments, is_default, record
 from .case_loader import load
@@ -18,12 +20,32 @@ _ABSTRACT = ("Layer", "Wrapper")
 
 
 def list_layers(task: Ask, context: WorkerContext) -> dict[str, list[str]]:
-    classes = {cls.__name__: cls for cls in public_layers().values()}
-    return {
-        name: list(dict.fromkeys([*_named(cls.__init__)[1:], *_named(cls.call)[2:]]))
-        for name, cls in sorted(classes.items())
-        if name not in _ABSTRACT
-    }
+    return _with_arguments(cls for cls in public_layers().values() if cls.__name__ not in _ABSTRACT)
+
+
+def list_own_layers(task: ListOwnLayers, context: WorkerContext) -> dict[str, list[str]]:
+    load(task.sources)
+    return _with_arguments(
+        cls
+        for cls in _subclasses(keras.layers.Layer)
+        if not (cls.__module__.startswith(("keras.", "conformance.")) or cls.__name__[0] == "_")
+        and cls.call is not keras.layers.Layer.call
+    )
+
+
+def _subclasses(cls: Any) -> Iterator[Any]:
+    for each in cls.__subclasses__():
+        yield each
+        yield from _subclasses(each)
+
+
+def _with_arguments(classes: Iterable[Any]) -> dict[str, list[str]]:
+    def arguments(cls: Any) -> list[str]:
+        is_inherited = cls.__init__ is keras.layers.Layer.__init__
+        made_with = [] if is_inherited else _named(cls.__init__)[1:]
+        return list(dict.fromkeys([*made_with, *_named(cls.call)[2:]]))
+
+    return dict(sorted((cls.__name__, arguments(cls)) for cls in classes))
 
 
 def list_ops(task: Ask, context: WorkerContext) -> dict[str, list[str]]:

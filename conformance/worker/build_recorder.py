@@ -35,6 +35,7 @@ class RecordedCall:
     direct: bool  # Made by the case, and not by Keras on its behalf.
     result: Any = None
     method: str | None = None
+    is_inner_op: bool = False  # Keras's own code called it, as an initializer does.
 
 
 @dataclass
@@ -57,6 +58,7 @@ def record(case: Case, /, **changed: Any) -> Recording:
                 call.result = result
         elif event == "call" and (call := _recognise(frame, functions, constructed)):
             call.direct = not open_calls
+            call.is_inner_op = bool(open_calls) and frame.f_code in functions and _by_keras(frame)
             open_calls[frame] = call
             recording.calls.append(call)
 
@@ -77,6 +79,10 @@ def record(case: Case, /, **changed: Any) -> Recording:
         own = build.is_functional(built) and any(built.inputs[0] is each for each in fed)
         recording.returns_model = not own
     return recording
+
+
+def _by_keras(frame: FrameType) -> bool:
+    return frame.f_back is not None and frame.f_back.f_code.co_filename.startswith(_KERAS)
 
 
 def _recognise(

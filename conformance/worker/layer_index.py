@@ -113,7 +113,7 @@ def _used_by(case: Case, ops: bool) -> set[Any]:
         model = None if ops else attempt("build", lambda: build.make_model(case))
     # Recording is slower, but it also sees ops, and the layers of a build that fails.
     if model is None or isinstance(model, Failure):
-        return {call.target for call in record(case).calls}
+        return {call.target for call in record(case).calls if not call.is_inner_op}
     return set(map(type, build.all_layers(model)))
 
 

@@ -35,3 +35,32 @@ def test_an_argument_that_no_case_changes_is_a_gap(tmp_path):
     assert done.returncode == 1
     assert re.search(r"Dense\.use_bias +NO REASON", done.stdout)
     assert not re.search(r" Dense\.units ", done.stdout)
+
+
+LIBRARY = """
+class Doubled(layers.Layer):
+    def __init__(self, times=2, **kwargs):
+        super().__init__(**kwargs)
+        self.times = times
+
+    def call(self, x):
+        return x * self.times
+
+class Forgotten(Doubled):
+    pass
+
+@case(x=Tensor("batch", "steps", 2))
+def doubled(x):
+    return Doubled()(x)
+"""
+
+
+def test_a_library_is_told_of_its_own_layers_and_faults(tmp_path):
+    own = ["--cases", case_folder(tmp_path, LIBRARY)]
+    said = cli("coverage", *own).stdout
+    assert re.search(r"layers +1 of 2 ", said) and "Doubled.times" in said, said
+    assert "Forgotten" in said and "Dense" not in said
+    cell = ["mine/doubled@float16", "--backend=numpy", "--path=shapes"]
+    said = cli("run", *cell, *own, "--out", tmp_path / "run").stdout
+    assert re.search(r"like .*\[custom-layer-inferred-dtype\]", said), said
+    assert 'fault = "library"' in cli("known", "propose", tmp_path / "run").stdout

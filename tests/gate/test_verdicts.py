@@ -7,6 +7,8 @@ import sys
 import pytest
 from command_line import cli, refused, results
 
+from conformance.ledger import files as ledger_files
+
 pytestmark = pytest.mark.slow
 REPEAT, OPS = "src/layers/reshaping/repeat_vector.py", "src/backend/numpy/ops/numpy.py"
 CELLS = "--path=shapes"  # Neighbours go with `eager`.
@@ -124,3 +126,20 @@ def test_bad_input_gets_one_message(checkout, tmp_path):
     checkout.edit(REPEAT, "class RepeatVector(Layer)", "class RepeatVector(Layr)")
     assert "does not import on numpy" in message("HEAD")
     assert not (tmp_path / "conformance-runs").exists()
+
+
+def test_a_fix_names_its_entry_and_is_no_failure(checkout, tmp_path):
+    entry, cell = "rescaling-offset-channels-first", ["--backend=numpy", "--path=eager"]
+    example = ledger_files.load(ledger_files.BUILT_IN).entry(entry).example
+    assert cli("run", example, *cell, "--no-known", "--out", tmp_path / "all").returncode == 1
+    assert entry in cli("known", "propose", tmp_path / "all").stderr
+    last = "        return self.backend.ops.cast(inputs, dtype) * scale + offset"
+    mend = (
+        '        if offset.ndim and config.image_data_format() == "channels_first":\n'
+        "            offset = offset[:, None, None]\n"
+    )
+    checkout.edit("src/layers/preprocessing/rescaling.py", last, mend + last)
+    done = checkout.judge(tmp_path / "run", example, "--path=eager", "--minutes=0.2")
+    assert entry in done.stdout.partition("FIXED")[2] and done.returncode != 1, done.stdout
+    done = cli("known", "verify", entry, "--keras", checkout.folder)
+    assert done.stdout.startswith(f"FIXED    {entry}") and done.returncode == 0, done.stdout

@@ -64,7 +64,7 @@ def test_a_package_that_the_runner_does_not_use_is_not_tried():
 CASES = """
 @case(x=Tensor("batch", 4), formula=lambda x: x)
 def broken_lately(x):
-    return layers.Rescaling(1.0 if keras.__version__ < "3.15.1" else 2.0)(x)
+    return layers.Identity()(x) * (1.0 if keras.__version__ < "3.15.1" else 2.0)
 """
 
 

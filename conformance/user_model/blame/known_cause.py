@@ -24,21 +24,10 @@ def known_cause(ledger: Ledger, culprit: Culprit) -> str | None:
         like = replace(case, id=name, args=config, variant=tuple(marks))
         if entry := entry_for(ledger, like, culprit.result.runner, culprit.finding):
             return titled(entry)
-    entry = _by_error_alone(ledger, culprit.result.runner, culprit.finding)
+    # As the entry of `gelu` fits a `Dense` that uses it.
+    runner, finding = culprit.result.runner, culprit.finding
+    entry = ledger.with_same_words(runner, finding) if finding.verdict == "error" else None
     return f"not known; another layer has the same error: {titled(entry)}" if entry else None
-
-
-def _by_error_alone(ledger: Ledger, runner: str, finding: Finding) -> Entry | None:
-    """The one entry with this error, whatever its layer: that of `gelu` for a `Dense` using it."""
-    found = [
-        (len(cover.error or ""), entry)
-        for entry in ledger.entries
-        for cover in entry.covers
-        if finding.verdict == "error" and cover.has_symptom(runner, finding)
-    ]
-    longest = max((length for length, _ in found), default=0)
-    closest = {entry.id: entry for length, entry in found if length == longest}
-    return closest.popitem()[1] if len(closest) == 1 else None
 
 
 def titled(entry: Entry | None) -> str | None:
