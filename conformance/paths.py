@@ -173,6 +173,7 @@ class Path:
     requires: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Modules, by backend.
     options: Mapping[str, Sequence[str]] = field(default_factory=dict)  # The legal values.
     is_keras: bool = False  # What runs is a Keras model, and not a traced graph.
+    compiles: bool = False  # It is meant to change the model, which a save or an export is not.
     needs_batch: bool = False
     can_train: bool = False
     # By backend: options such as `opset=17`, which the full tier shares out among the layers.

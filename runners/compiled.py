@@ -44,4 +44,5 @@ PATH = Path(
     # Inductor's C++ compiler is most of the cost, so most layers get only torch's graph capture.
     variations={"torch": ["codegen=off"]},
     is_keras=True,
+    compiles=True,
 )

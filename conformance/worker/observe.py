@@ -100,7 +100,7 @@ def on_path(
         example = _warm_up(seeded, path, subject) if task.exports else None
         # `check` is asked whether an artifact computes what the model does, and no more.
         audits = all(source.has_case_files for source in task.sources)
-        watch = Watch(seeded, subject, example) if audits and saves else None
+        watch = Watch(seeded, subject, example) if audits and saves and not path.compiles else None
         if task.exports and (failure := _export(path, subject)):
             return replace(seen, failure=failure)
         if runner.is_bare:

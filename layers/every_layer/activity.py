@@ -58,6 +58,7 @@ CASES = Table(
             vary=COPIES,
             formula=_by_layer,
             about=["ActivityRegularization"],
+            differentiable=False,
         ),
     ]
 )
