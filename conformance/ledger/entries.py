@@ -52,6 +52,8 @@ class Cover(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return (
             finding.verdict == self.verdict
             and self.stage in (None, finding.stage)
+            # Wrong outputs are no excuse for a wrong name, or for a spoilt original.
+            and (self.error is not None or finding.check not in ("interface", "original"))
             and (self.error is None or mentions(self.error, f"{finding.detail}\n{finding.error}"))
             and any(names_runner(pattern, runner) for pattern in self.runners)
         )

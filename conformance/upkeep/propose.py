@@ -73,6 +73,8 @@ def _covers(cause: Cause) -> list[str]:
                 f"stage = {_text(finding.stage)}",
                 f"error = {_text(signature(finding.error))}",
             ]
+        elif finding.check in ("interface", "original"):
+            rest.append(f"error = {_text(signature(finding.detail))}")
         if condition.expression:
             rest.append(f"when = {_text(condition.expression)}")
         # No condition separates them from the passes, so the cases are named one by one.

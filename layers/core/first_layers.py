@@ -43,6 +43,7 @@ CASES = Table(
             },
             formula=lambda x, kernel: [x @ kernel, True],
             about=["InputLayer"],
+            differentiable=False,  # No gradient flows through the assignment of a weight.
         ),
         routine(
             looked_up,

@@ -44,6 +44,7 @@ CASES = Table(
             },
             formula=_encoded,
             about=lambda kind: [kind],
+            differentiable=False,  # No gradient flows through the assignment of a weight.
         )
     ]
 )

@@ -69,6 +69,8 @@ CASES = Table(
             # Keras does not say which axis is then the last, and a cosine depends on that.
             illegal=lambda loss, rank: loss == "cosine_similarity" and rank == 3,
             formula=_as_columns,
+            # The cosine of two numbers is their sign, which has no slope to compare with.
+            differentiable=lambda loss: loss != "cosine_similarity",
             only_sizes=sizes,
             about=lambda loss: [f"losses.{loss}"],
         ),
