@@ -87,17 +87,21 @@ def arguments(case: Case, /, **changed: Any) -> dict[str, Any]:
     return args | {"called": call} if call else args
 
 
+def call_function(case: Case, fed: list[Any], changed: dict[str, Any]) -> Any:
+    args = arguments(case, **changed)
+    mode = inspect.signature(case.grid.function).parameters.get("training")
+    if mode and mode.default is mode.empty:
+        args.setdefault("training", case.training)
+    return case.grid.function(**case.by_name(trees.pack(case.structure, fed)), **args)
+
+
 def outputs_of(case: Case, placeholders: list[Any], changed: dict[str, Any]) -> Any:
     policy = {"dtype": "float32"} if "two_policies" in case.variant else {}
     fed = [
         keras.layers.Masking(**policy)(placeholder) if case.masks(tensor) else placeholder
         for tensor, placeholder in zip(case.tensors, placeholders, strict=True)
     ]
-    args = arguments(case, **changed)
-    mode = inspect.signature(case.grid.function).parameters.get("training")
-    if mode and mode.default is mode.empty:
-        args.setdefault("training", case.training)
-    outputs = case.grid.function(**case.by_name(trees.pack(case.structure, fed)), **args)
+    outputs = call_function(case, fed, changed)
     if "mask_consumed" in case.variant:
         first, *rest = trees.flatten(outputs)
         if len(first.shape) == 3:

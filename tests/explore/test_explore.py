@@ -37,8 +37,8 @@ def add(x):
 
 
 @case(x=Tensor("batch", "steps", 4))
-def pooled(x):
-    return layers.GlobalMaxPooling1D()(x)
+def pooled(x, training):
+    return layers.GlobalMaxPooling1D()(x, training=training)
 """
 FAULTY = """
 @case(x=Tensor("batch", 4))

@@ -55,9 +55,7 @@ def draw_case(grid: Grid, rng: random.Random, masked: bool) -> Case | None:
 
 
 def apply(link: Link, tensors: Sequence[Any]) -> list[Any]:
-    case = link.case
-    fed = case.by_name(trees.pack(case.structure, [tensors[number] for number in link.feeds]))
-    return trees.flatten(case.grid.function(**fed, **build.arguments(case)))
+    return trees.flatten(build.call_function(link.case, [tensors[n] for n in link.feeds], {}))
 
 
 def outputs_of(links: Sequence[Link], x: Any) -> Any:
