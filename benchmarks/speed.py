@@ -20,7 +20,7 @@ from conformance import environment
 SHARDS = {"torch": 12, "tensorflow": 24, "jax": 48}
 ONE_CELL = ["convolution/conv2d[strides=2,padding=same]", "--path", "onnx"]
 COMMAND = [sys.executable, "-m", "conformance", "run", "--no-confirm"]
-_OURS = re.compile(r"\((?:\S*/)?(?:conformance|layers|runners)/")
+_OURS = re.compile(r"\((?:\S*/)?(?:conformance|layers|ops|training|runners)/")
 _LIBRARY = re.compile(r"site-packages/(?!numpy|scipy|msgspec|psutil|rich|simpleeval)|<frozen imp")
 
 

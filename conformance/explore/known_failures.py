@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..cases.case_info import CaseInfo
+from ..ledger import missing
 from ..ledger.entries import Cover, Ledger, names_case
 from ..paths import reference_of
 from ..records.verdicts import Finding
@@ -29,6 +30,9 @@ def is_foretold(ledger: Ledger, links: Sequence[CaseInfo], runner: str) -> bool:
 
 def is_explained(ledger: Ledger, links: Sequence[CaseInfo], runner: str, finding: Finding) -> bool:
     """Whether one of its layers is known to give this error, at whatever arguments and sizes."""
+    refusing = Ledger(refusals=[*ledger.refusals, *missing.built_in()])
+    if finding.error and any(refusing.refusal(link, runner, finding.error) for link in links):
+        return True
     return any(
         cover.error is not None
         and cover.has_symptom(finding.follows or runner, finding)

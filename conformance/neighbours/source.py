@@ -161,7 +161,9 @@ def _as_model(layout: Layout) -> Iterator[str]:
     yield f"model = {made if layout.returns_model else f'keras.Model({whole}, {made})'}"
     called = f"model({spell(inputs)}{', training=True' * script.training})"
     if script.context not in SYMBOLIC:
-        yield from (f"first = {called}", "draw_weights(model)")
+        yield f"first = {called}"
+        # A routine keeps the weights that it set, as it does without a model round it.
+        yield from ["draw_weights(model)"] * (script.inputs is not None)
     if script.life:
         yield from _life(script, "model", spell(inputs), _target(layout))
         return

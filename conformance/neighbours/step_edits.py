@@ -8,6 +8,7 @@ from .argument_edits import Offer
 from .script import Code, Script, Step
 
 _COPIES = {"config": "remade", "serialized": "deserialized", "copied": "deep_copy"}
+_HAVE_WEIGHTS = ("layer", "model")
 _BATCHED = ("x", "y", "sample_weight")
 _SOURCES = ("generator", "py_dataset", "tf_dataset", "torch_loader")
 
@@ -17,10 +18,13 @@ def of(script: Script, backend: str) -> Iterator[Offer]:
     if backend in ("tensorflow", "torch") and variables:
         yield "Variable:native", functools.partial(_native, variables[-1:]), False
         yield "all:native_variables", functools.partial(_native, variables), False
+    with_weights = {s.name for s in script.steps if s.kind == "call" or s.makes in _HAVE_WEIGHTS}
     for title, step in script.titled():
         if step.kind == "constructor" and step.makes != "value":
+            # A routine goes on with its own layers and their weights, which a copy does not hold.
+            keeps = script.inputs is not None or not step.mentions & with_weights
             for label, helper in _COPIES.items():
-                yield f"{title}:{label}", functools.partial(_copied, step, helper), True
+                yield f"{title}:{label}", functools.partial(_copied, step, helper), keeps
         if step.kind in ("call", "method"):
             yield f"{title}:twice", functools.partial(_twice, step), False
         if step.kind == "method" and step.makes == "nothing":

@@ -1,6 +1,6 @@
 from conformance.cases.case_info import CaseInfo
 from conformance.explore.known_failures import is_explained, is_foretold
-from conformance.ledger.entries import Cover, Entry, Ledger
+from conformance.ledger.entries import Cover, Entry, Ledger, Refusal
 from conformance.records.verdicts import Finding
 
 
@@ -27,3 +27,10 @@ def test_a_known_error_explains_only_the_same_error_in_a_model_with_that_layer()
     assert is_explained(known, [link("a/conv")], "torch/onnx", same)
     assert not is_explained(known, [link("a/conv")], "torch/onnx", other)
     assert not is_explained(known, [link("a/dense")], "torch/onnx", same)
+
+
+def test_a_refusal_of_one_layer_holds_in_a_model_with_that_layer():
+    known = Ledger(refusals=[Refusal(["*/clone"], "no lambdas", "The guide.", ("a/lambda",))])
+    refused = Finding("error", "no lambdas", stage="export", error="ValueError: no lambdas")
+    assert is_explained(known, [link("a/dense"), link("a/lambda")], "torch/clone", refused)
+    assert not is_explained(known, [link("a/dense")], "torch/clone", refused)

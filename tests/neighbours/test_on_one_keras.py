@@ -77,6 +77,15 @@ def test_an_edit_that_must_not_matter_is_held_to_the_call_without_it(setup, plac
     assert [each.is_silent_fault for each in found] == [False, False, False, True]
 
 
+@pytest.mark.parametrize(
+    "neighbour",
+    ["keeping/rematerialized~then:reload", "quantization/einsum_dense_reloaded~Model:config"],
+)
+def test_weights_that_a_routine_set_are_no_fault_of_an_edit(setup, place, neighbour):
+    (found,) = Faults(place, setup.sources, 0).judge([claims.candidate(place, setup, neighbour)])
+    assert found.answer.outputs and not found.is_silent_fault
+
+
 @pytest.mark.parametrize("edit", ["x:nonesuch", "axis=__import__('os')", "nonesuch=1"])
 def test_an_unknown_edit_is_refused_and_never_run(setup, place, edit):
     with pytest.raises(UsageError, match="has no edit"):
