@@ -173,7 +173,6 @@ class Path:
     requires: Mapping[str, Sequence[str]] = field(default_factory=dict)  # Modules, by backend.
     options: Mapping[str, Sequence[str]] = field(default_factory=dict)  # The legal values.
     is_keras: bool = False  # What runs is a Keras model, and not a traced graph.
-    compiles: bool = False  # It is meant to change the model, which a save or an export is not.
     needs_batch: bool = False
     can_train: bool = False
     # By backend: options such as `opset=17`, which the full tier shares out among the layers.
@@ -199,6 +198,7 @@ class Path:
     standard_ops_on: Sequence[str] = ()  # Those of `ops_on` on which the standard tier does so too.
     # Does to the model what comes before it is saved or exported, such as `compile`.
     ready: Callable[[Subject], Subject] | None = None
+    compiles: bool = False  # It is meant to change the model, which a save or an export is not.
 
     def cost(self, backend: str) -> Cost | None:
         return self.costs.get(backend, self.costs.get("*"))

@@ -27,6 +27,8 @@ class Interface:
     take: Callable[[Any], Any]  # From its outputs to the original's.
     record: Mapping[str, Any]  # What the export's record says about it.
     advice: str  # The same in a sentence.
+    # By name, the inputs that the remedy's `edit` turns back into the original's.
+    restored: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

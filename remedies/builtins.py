@@ -54,6 +54,13 @@ def _conv(original: Any, *args: Any, **options: Any) -> Any:
     return ops.moveaxis(y, -1, 1) if is_first else y
 
 
+def _bias_add(original: Any, x: Any, bias: Any, data_format: str | None = None) -> Any:
+    """With the channels first, the converter takes every tensor for one of rank 4."""
+    if data_format != "NCHW":
+        return NotImplemented
+    return x + tf.reshape(bias, [-1] + [1] * (len(x.shape) - 2))
+
+
 def _ctc_decode(original: Any, *args: Any, **options: Any) -> Any:
     given = arguments(original, *args, **options)
     if given["strategy"] != "greedy":
@@ -83,6 +90,7 @@ REMEDY = Remedy(
         "backend.numpy.signbit": _signbit,
         "backend.numpy.tile": _tile,
         "backend.nn.conv": _conv,
+        "tensorflow.nn.bias_add": _bias_add,
         "backend.nn.ctc_decode": _ctc_decode,
     },
 )

@@ -82,7 +82,7 @@ def _irfft(original: Any, x: Pair, fft_length: int | None = None) -> Any:
 def _frames(original: Any, x: Any, sequence_length: int, sequence_stride: int) -> Any:
     count = (ops.shape(x)[-1] - sequence_length) // sequence_stride + 1
     starts = ops.arange(count, dtype="int32")[:, None] * sequence_stride
-    return ops.take(x, starts + np.arange(sequence_length, dtype="int32"), len(x.shape) - 1)
+    return ops.take(x, starts + ops.arange(sequence_length, dtype="int32"), len(x.shape) - 1)
 
 
 def _window(window: Any, length: int, fft_length: int) -> Any:
@@ -115,7 +115,7 @@ def _istft(original: Any, *args: Any, **options: Any) -> Any:
         """Each sample is the sum of the few frames that reach it."""
         flat = ops.reshape(each, (*ops.shape(each)[:-2], count * size))
         samples = ops.arange(size + stride * (count - 1), dtype="int32")[:, None]
-        frame = samples // stride - np.arange(overlaps, dtype="int32")
+        frame = samples // stride - ops.arange(overlaps, dtype="int32")
         offset = samples - frame * stride
         reaches = ops.logical_and(ops.logical_and(frame >= 0, frame < count), offset < size)
         places = ops.where(reaches, frame * size + offset, 0)
@@ -142,7 +142,7 @@ REMEDY = Remedy(
     "its Fourier transform written in real numbers",
     cures=["litert-fft-length", "dynamo-istft-length"],
     runners=[DYNAMO, *TENSORFLOW],
-    cases=["ops/irfft"],
+    cases=["ops/istft"],
     replaces={
         "backend.math.fft": _fft,
         "backend.math.fft2": _fft2,

@@ -27,7 +27,7 @@ def interface(subject: Subject) -> Interface | None:
         return None
     declared = ports.named(subject.inputs)
     vars(numeric.model)[_TEXT] = {name: (declared[name], each) for name, each in lookups.items()}
-    return Interface(numeric, ports.named, ports.packed, {}, "")
+    return Interface(numeric, ports.named, ports.packed, {}, "", {n: declared[n] for n in lookups})
 
 
 class _Writer:

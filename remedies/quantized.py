@@ -35,7 +35,7 @@ REMEDY = Remedy(
     "its integers multiplied and unpacked as floats",
     cures=["litert-int8-product"],
     runners=[*TENSORFLOW, *ONNX],
-    cases=["core/dense@int8"],
+    cases=["quantization/int8_model"],
     replaces={
         "keras.quantizers.unpack_int4": _unpack_int4,
         "backend.numpy.matmul": _in_floats,

@@ -89,6 +89,6 @@ REMEDY = Remedy(
     "written as a weighted sum of pixels",
     cures=["traced-resize-geometry", "onnx-cubic-resize-layout", "litert-unconvertible-operators"],
     runners=[DYNAMO, *TENSORFLOW],
-    cases=["image/resizing[antialias=True]"],
+    cases=["image/resizing[interpolation=bicubic]"],
     replaces={"backend.image.resize": _resize},
 )

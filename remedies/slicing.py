@@ -79,7 +79,7 @@ REMEDY = Remedy(
         *("export-ops-freeze-sizes", "export-guards-max-pool1d"),
     ],
     runners=SYMBOLIC,
-    cases=["ops/array_split"],
+    cases=["ops/kron"],
     replaces={
         "backend.numpy.split": _split,
         "backend.numpy.vsplit": _along(0),

@@ -217,7 +217,7 @@ PATH = with_lives(
             "litert-torch": "google-ai-edge/litert-torch",
         },
         standalone=True,
-        ops_on=["tensorflow"],
+        ops_on=[*COSTS],
         packs_on=["tensorflow"],
         shipped=True,
         file=FILE,

@@ -34,12 +34,12 @@ class Shares:
         self._wanted |= {("layers", name) for name in layers} | {("ops", name) for name in ops}
 
     def print_planned(self) -> None:
-        print(f"{'exports':<24}{'standard tier':<21}full tier")
-        print(f"{'':<24}" + "".join(f"{column:<7}" for column in _COLUMNS * 2).rstrip())
+        print(f"{'exports':<26}{'standard tier':<21}full tier")
+        print(f"{'':<26}" + "".join(f"{column:<7}" for column in _COLUMNS * 2).rstrip())
         for runner in _exports():
             planned = (plan.cells(self._cases, [runner], tier) for tier in ("standard", "full"))
             shares = [s for cells in planned for s in self._shares(c.id for c, _ in cells)]
-            print(f"  {runner!s:<22}" + "".join(f"{share:<7}" for share in shares).rstrip())
+            print(f"  {runner!s:<24}" + "".join(f"{share:<7}" for share in shares).rstrip())
 
     def print_judged(self, results: Iterable[Result]) -> None:
         judged: dict[str, list[str]] = defaultdict(list)
@@ -48,11 +48,11 @@ class Shares:
             runner = result.runner.partition("[")[0]
             judged[runner] += [result.case] * result.judged
             answered[runner] += [result.case] * (result.judged or result.verdict == "unsupported")
-        print(f"{'exports':<24}{'judged':<21}judged or unsupported")
-        print(f"{'':<24}" + "".join(f"{column:<7}" for column in _COLUMNS * 2).rstrip())
+        print(f"{'exports':<26}{'judged':<21}judged or unsupported")
+        print(f"{'':<26}" + "".join(f"{column:<7}" for column in _COLUMNS * 2).rstrip())
         for name in (name for name in map(str, _exports()) if name in judged):
             shares = [*self._shares(judged[name]), *self._shares(answered[name])]
-            print(f"  {name:<22}" + "".join(f"{share:<7}" for share in shares).rstrip())
+            print(f"  {name:<24}" + "".join(f"{share:<7}" for share in shares).rstrip())
 
     def _union(self, cases: Iterable[str]) -> set[_Item]:
         return {item for case in cases for item in self._items.get(case, ())}

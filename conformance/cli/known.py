@@ -158,7 +158,7 @@ def handle_verify(args: argparse.Namespace) -> int:
             for entry in able
             if problems[entry.id] == verify.PASSES
             and entry.always_shows
-            and (args.keras or args.package)
+            and (args.keras or args.packages)
         }
         sound = [entry for entry in able if not problems[entry.id]]
         results, cases = (store.read_results(), store.cases()) if store else _claimed(setup, sound)

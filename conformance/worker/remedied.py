@@ -90,6 +90,8 @@ def load(path: Path, subject: Subject) -> Loaded:
     if not found:
         return path.load(subject)
     outer = found[-1].subject
+    for each in found:
+        outer = replace(outer, inputs=outer.inputs | dict(each.restored))
     loaded, fed = path.load(outer), None
 
     def call(inputs: Any) -> Any:

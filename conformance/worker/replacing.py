@@ -18,8 +18,10 @@ def replaced(
     """The names and the functions are those of `Remedy.replaces`."""
     with contextlib.ExitStack() as undo:
         for name, replacement in replacements.items():
-            for holder, attribute in _places(name):
-                swapped = _swapped(getattr(holder, attribute), replacement, acted)
+            places = _places(name)
+            # All get the same function, by which a second replacement finds them again.
+            swapped = places and _swapped(getattr(*places[0]), replacement, acted)
+            for holder, attribute in places:
                 undo.enter_context(mock.patch.object(holder, attribute, swapped))
         yield
 

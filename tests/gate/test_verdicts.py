@@ -139,7 +139,7 @@ def test_a_fix_names_its_entry_and_is_no_failure(checkout, tmp_path):
         "            offset = offset[:, None, None]\n"
     )
     checkout.edit("src/layers/preprocessing/rescaling.py", last, mend + last)
-    done = checkout.judge(tmp_path / "run", example, "--path=eager", "--minutes=0.2")
+    done = checkout.judge(tmp_path / "run", example, "--path=eager")
     assert entry in done.stdout.partition("FIXED")[2] and done.returncode != 1, done.stdout
     done = cli("known", "verify", entry, "--keras", checkout.folder)
     assert done.stdout.startswith(f"FIXED    {entry}") and done.returncode == 0, done.stdout

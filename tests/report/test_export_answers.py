@@ -145,7 +145,8 @@ def test_an_export_that_copies_a_wrong_eager_is_no_yes():
     [
         ("pooling/max_pooling1d", ONNX, "traced-same-padding", "pooling"),
         ("convolution/conv2d", "torch/onnx_dynamo", "traced-same-padding", "convolutions"),
-        ("convolution/conv2d", "torch/pt2", "traced-same-padding", None),
+        ("convolution/conv2d", "torch/pt2", "traced-same-padding", "convolutions"),
+        ("convolution/conv2d", "torch/jit_trace", "traced-same-padding", None),
         ("image/resizing", ONNX, "onnx-missing-torch-operators", None),
         ("convolution/conv2d", ONNX, "another-cause", None),
         ("recurrent/lstm", ONNX, None, "recurrent_operators"),
@@ -158,4 +159,5 @@ def test_a_remedy_is_named_only_for_its_cause_format_and_kind_of_layer(case, run
     entries = [Entry(cause, "A title", "keras", case, runner, covers)] if cause else []
     ((_, (obstacle,)),) = answer((info(case), fields), entries=entries).defaults
     named = [words.partition(":")[0] for words in obstacle.remedies]
-    assert named == [f"`export --format onnx` tries `{remedy}`"] * bool(remedy)
+    format = "pt2" if runner == "torch/pt2" else "onnx"
+    assert named == [f"`export --format {format}` tries `{remedy}`"] * bool(remedy)

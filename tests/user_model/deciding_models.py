@@ -89,7 +89,16 @@ def takes_a_logarithm():
     return keras.Model(x, layers.Dense(1)(ops.log1p(x)))
 
 
-def folds_large_ids():
+def _embedded(fold):
     ids = keras.Input((None,), dtype="int32", name="ids")
-    folded = layers.Lambda(lambda x: x % 50 if ops.max(x) >= 50 else x, output_shape=lambda s: s)
+    folded = layers.Lambda(fold, output_shape=lambda s: s)
     return keras.Model(ids, layers.Embedding(90, 4)(folded(ids)))
+
+
+def folds_large_ids():
+    return _embedded(lambda x: x % 50 if ops.max(x) >= 50 else x)
+
+
+def folds_by_a_number():
+    """No remedy can write a decision on a Python number as a branch."""
+    return _embedded(lambda x: x % 50 if int(ops.max(x)) >= 50 else x)

@@ -30,10 +30,17 @@ def strided():
     return Hiding(image, layers.Rescaling(2, name="doubled")(x), name="hiding")
 
 
+class Summed(keras.Layer):
+    def call(self, x):
+        return sum(x[:, n] for n in range(x.shape[1]))
+
+    def compute_output_shape(self, shape):
+        return shape[0], shape[2]
+
+
 def counts_in_python():
     steps = keras.Input((None, 2), name="steps")
-    summed = Own(lambda x: sum(x[:, n] for n in range(x.shape[1])), (None, 2), name="summed")
-    return keras.Model(steps, summed(steps))
+    return keras.Model(steps, Summed(name="summed")(steps))
 
 
 def running_total():

@@ -20,7 +20,7 @@ def test_blame_names_exactly_the_two_strided_layers_and_the_repro_has_no_weights
     assert (done.returncode, cell["verdict"], cell["known"]) == (1, "wrong_value", None)
     assert cell["blame"] == ["strided_7", "strided_31"]
     assert "[traced-same-padding]" in done.stdout
-    assert "writes a right file, by torch/onnx_legacy with convolutions" in done.stdout
+    assert "writes a right file, by torch/onnx_legacy with remedies" in done.stdout
     assert "keras-conformance export fifty.keras --format onnx --out model.onnx\n" in done.stdout
     where = ("--run", tmp_path / "run", "--out", tmp_path)
     assert cli("repro", cell["case"], "--runner", cell["runner"], *where).returncode == 0

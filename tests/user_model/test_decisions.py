@@ -77,7 +77,7 @@ def test_a_fixed_size_does_not_hide_the_rows(tokens, tmp_path):
     flags = ["--example", tokens, "--fix=steps=8", "--backend=torch", "--reference=torch"]
     done = cli(
         "export",
-        f"{MODELS}:folds_large_ids",
+        f"{MODELS}:folds_by_a_number",
         "--format=onnx",
         *flags,
         "--out",

@@ -29,7 +29,12 @@ def test_a_repaired_file_is_right_in_the_stock_runtime_at_a_size_that_was_not_tr
     assert done.returncode == 0, done.stdout
     record = json.loads((folder / "m.onnx.json").read_text())
     changes = {each["remedy"]: each["layers"] for each in record["changes"]}
-    assert changes == {"convolutions": ["down"], "frozen": ["hiding"], "ports": []}
+    assert changes == {
+        "convolutions": ["down"],
+        "frozen": ["hiding"],
+        "operators": ["down"],
+        "ports": [],
+    }
     assert list(record["attempts"]) == ["torch/onnx", "torch/onnx_legacy with remedies"]
     session = onnxruntime.InferenceSession(folder / "m.onnx")
     assert session.get_inputs()[0].shape == ["batch", "height", "width", 1]

@@ -33,7 +33,7 @@ class LayerGraph(msgspec.Struct, frozen=True, rename={"calls": "pieces"}):
     sizes: list[dict[str, int]]
     functional: bool
     name: str  # The model's.
-    ops: dict[str, str] = {}  # As for a call, in the code of a subclassed model.
+    ops: dict[str, str] = {}  # As for a call, in the model's own code and in layers with no config.
 
 
 def read(folder: Path) -> LayerGraph:

@@ -77,6 +77,7 @@ class _Cutter:
         chosen += [calls for calls in inner if calls[0].children and is_custom(calls[0])]
         layer_calls: list[LayerCall] = []
         kept: list[Any] = []
+        ops = dict(self._calls[0][0].ops) if self._calls else {}
         for calls in chosen:
             holds = [index for index, step in enumerate(kept) if _is_within(step, calls[0])]
             # What cannot be serialised cannot be rebuilt alone, and is blamed with its parent.
@@ -84,7 +85,8 @@ class _Cutter:
             if isinstance(layer_call, LayerCall):
                 layer_calls.append(layer_call)
                 kept.append(calls[0])
-        ops = self._calls[0][0].ops if self._calls else {}
+            else:
+                ops |= calls[0].ops
         return LayerGraph(
             layer_calls, self._shapes, self._dtypes, self._sizes, functional, name, ops
         )
