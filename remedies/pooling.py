@@ -61,7 +61,10 @@ REMEDY = Remedy(
     "its windows worked out for each size",
     cures=["traced-same-padding", "onnx-adaptive-pooling-dynamic"],
     runners=ALL,
-    cases=["pooling/max_pooling2d[pool_size=3,strides=2,padding=same]", "pooling/adaptive_average_pooling1d"],
+    cases=[
+        "pooling/max_pooling2d[pool_size=3,strides=2,padding=same]",
+        "pooling/adaptive_average_pooling1d",
+    ],
     replaces={
         "backend.nn.max_pool": functools.partial(_same, "max"),
         "backend.nn.average_pool": functools.partial(_same, "avg"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..cases.case_files import CaseSource
+from ..cases.case_files import CaseSource, grid_of_layer
 from ..errors import UsageError
 from ..execute import plan
 from ..execute.pool import Job
@@ -85,11 +85,14 @@ class Search:
 
     def _triage(self, setup: Setup, model: Generated, cell_run: CellRun) -> Iterator[Discovery]:
         result = cell_run.result
+        # A layer may have come from another grid than its own, which is what entries name.
+        grids = filter(None, map(grid_of_layer, result.layers))
+        links = [*model.links, *(replace(cell_run.case, id=grid) for grid in grids)]
         new = [
             finding
             for finding in result.failures
             if not finding.known
-            and not known_failures.is_explained(setup.ledger, model.links, result.runner, finding)
+            and not known_failures.is_explained(setup.ledger, links, result.runner, finding)
         ]
         self.tally["new" if new else "known" if result.failed else result.verdict] += 1
         if not new or new[0].follows:

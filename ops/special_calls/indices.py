@@ -2,12 +2,13 @@
 
 from typing import Any
 
+import keras
 import numpy as np
 
 from conformance.cases.grid import Table
 
 from .._table import Function, by_position
-from ._calls import Call, call, calls
+from ._calls import Call, call, calls, eager_calls
 from ._inputs import dealt, given, numbers, positives
 
 REDUCTIONS: dict[str, Function] = {"sum": np.sum, "prod": np.prod, "max": np.max, "min": np.min}
@@ -39,6 +40,18 @@ def _scattered(places: np.ndarray, new: np.ndarray, shape: tuple[int, ...]) -> n
     return total
 
 
+def _inferred_in_layer(x: Any, ids: Any) -> Any:
+    """Which sizes Keras infers as `None`. Only the ids' values can give the number of rows."""
+
+    class SegmentMax(keras.layers.Layer):
+        def call(self, x: Any, ids: Any) -> Any:
+            # Numpy infers on uninitialised memory, whose ids could ask for gigabytes.
+            return keras.ops.segment_max(x, keras.ops.clip(ids, 0, 9))
+
+    inferred = SegmentMax()(keras.KerasTensor(x.shape), keras.KerasTensor(ids.shape, "int32"))
+    return keras.ops.convert_to_tensor([size is None for size in inferred.shape])
+
+
 CASES = Table(
     [
         calls(
@@ -51,6 +64,26 @@ CASES = Table(
             segments("sum prod max min", "skipped", [1, -1, 0, 1, -2], 2, num_segments=2),
             segments("sum prod max min", "vector", [1, 0, 2, 1, 0]),
             segments("sum max", "matrix_of_ids", [[1, 0, 1], [2, 0, 2]], 4, num_segments=3),
+        ),
+        eager_calls(
+            "least",
+            call("tril triu", "vector", numbers(4)),
+            call(
+                "in_top_k",
+                "none",
+                [given([0, 2]), numbers(2, 3)],
+                lambda targets, scores, k: np.zeros(len(targets), bool),
+                k=0,
+                vacuous=True,
+            ),
+            call(
+                "segment_max",
+                "inferred_in_layer",
+                [positives(5, 2), given([1, 0, 2, 1, 0])],
+                lambda x, ids: np.array([True, False]),
+                subject=_inferred_in_layer,
+                vacuous=True,
+            ),
         ),
         calls(
             "indices",
