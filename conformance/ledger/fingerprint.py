@@ -49,7 +49,7 @@ class Fingerprinter:
             return mark
         call = None if finding.sizes is None else self._seen.call_at(finding.sizes)
         if finding.check in ("interface", "original"):
-            return msgspec.structs.replace(mark, digest=digest(finding.detail))
+            return msgspec.structs.replace(mark, digest=digest(_unnumbered(finding.detail)))
         if finding.check == "runs" or call is None:
             return msgspec.structs.replace(mark, digest=digest(finding.stage, _gist(finding.error)))
         if finding.check not in _OF_VALUES:
@@ -158,10 +158,14 @@ def digest(*parts: object) -> str:
     return hashlib.blake2b(msgspec.json.encode(parts), digest_size=3).hexdigest()
 
 
-def _gist(text: str) -> tuple[str, str]:
+def _unnumbered(text: str) -> str:
     """Keras numbers its layers within a process, so `dense` in one is `dense_7` in the next."""
+    return re.sub(r"_\d+", "", text)
+
+
+def _gist(text: str) -> tuple[str, str]:
     # A case folder's package is named by a hash of its path, which may be all digits or have none.
-    text = re.sub(r"_\d+", "", _CASE_PACKAGE.sub("_cases0", text))
+    text = _unnumbered(_CASE_PACKAGE.sub("_cases0", text))
     return headline(text).partition(":")[0][:40] if ": " in text else "", signature(text)
 
 

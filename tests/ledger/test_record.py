@@ -189,6 +189,17 @@ def test_a_false_declaration_is_held_to_the_real_dtype_too():
     assert departure(now, [then], by_vote=False, lax=False) == "form"
 
 
+@pytest.mark.parametrize(
+    ("name", "change"), [("model_7/scale_3/y", None), ("model/shift/y", "form")]
+)
+def test_a_wrong_interface_is_the_same_however_keras_numbered_its_layers(name, change):
+    def mark(name):
+        wrong = Finding("wrong_inference", f"its inputs are called {name}", None, check="interface")
+        return Fingerprinter(info(), EAGER, None).mark(wrong)
+
+    assert departure(mark(name), [mark("model/scale/y")], by_vote=False, lax=False) == change
+
+
 def test_an_unsteady_entry_still_holds_its_errors_to_the_record(after_recording):
     unsteady = [msgspec.structs.replace(WIDE[2], repeats=False)]
     judge = after_recording(EAGER, export(lambda _: raises("bad axis")), entries=unsteady)
