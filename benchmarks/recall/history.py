@@ -1,4 +1,4 @@
-"""What `run --changed` says of real commits. docs/changes.md has the method and the figures.
+"""What `run --changed` says of real commits. docs/recall.md has the method and the figures.
 
 python benchmarks/recall/history.py CLONE LIST [--forwards] [--logs DIR] [-- FLAGS OF RUN]
 
