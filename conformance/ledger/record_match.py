@@ -86,7 +86,10 @@ def hold(
         # On a runner that is broken for every model, a cell still lacks what its reference lacks.
         if result.inherited and (reference := result.findings[0].follows):
             found = find(ledger, case.id, reference)
-        return replace(result, recorded=_is_absent_as_recorded(result, found, prints))
+        # A package that the case itself needs is lacking on every path, recorded or not.
+        places = (found, find(ledger, case.id, f"{result.backend}/eager"))
+        expected = any(_is_absent_as_recorded(result, each, prints) for each in places)
+        return replace(result, recorded=expected)
     if found is None or not found.line.was_judged(found.path):
         return replace(result, loose="unrecorded" if result.known else "")
     if result.verdict == "inconclusive":

@@ -240,6 +240,16 @@ def test_only_what_is_recorded_may_go_unjudged(after_recording):
     assert judge(gone, versions={"keras": "3.15.1"})[0].unproven
 
 
+def test_an_export_may_lack_only_what_its_case_is_recorded_to_lack(after_recording):
+    def lacking(runner, package):
+        return seen(runner, failure=raises(f"requires {package}", "build", "not_installed"))
+
+    eager = lacking("torch/eager", "TensorFlow")
+    judge = after_recording(eager)
+    assert not judge(eager, lacking("torch/pt2", "TensorFlow"))[1].unproven
+    assert judge(EAGER, lacking("torch/pt2", "ONNX"))[1].unproven
+
+
 def test_a_broken_runner_lacks_what_its_reference_is_recorded_to_lack(after_recording):
     absent = seen("torch/eager", failure=raises("requires TensorFlow", "build", "not_installed"))
     broken = seen("torch/onnx", failure=raises("bad", "export"), inherited=True)
