@@ -86,11 +86,13 @@ OPS = table(
     ),
     op(
         "while_loop",
-        [indices("steps", below=3), signed.tensor("steps", 4)],
+        # A frozen loop shows only at another count than the traced one. Keras traces with ones,
+        # and other exporters with one of the sizes, whose last numbers differ.
+        [indices("steps", least=2, below=4), signed.tensor("steps", 4)],
         {"maximum_iterations": [None, 2]},
         _while,
         lambda f, n, x, **args: f(
-            lambda i, v: i < 5, lambda i, v: (i + 1, v * 0.5 + 1), (n[0] % 3, x), **args
+            lambda i, v: i < 5, lambda i, v: (i + 1, v * 0.5 + 1), (n[-1] % 3, x), **args
         )[1],
         inside=True,
     ),
