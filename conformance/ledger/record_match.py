@@ -7,7 +7,7 @@ from packaging.version import Version
 
 from ..cases.case_info import CaseInfo
 from ..environment import BACKENDS
-from ..paths import Runner, all_paths, path_named
+from ..paths import Runner, all_paths, path_named, reference_of
 from ..records.run_folder import Header
 from ..records.verdicts import (
     FAILURES,
@@ -83,11 +83,10 @@ def hold(
         return result
     found = find(ledger, case.id, result.runner)
     if result.verdict == "unavailable":
-        # On a runner that is broken for every model, a cell still lacks what its reference lacks.
-        if result.inherited and (reference := result.findings[0].follows):
-            found = find(ledger, case.id, reference)
-        # A package that the case itself needs is lacking on every path, recorded or not.
-        places = (found, find(ledger, case.id, f"{result.backend}/eager"))
+        # A cell lacks what its reference is recorded to lack. On a runner that is broken for every
+        # model the cell never ran, so its own record says nothing.
+        reference = find(ledger, case.id, str(reference_of(result.backend)))
+        places = [reference] if result.inherited else [found, reference]
         expected = any(_is_absent_as_recorded(result, each, prints) for each in places)
         return replace(result, recorded=expected)
     if found is None or not found.line.was_judged(found.path):
