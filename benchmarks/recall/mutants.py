@@ -54,13 +54,16 @@ def main(count: int, seed: int, minutes: float, logs: Path | None) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         copy = Path(shutil.copytree(source.package, Path(scratch, "copy", "keras")))
         for number, mutant in enumerate(draw(source, count, seed), 1):
+            if mutant.id in inert:
+                tally["inert"] += 1
+                continue
             file, backend = copy / "src" / mutant.file, backend_for(mutant)
             file.write_text(mutated(source.package / "src", mutant), encoding="utf-8")
-            flags = [f"--minutes={minutes}", "--exit-first"]
+            # With `--strict` a change of behaviour ends the run too, which saves time.
+            flags = [f"--minutes={minutes}", "--exit-first", "--strict"]
             run = judge(copy.parent, PINNED_KERAS, backend, Path(scratch, "run"), *flags)
             shutil.copy(source.package / "src" / mutant.file, file)
-            outcome = run.outcome if run.first or "exit" in run.outcome else "survived"
-            tally["inert" if outcome == "survived" and mutant.id in inert else outcome] += 1
+            tally[run.outcome if run.first or "exit" in run.outcome else "survived"] += 1
             print(f"{mutant.id} {mutant.function} {backend} {run}", flush=True)
             print(f"    {mutant.what[:300]}", flush=True)
             if logs:

@@ -11,20 +11,23 @@ from ..cases.ids import grid_name
 from ..cases.ranks import Rank
 from ..execute import plan
 from ..execute.shards import Cell
-from ..paths import Role, Runner, reference_of, runner_for
+from ..paths import Role, Runner, path_named, reference_of, runner_for
 from .function_map import FunctionMap, MapCell
 from .keras_source import Edit, KerasSource, Unit
 from .reach import BackendMaps, Reach, dependents, reach
 
 # A cell is put back by these factors, beside its cost and the number of its like before it.
 _INDIRECT = 4  # Its path runs the edited code only because the model does.
+_EXPORTED = 40  # The same, and the path must first start an exporter.
 _DEEP = 20  # It is a whole model.
 _GUESSED = 3  # The map does not say that it runs the edited code.
-_UNNAMED = 5  # Its id does not name the edited function or class.
+# Its id has the name of the edited function or class only within a word; has only some other word
+# of the changed lines; has neither.
+_HALF_NAMED, _HINTED, _UNNAMED = 2, 4, 10
 # So many edits, as between two releases, reach nearly every cell, and take minutes to follow.
 _MOST_EDITS = 300
 _ON_THE_MODEL = (Role.REFERENCE, Role.INFERENCE)
-_WORDS = re.compile(r"\w+")
+_WORDS, _ARGUMENT = re.compile(r"\w+"), re.compile(r"\b\w+=")
 
 
 class _Traced:
@@ -78,8 +81,15 @@ class _Target:
     hits: _Hits
     around: _Hits  # Of the functions beside one that few cells run. A neighbour may get there.
 
-    def is_named_by(self, case: CaseInfo) -> bool:
-        return self.name in _plain(case.id)
+    def distance(self, case: CaseInfo) -> int:
+        """The factor by which the case is put back, going by its id alone."""
+        if self.name in (names := _names(case.id)):
+            return 1 if f" {self.name} " in names else _HALF_NAMED
+        return _UNNAMED if _stems(self.words).isdisjoint(_topics(case.grid)) else _HINTED
+
+    def promise(self, case: CaseInfo, factor: float) -> tuple[float, bool, bool, Rank]:
+        """Orders the cases of one grid, where only some may name the edited function."""
+        return factor * self.distance(case), *_promise(case, self.words)
 
 
 class Choice:
@@ -155,10 +165,10 @@ class Choice:
             turns: Counter[str] = Counter()
             chosen = [case for case in cases if case.id in factors]
             crowd = len({case.grid for case in chosen}) ** 0.5
-            for case in sorted(chosen, key=lambda c: (factors[c.id], *_promise(c, target.words))):
+            for case in sorted(chosen, key=lambda c: target.promise(c, factors[c.id])):
                 turns[case.grid] += 1
                 delay = turns[case.grid] * factors[case.id] * crowd * _spread(case.grid)
-                delay *= 1 if target.is_named_by(case) else _UNNAMED
+                delay *= target.distance(case)
                 delays[case.id] = min(delay, delays.get(case.id, delay))
         return sorted(delays, key=delays.__getitem__)
 
@@ -181,7 +191,7 @@ class Choice:
             case, runner = cells[index]
             turns[case.grid, runner] += 1
             cost = plan.cost(runner).seconds * (_DEEP if case.deep else 1) * _spread(case.grid)
-            cost *= 1 if target and target.is_named_by(case) else _UNNAMED
+            cost *= target.distance(case) if target else _UNNAMED
             delays[index] = turns[case.grid, runner] * cost * factors[index]
         # An edit that few cells reach is settled soonest, so its cells go before the others'.
         return {index: delay * len(turns) ** 0.5 for index, delay in delays.items()}
@@ -189,16 +199,17 @@ class Choice:
     def _factor(self, target: _Target | None, case: CaseInfo, runner: Runner) -> int:
         """Zero for a cell that is not picked."""
         on_the_model = runner.role in _ON_THE_MODEL
+        indirect = 1 if on_the_model else _INDIRECT if _is_keras(runner) else _EXPORTED
         if target is None:
             return _GUESSED * (runner.role is Role.REFERENCE and case.rank <= Rank.FIRST)
         if target.hits.of_path(case, runner.path):
             return 1
         if own := target.hits.of_model(case):
-            return own * (1 if on_the_model else _INDIRECT)
+            return own * indirect
         is_new = case.grid not in self._traced[runner.backend].grids
         is_lost = target.reach.unmapped and not target.hits.cells and case.rank == Rank.SMOKE
         if target.reach.everything or is_new or is_lost:
-            return _GUESSED * (1 if on_the_model else _INDIRECT)
+            return _GUESSED * indirect
         return 0
 
 
@@ -208,11 +219,33 @@ def _promise(case: CaseInfo, words: frozenset[str]) -> tuple[bool, bool, Rank]:
 
 
 @functools.cache
+def _is_keras(runner: Runner) -> bool:
+    return path_named(runner.path).is_keras
+
+
+@functools.cache
+def _stems(words: frozenset[str]) -> frozenset[str]:
+    """`get_keras_mask` has one in common with `masks` and `masking`."""
+    parts = (part for word in words for part in word.lower().split("_") if len(part) > 3)
+    return frozenset(re.sub("(ing|ed|es|s)$", "", part) for part in parts)
+
+
+@functools.cache
+def _topics(grid: str) -> frozenset[str]:
+    return _stems(frozenset([grid.rpartition("/")[2]]))
+
+
+@functools.cache
 def _spread(grid: str) -> float:
     """Breaks ties between grids, so that the first of many are not all of one family."""
     return 1 + sum(grid.encode()) % 97 / 200
 
 
-@functools.lru_cache(2**16)
+@functools.cache
+def _names(case: str) -> str:
+    """The words of an id between spaces, without the names of its arguments."""
+    return f" {' '.join(_WORDS.findall(_plain(_ARGUMENT.sub('', case))))} "
+
+
 def _plain(name: str) -> str:
     return name.replace("_", "").lower()

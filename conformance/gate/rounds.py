@@ -17,7 +17,7 @@ from .comparison import Comparison
 from .schedule import Schedule, name_of
 
 _FIRST_ROUND, _LONGEST_ROUND = 1.0, 20.0  # In seconds. A round ends in a wait, so they grow.
-_FIRST_BATCH = 1.0  # In a plan's estimated seconds, for each worker.
+_FIRST_BATCH = 0.3  # In a plan's estimated seconds, for each worker.
 _LEAST_SEARCH = 60  # In seconds of one worker, for each backend.
 _KEPT_TO_CONFIRM = 0.1  # The share of the time limit in which nothing new is begun.
 

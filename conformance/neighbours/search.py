@@ -7,7 +7,6 @@ way through the changed functions opens streams of its own.
 import heapq
 import itertools
 import random
-import re
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -17,6 +16,7 @@ from ..cases.case_files import CaseSource
 from ..cases.ids import grid_name
 from ..changes.watch import Reached, Watch
 from . import trials
+from .aim import Aim, may_hang
 from .answers import Difference, differences
 from .edits import Edit, applied, edits_of, find
 from .script import Script, split_id
@@ -25,10 +25,10 @@ from .trials import Place
 
 _TASK_SECONDS = 0.2  # Short enough for what a task finds to steer the next ones.
 _MOST_IN_A_TASK, _MOST_SCOUTS = 60, 6
-_DEAR = 15  # From this cost on, an edit waits in a stream of its own.
 _LEAST_PATIENCE, _PATIENCE_FACTOR = 2.0, 20
 # The shares of time, by what a script has shown.
 _SCOUTS, _NEW_WAY, _NEW_SUBJECT, _ANY = 2.0, 1.0, 0.25, 0.02
+_HANGS_LATER = 6  # A call that hangs holds up both sides, so others get these seconds first.
 _OWED_SCOUTS = 40  # So many cases must have run on both sides for the search to be complete.
 
 
@@ -72,6 +72,7 @@ class Search:
         self._base, self._tested = places
         self._sources, self._seed, self._watch = sources, seed, watch
         self.backend = self._tested.backend
+        self._aim = Aim(watch, self.backend)
         self._named = [split_id(each) for each in cases if split_id(each)[1]]
         self._waiting = list(reversed(dict.fromkeys(split_id(each)[0] for each in cases)))
         self._owed_scouts = min(len(self._waiting), _OWED_SCOUTS)
@@ -238,18 +239,21 @@ class Search:
         # Many subjects run a common function in the same way, and each counts for less.
         crowd = 1 + len(self._subjects) / 20
         share = _NEW_WAY if is_new else (_NEW_SUBJECT if is_first else _ANY) / crowd
-        share *= (1 if trial.reached.spots else 0.5) * (1 if has_answer else 0.1)
+        share *= 1 if trial.reached.spots else 0.5 if trial.reached.functions else 0.1
+        share *= 1 if has_answer else 0.1
         # Where the case itself differs, its neighbours would say the same again.
         share *= 0.05 if trial.difference else 1
         is_owed = is_new and bool(trial.reached.spots) and not trial.difference
         self._open(trial, share, self._singles(trial, dear=False), is_owed=is_owed)
-        self._open(trial, share / 2, self._singles(trial, dear=True))
+        self._open(trial, share / 2, self._singles(trial, dear=True), later=0.5)
         self._open(trial, share / 2, self._pairs(trial), later=1)
+        self._open(trial, share / 2, self._extremes(trial), later=_HANGS_LATER)
 
     def _learn(self, trial: Trial, root: Trial) -> None:
         raised = [side.raised for side in (trial.before, trial.now) if side.raised]
         if any(each.fatal for each in raised):
             self._fatal.add((trial.script.subject, trial.edits[-1].label))
+        self._aim.note(root.script, trial.edits[-1], bool(trial.reached.functions), not raised)
         if len(trial.edits) > 1 or self._named:
             return
         if trial.difference or len(raised) == 2:
@@ -271,37 +275,26 @@ class Search:
         turn = self._clock + (later + _TASK_SECONDS / 2) / share
         heapq.heappush(self._streams, _Stream(turn, share, root, planned, is_owed))
 
-    def _edits(self, script: Script) -> list[Edit]:
-        """Those that name a word of the changed lines come first, and the dear ones last."""
-        found = edits_of(script, self.backend, self._watch.literals)
-        random.Random(script.id).shuffle(found)
-
-        def delay(edit: Edit) -> float:
-            is_near = not self._watch.words.isdisjoint(re.findall(r"\w+", edit.label))
-            is_about = re.search(edit.about, self._watch.files)
-            is_slow = "2147483647" in edit.label
-            return (
-                edit.cost * (0.3 if is_near else 1) * (0.01 if is_about else 1) * (1 + 9 * is_slow)
-            )
-
-        return sorted(found, key=delay)
-
     def _singles(self, trial: Trial, *, dear: bool) -> Iterator[_Planned]:
-        for edit in self._edits(trial.script):
-            if (edit.cost >= _DEAR or "2147483647" in edit.label) == dear:
-                yield edit.apply(trial.script), (edit,)
+        edits = [e for e in self._aim.edits(trial.script) if self._aim.is_dear(e) == dear]
+        for edit in self._aim.in_turn(trial.script, edits):
+            yield edit.apply(trial.script), (edit,)
+
+    def _extremes(self, trial: Trial) -> Iterator[_Planned]:
+        for edit in filter(may_hang, edits_of(trial.script, self.backend)):
+            yield edit.apply(trial.script), (edit,)
 
     def _beyond(self, trial: Trial) -> Iterator[_Planned]:
         """A second edit on one that took a new way. A model's life is tried in both orders."""
         (first,) = trial.edits
-        for edit in self._edits(trial.script):
+        for edit in self._aim.in_turn(trial.script, self._aim.edits(trial.script)):
             yield edit.apply(trial.script), (first, edit)
             if first.target == edit.target == "then":
                 yield from self._both(trial.own, edit.label, first.label)
 
     def _pairs(self, trial: Trial) -> Iterator[_Planned]:
         """An edit of everything at once, or of the context, pairs well with any other."""
-        rng, edits = random.Random(trial.script.id), self._edits(trial.script)
+        rng, edits = random.Random(trial.script.id), self._aim.edits(trial.script)
         dull = self._dull.get(trial.script.case, set())
 
         def delay(pair: tuple[Edit, Edit]) -> float:

@@ -17,6 +17,7 @@ _HOLDERS = {
     "strided": "np.flip(np.flip({}).copy())",
     "list": "{}.tolist()",
     "numpy_scalar": "{}[()]",
+    "masked": 'keras.layers.Masking(dtype="{dtype}")({})',
     "sparse": "as_sparse({})",
     "ragged": "as_ragged({})",
 }

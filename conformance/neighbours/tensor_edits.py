@@ -69,6 +69,9 @@ def _changes(array: Array, backend: str) -> Iterator[tuple[str, _Change, bool, b
         return
     for dtype in (each for each in DTYPES if each != values.dtype.name):
         yield dtype, of_values(functools.partial(_cast, dtype)), False, False
+    if _is_float(values) and values.ndim > 1:
+        padded = of_values(_padded)
+        yield "masked", lambda each: replace(padded(each), holder="masked"), False, True
     for label, filled in _fillings(values):
         yield label, of_values(filled), False, True
 
@@ -125,6 +128,14 @@ def _sprinkled(values: np.ndarray, special: object) -> np.ndarray:
     result = values.copy()
     start = int(values.size > 1)
     result.flat[start::3] = np.array(special).astype(values.dtype)
+    return result
+
+
+def _padded(values: np.ndarray) -> np.ndarray:
+    """The last step is all zeros, for `Masking` to hide."""
+    result = values.copy()
+    if result.ndim > 1:
+        result[..., -1:, :] = 0
     return result
 
 
