@@ -50,11 +50,21 @@ class Unit:
     def is_cached(self) -> bool:
         return bool(self.function) and "cache" in self.text.partition("def ")[0]
 
+    def leading_to(self, lines: Sequence[int]) -> list[str]:
+        """The statements that begin on these lines, and the conditions that they stand under."""
+        found, depth = [], 0
+        for line, _, text in reversed(self.statements[1:]):
+            indent = len(text) - len(text.lstrip())
+            if line in lines or indent < depth:
+                found += [text.strip()] * bool(line)
+                depth = indent + (not line)  # An `else` belongs to the `if` at its own depth.
+        return found
+
 
 @dataclass(frozen=True)
 class Edit:
     unit: Unit  # As it is now, unless it was removed.
-    words: frozenset[str]  # Those of the lines that differ, and of the lines around them.
+    words: frozenset[str]  # Those of the lines that differ, beside them and leading to them.
     removed: bool = False
     # The function on each side, with the first line of each statement that the other side lacks. A
     # property's getter and setter are two units of one name.
@@ -152,6 +162,8 @@ def _function_edit(old: list[Unit], new: list[Unit], *, moved: bool) -> Edit | N
             gone += [line for line, _, _ in before[a:b] if line]
             come += [line for line, _, _ in after[c:d] if line]
             near += [*texts[0][max(a - 1, 0) : b + 1], *texts[1][max(c - 1, 0) : d + 1]]
+    for units, lines in ((old, gone), (new, come)):
+        near += [text for unit in units for text in unit.leading_to(lines)]
     return Edit(
         (new or old)[-1],
         frozenset(_WORD.findall(" ".join(near))),

@@ -83,12 +83,10 @@ class Watch:
 
 
 def _literals(parts: Sequence[tuple[Unit, Sequence[int]]]) -> list[Any]:
-    """The numbers and words that changed lines compare with, which an argument may have to be."""
-    texts = [
-        text for unit, changed in parts for line, _, text in unit.statements if line in changed
-    ]
+    """The numbers and words compared on the way to a change, which an argument may have to be."""
+    texts = [text for unit, changed in parts for text in unit.leading_to(changed)]
     found = {}
-    for text in (text.strip() for text in texts if text.strip().startswith(("if ", "while "))):
+    for text in (text for text in texts if text.startswith(("if ", "while "))):
         for node in ast.walk(ast.parse(text.partition(" ")[2].removesuffix(":"))):
             value = node.value if isinstance(node, ast.Constant) else None
             if isinstance(value, int | float) or (isinstance(value, str) and value.isidentifier()):

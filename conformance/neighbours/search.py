@@ -234,6 +234,8 @@ class Search:
         marks = [(trial.script.subject, trial.reached.ways, has_answer), (grid, has_answer)]
         is_first = not self._subjects.issuperset(marks)
         self._subjects.update(marks)
+        if not trial.reached.functions:  # Its cell builds a symbolic model, as its script does not.
+            self._open(trial, _SCOUTS, self._symbolic(trial))
         if is_new := self._is_new(trial):
             self.promising.append(trial.script.case)
         # Many subjects run a common function in the same way, and each counts for less.
@@ -278,6 +280,10 @@ class Search:
     def _singles(self, trial: Trial, *, dear: bool) -> Iterator[_Planned]:
         edits = [e for e in self._aim.edits(trial.script) if self._aim.is_dear(e) == dear]
         for edit in self._aim.in_turn(trial.script, edits):
+            yield edit.apply(trial.script), (edit,)
+
+    def _symbolic(self, trial: Trial) -> Iterator[_Planned]:
+        if edit := find(trial.script, "in:dynamic", self.backend):
             yield edit.apply(trial.script), (edit,)
 
     def _extremes(self, trial: Trial) -> Iterator[_Planned]:

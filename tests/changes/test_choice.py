@@ -177,6 +177,27 @@ def test_a_part_of_a_tier_replaces_its_own_cells_in_a_map_and_keeps_the_rest():
     assert cases == {"f": {"a/old"}, "g": {"a/old", "a/changed"}, "h": {"a/new"}}
 
 
+def test_the_conditions_that_lead_to_a_changed_line_steer_the_search(tmp_path):
+    text = """
+        def resize(x, crop, mode, order):
+            if crop:
+                x = cut(x)
+            if mode == "wrap":
+                x = roll(x)
+            else:
+                if order > 3:
+                    x = smooth(x)
+                x = flip(x)
+                x = pad(x)
+        """
+    sides = {"a": text, "b": text.replace("pad(x)", "pad(-x)")}
+    watch = Watch(
+        keras_source.edits(*(source(tmp_path / n, {"ops.py": t}) for n, t in sides.items()))
+    )
+    assert "mode" in watch.words and watch.words.isdisjoint(["crop", "order"])
+    assert watch.literals == ["wrap"]
+
+
 def test_only_the_statements_that_differ_are_changed_lines(tmp_path):
     now = FILES["layers.py"].replace("x = pad(x, 1)", "x = pad(\n" + " " * 24 + "x, 2)  # More.")
     sides = source(tmp_path / "a", FILES), source(tmp_path / "b", {**FILES, "layers.py": now})
@@ -186,3 +207,9 @@ def test_only_the_statements_that_differ_are_changed_lines(tmp_path):
     assert watch.on_tested(frozenset([("layers.py", 18, 20)])).spots == {spot}
     beside = watch.on_tested(frozenset([("layers.py", 18, 21)]))
     assert (beside.spots, beside.functions) == (set(), {spot.function})
+
+
+def test_a_case_that_names_the_edited_function_comes_before_one_that_only_hints_at_it(choose):
+    names = ["a/other[pool=1]", "a/tables", "a/pooling", "a/rows[op=pool]"]
+    picked = choose("return x + 2", "return x + len(table)", cases=[info(name) for name in names])
+    assert [case for case, path in picked if path == "eager"] == names[::-1]

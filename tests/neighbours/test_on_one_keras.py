@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from conformance.cases.case_files import installed_sources
@@ -90,3 +91,10 @@ def test_weights_that_a_routine_set_are_no_fault_of_an_edit(setup, place, neighb
 def test_an_unknown_edit_is_refused_and_never_run(setup, place, edit):
     with pytest.raises(UsageError, match="has no edit"):
         claims.candidate(place, setup, f"ops/sum~{edit}")
+
+
+def test_a_masked_input_hides_its_last_step_from_the_layer(setup, place):
+    ids = ["recurrent/lstm~x:masked", "recurrent/lstm~x:axis1_shorter"]
+    programs = [trials.program(claims.candidate(place, setup, each).script) for each in ids]
+    ((masked, shorter),) = trials.gather([(place, programs)])
+    np.testing.assert_allclose(masked.outputs["y"].values, shorter.outputs["y"].values, atol=1e-6)
