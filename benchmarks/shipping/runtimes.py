@@ -41,14 +41,16 @@ def _litert(file: str) -> Run:
 def _openvino(file: str) -> Run:
     import openvino
 
-    compiled = openvino.Core().compile_model(file, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    # A compiled port also has the names of what was fused into it, so the file's are taken.
+    model = openvino.Core().read_model(file)
+    compiled = openvino.Core().compile_model(model, "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
 
     def names(ports: Any) -> list[str]:
         return [port.any_name if port.names else str(at) for at, port in enumerate(ports)]
 
     def run(feeds: Arrays, x: Any) -> Arrays:
-        outputs = compiled(list(_by_port(feeds, names(compiled.inputs)).values())).to_tuple()
-        return dict(zip(names(compiled.outputs), outputs, strict=True))
+        outputs = compiled(list(_by_port(feeds, names(model.inputs)).values())).to_tuple()
+        return dict(zip(names(model.outputs), outputs, strict=True))
 
     return run
 
