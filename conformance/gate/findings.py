@@ -8,6 +8,7 @@ from ..cases.case_info import CaseInfo
 from ..cases.ids import grid_name
 from ..judge.causes import Cause, group
 from ..judge.diff import Pair
+from ..judge.weigh import keeps_its_causes
 from ..neighbours.examine import Finding, Verdict
 from ..records.verdicts import Result
 from .acceptance import Acceptance
@@ -57,10 +58,14 @@ class Findings:
 
 
 def sort_out(outcome: Outcome, neighbours: Sequence[Finding], acceptance: Acceptance) -> Findings:
-    found = Findings(fixed=outcome.of("fix"))
-    explained = set()
+    found = Findings(fixed=list(outcome.of("fix")))
+    explained, mended = set(), {now.case for _, now in found.fixed}
     for weight, kept in (("regression", found.worse), ("change", found.otherwise)):
-        for _, now in outcome.of(weight):  # type: ignore[arg-type]
+        for then, now in outcome.of(weight):  # type: ignore[arg-type]
+            # Another path shows the fix, and here it is seen through a fault that stays.
+            if weight == "change" and now.case in mended and keeps_its_causes(then, now):
+                found.fixed.append((then, now))
+                continue
             if acceptance.explains(now):
                 explained.add(grid_name(now.case))
             if acceptance.takes(now.case) or acceptance.explains(now):

@@ -45,6 +45,11 @@ def mended(then: Result, now: Result) -> list[str]:
     return sorted({*map(_cause, then.failures)} - {*map(_cause, now.failures), ""})
 
 
+def keeps_its_causes(then: Result, now: Result) -> bool:
+    """Whether the ledger explains the new cell, and with no entry that the old one lacked."""
+    return {*map(_cause, now.failures)} <= {*map(_cause, then.failures)} - {""}
+
+
 def _cause(finding: Finding) -> str:
     return finding.known or finding.was_known or ""
 
