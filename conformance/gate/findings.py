@@ -85,9 +85,15 @@ def sort_out(outcome: Outcome, neighbours: Sequence[Finding], acceptance: Accept
 def _groups(neighbours: Sequence[Finding]) -> list[Group]:
     """Where a reference speaks for some, the others of that kind are most likely the same."""
     kinds: dict[tuple[str, ...], list[Finding]] = defaultdict(list)
-    for finding in sorted(neighbours, key=lambda finding: finding.size):
-        subject = finding.function or finding.trial.script.subject
-        kinds[finding.backend, finding.difference.kind, subject].append(finding)
+    subjects: dict[tuple[str, ...], str] = {}  # Of each single edit that differs.
+    for finding in sorted(neighbours, key=lambda f: (len(f.trial.script.edits) > 1, f.size)):
+        script, kind = finding.trial.script, (finding.backend, finding.difference.kind)
+        # A second edit may lead through other changed functions, and still show the same thing.
+        singles = [(*kind, script.case, edit) for edit in script.edits]
+        known = (subjects[each] for each in singles if each in subjects)
+        subject = next(known, finding.function or script.subject)
+        subjects |= dict.fromkeys(singles * (len(singles) == 1), subject)
+        kinds[*kind, subject].append(finding)
     groups = []
     for same in kinds.values():
         verdicts = {finding.verdict for finding in same}

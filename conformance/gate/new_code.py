@@ -8,11 +8,12 @@ import numpy as np
 
 from ..explain.value_source import array_source
 from ..neighbours import source
-from ..neighbours.script import Array, Script, Step
+from ..neighbours.script import Array, Code, Script, Step
 from ..records.verdicts import SILENT, Result
 
 FOLDER = "new_code"  # In the run folder. It is also the family of the cases.
 _MOST_CASES, _MOST_VALUES = 4, 600
+_TRAINS = "random=lambda training: training"  # It may draw numbers there, and has no seed.
 _HEAD = """"Generated calls of `keras.{name}`. Add a formula, and the arguments that matter."
 
 import keras
@@ -59,16 +60,17 @@ def case_file(name: str, scripts: Sequence[Script]) -> CaseFile | None:
             calls.setdefault(repr(([s.given for s in steps], shapes)), (steps, used))
     texts = {}
     for number, (steps, arrays) in enumerate(list(calls.values())[:_MOST_CASES], 1):
-        if steps[0].kind == "function":
+        if steps[-1].kind == "function":
             texts[f"{stem}_{number}"] = _case(f"{stem}_{number}", steps, arrays, free=False)
         if len({each.values.shape[:1] for each in arrays.values()} | {()}) == 2:
-            own = f"{stem}_{number}" + "_any_rows" * (steps[0].kind == "function")
+            own = f"{stem}_{number}" + "_any_rows" * (steps[-1].kind == "function")
             texts[own] = _case(own, steps, arrays, free=True)
     if not texts:
         return None
     head = re.sub(r'^( *)"(.*)"$', r'\1"""\2"""', _HEAD.format(name=name), flags=re.MULTILINE)
     text = "\n\n".join([head, *texts.values()])
-    return CaseFile(f"{stem}.py", text, [f"{FOLDER}/{each}" for each in texts])
+    cases = [*texts, *(f"{each}@training" for each in texts if _TRAINS in texts[each])]
+    return CaseFile(f"{stem}.py", text, [f"{FOLDER}/{each}" for each in cases])
 
 
 def is_fault(result: Result) -> bool:
@@ -79,14 +81,21 @@ def is_fault(result: Result) -> bool:
 
 
 def _calls(script: Script, callee: str) -> list[list[Step]]:
-    """Each use of the op or layer that takes nothing from another step, and has a tensor."""
-    found, names = [], {step.name for step in script.steps}
+    """Each use of the op or layer that has a tensor, after the objects that it is made with.
+
+    One that takes the result of another call is left out.
+    """
+    found = []
     for first in (step for step in script.steps if step.callee == callee):
         later = [step for step in script.steps if step.callee == first.name]
-        steps = [first] if first.kind == "function" else [first, *later[:1]]
-        mentions = set().union(*(step.mentions for step in steps))
-        if steps[-1].kind != "constructor" and mentions & names <= {first.name}:
-            found += [steps] * bool(steps[-1].mentions & script.arrays.keys())
+        last = first if first.kind == "function" else next(iter(later), None)
+        if last is None or not last.mentions & script.arrays.keys():
+            continue
+        steps = [last]
+        for step in reversed(script.steps):
+            if any(step.name in each.mentions for each in steps):
+                steps.insert(0, step)
+        found += [steps] * all(step.kind == "constructor" for step in steps[:-1])
     return found
 
 
@@ -94,17 +103,22 @@ def _case(name: str, steps: Sequence[Step], arrays: dict[str, Array], *, free: b
     inputs = {n: a for n, a in arrays.items() if n in steps[-1].mentions}
     options = [f"{each}={_tensor(array.values, free=free)}" for each, array in inputs.items()]
     body = [f"{n} = {array_source(a.values)}" for n, a in arrays.items() if n not in inputs]
+    # Left to its default, a layer that trains would meet a fault of `model.export`, not its own.
+    if trains := "training" in steps[-1].defaults:
+        steps = [*steps[:-1], steps[-1].with_argument("training", Code("training"))]
+        options += ["training=True", _TRAINS, 'vary={"seed": [None]}']
     body += [*map(source.statement, steps), f"return {steps[-1].name}"]
-    if steps[0].kind == "function":
+    if steps[-1].kind == "function":
         options.append("mixes_rows=True")
-        short = steps[0].title
+        short = steps[-1].title
         if callable(getattr(np, short, None)) and not free:
-            call = source.statement(steps[0]).partition("(")[2]
+            call = source.statement(steps[-1]).partition("(")[2]
             options.append(f"formula=lambda {', '.join(inputs)}: by_numpy(np.{short}, {call}")
     if not any("float" in each.values.dtype.name for each in inputs.values()):
         options.append("vacuous=True")
     head = "@case(\n" + "".join(f"    {each},\n" for each in options) + ")\n"
-    return head + f"def {name}({', '.join(inputs)}):\n" + "".join(f"    {s}\n" for s in body)
+    parameters = ", ".join([*inputs, *["training", "seed"] * trains])
+    return head + f"def {name}({parameters}):\n" + "".join(f"    {s}\n" for s in body)
 
 
 def _tensor(values: np.ndarray, *, free: bool) -> str:

@@ -110,6 +110,23 @@ def test_a_new_layer_is_checked_with_no_case(checkout, tmp_path):
     assert "keras.layers.Twice()" in (tmp_path / "run/new_code/twice.py").read_text()
 
 
+def test_a_new_layer_that_needs_another_is_made_as_in_its_docstring(checkout, tmp_path):
+    layer = (
+        '@keras_export("keras.layers.Around")\nclass Around(Layer):\n'
+        '    """Example:\n\n    >>> keras.layers.Around(keras.layers.Dropout(0.5))\n    """\n\n'
+        "    def __init__(self, layer, **kwargs):\n        super().__init__(**kwargs)\n"
+        "        self.layer, self.rate = layer, layer.rate\n\n"
+        "    def call(self, inputs, training=True):\n"
+        "        return self.layer(inputs, training=training)\n\n\n"
+    )
+    checkout.edit(REPEAT, "@keras_export(", f"{layer}@keras_export(")
+    exported = "from keras.src.layers.reshaping.repeat_vector import Around\nfrom keras"
+    checkout.edit("layers/__init__.py", "from keras", exported)
+    done = checkout.judge(tmp_path / "run", CELLS, "--tier=smoke")
+    assert done.returncode == 0 and "NOT EXECUTED" not in done.stdout, done.stdout
+    assert "new_code/around_1@training" in (tmp_path / "run/results.jsonl").read_text()
+
+
 def test_bad_input_gets_one_message(checkout, tmp_path):
     def message(base, *more, keras=checkout.folder):
         flags = ["--backend=numpy", "--keras", keras, f"--changed={base}"]

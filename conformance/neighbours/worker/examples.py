@@ -1,5 +1,6 @@
 """Calls that need no case: the examples in a docstring, and calls made from a signature."""
 
+import ast
 import contextlib
 import doctest
 import functools
@@ -110,6 +111,24 @@ def _guesses(it: Any) -> Iterator[str]:
         later = [n for n in ("update_state", "call", "__call__") if hasattr(it, n)]
         stages += [getattr(it, name) for name in later[:1]]
     required = [_required(stage) for stage in stages]
+    for made in _made_in_docstring(it) if len(stages) > 1 else ():
+        yield from (made + calls for calls in _calls(it, required[1:]))
+    yield from (f"it{calls}" for calls in _calls(it, required))
+
+
+def _made_in_docstring(cls: Any) -> Iterator[str]:
+    """An example often makes a layer and never calls it. No guess would give it such arguments."""
+    for statements in _in_docstring(cls):
+        with contextlib.suppress(SyntaxError):
+            calls = (
+                n for n in ast.walk(ast.parse("\n".join(statements))) if isinstance(n, ast.Call)
+            )
+            own = (n for n in calls if ast.unparse(n.func).rpartition(".")[2] == cls.__name__)
+            yield from map(ast.unparse, itertools.islice(own, 1))
+
+
+def _calls(it: Any, required: list[list[str]]) -> Iterator[str]:
+    """The source of one list of arguments for each list of names."""
     others = [name for names in required for name in names if not _TENSORS.fullmatch(name)]
     options = [[*map(repr, _choices(it, name)), "{x}", "{indices}"] for name in others]
     for chosen in itertools.product(*options):
@@ -119,7 +138,7 @@ def _guesses(it: Any) -> Iterator[str]:
             indices = f'rng.integers(0, 2, {shape[:1]}).astype("int32")'
             values = [each.replace("{x}", x).replace("{indices}", indices) for each in chosen]
             given = dict(zip(others, values, strict=True))
-            yield "it" + "".join(f"({', '.join(given.get(n, x) for n in ns)})" for ns in required)
+            yield "".join(f"({', '.join(given.get(n, x) for n in ns)})" for ns in required)
 
 
 def _choices(it: Any, name: str) -> list[Any]:
