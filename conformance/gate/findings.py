@@ -86,7 +86,7 @@ def _groups(neighbours: Sequence[Finding]) -> list[Group]:
     """Where a reference speaks for some, the others of that kind are most likely the same."""
     kinds: dict[tuple[str, ...], list[Finding]] = defaultdict(list)
     subjects: dict[tuple[str, ...], str] = {}  # Of each single edit that differs.
-    for finding in sorted(neighbours, key=lambda f: (len(f.trial.script.edits) > 1, f.size)):
+    for finding in sorted(neighbours, key=lambda finding: finding.size):
         script, kind = finding.trial.script, (finding.backend, finding.difference.kind)
         # A second edit may lead through other changed functions, and still show the same thing.
         singles = [(*kind, script.case, edit) for edit in script.edits]
