@@ -202,6 +202,9 @@ class Search:
         found = next(differences(before, now, trials.dtypes_of(program)), None)
         if before.raised and before.raised.lacks_api:  # What is new has no behaviour to change.
             found = None
+        # Which of two errors meets a nonsensical call matters only if the change is to that error.
+        if found and found.kind == "refusal" and not any(each.raises for each in reached.spots):
+            found = None
         trial = Trial(
             script, edits, root.own if root else script, program, before, now, reached, found
         )

@@ -88,6 +88,20 @@ def test_a_neighbour_shows_what_no_case_does_and_gives_a_repro(checkout, tmp_pat
     assert subprocess.run([sys.executable, script], capture_output=True).returncode == 0
 
 
+def test_another_error_for_a_call_that_raises_anyway_counts_only_if_its_raise_is_changed(
+    checkout, tmp_path
+):
+    checkout.edit(REPEAT, "        self.n = n", "        self.n = n + 0")
+    refusal = (
+        "def flip(x, axis=None):\n    if axis == 9:\n        raise ValueError('No such axis')\n"
+    )
+    checkout.edit(OPS, "def flip(x, axis=None):\n", refusal)
+    ids = ["ops/flip~axis=9", "reshaping/repeat_vector~n=None"]
+    done = checkout.judge(tmp_path / "run", *ids)
+    assert f"CHANGED  refusal  numpy/eager  {ids[0]}" in done.stdout, done.stdout
+    assert ids[1] not in done.stdout and done.returncode == 0
+
+
 def test_the_search_finds_a_branch_that_only_an_edit_reaches(checkout, tmp_path):
     branch = "def flip(x, axis=None):\n    if np.asarray(x).dtype == 'int16':\n        return x\n"
     checkout.edit(OPS, "def flip(x, axis=None):\n", branch)
