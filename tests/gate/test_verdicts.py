@@ -91,7 +91,7 @@ def test_a_neighbour_shows_what_no_case_does_and_gives_a_repro(checkout, tmp_pat
 def test_another_error_for_a_call_that_raises_anyway_counts_only_if_its_raise_is_changed(
     checkout, tmp_path
 ):
-    checkout.edit(REPEAT, "        self.n = n", "        self.n = n + 0")
+    checkout.edit(REPEAT, 'validate_int("n", n,', 'validate_int("n", n + 0,')
     refusal = (
         "def flip(x, axis=None):\n    if axis == 9:\n        raise ValueError('No such axis')\n"
     )

@@ -18,6 +18,21 @@ class Tagger(keras.Model):
         return self.head(ops.tanh(self.memory(self.embed(tokens))))
 
 
+class Reader(keras.Model):
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        self.embed, self.mix = layers.Embedding(50, 4), layers.Dense(4)
+
+    def call(self, inputs):
+        return keras.ops.sum(self.embed(inputs["story"]), axis=2) + self.mix(inputs["facts"])
+
+
+def reader():
+    model = Reader()
+    model({"story": np.ones((2, 4, 6), "int32"), "facts": np.ones((2, 4, 3), "float32")})
+    return model
+
+
 class Flags(keras.Model):
     """Keras builds a loaded model on floats, which only torch's `bitwise_and` takes."""
 

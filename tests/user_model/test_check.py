@@ -36,6 +36,12 @@ def test_a_subclassed_model_is_fed_tokens_and_its_lstm_is_blamed(home, tmp_path)
     assert not (home / "__pycache__").exists()
 
 
+def test_the_last_axis_of_a_subclassed_model_is_free_for_words_and_fixed_for_features(home):
+    done = cli("check", "models.py:reader", "--backend=torch", "--path=shapes", cwd=home)
+    assert "story (batch, steps, axis2) int32: token ids below 50" in done.stdout, done.stdout
+    assert "facts (batch, steps, 3) float32" in done.stdout
+
+
 def test_a_backend_that_loads_the_file_without_its_weights_fails(home, tmp_path):
     given = ("flags.keras", "--import=models", "--example=codes.npy", "--path=eager")
     done = cli("check", *given, "--backend=torch", "--backend=numpy", "--out", tmp_path, cwd=home)

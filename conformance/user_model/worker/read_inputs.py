@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import keras
 import numpy as np
 
 from ... import trees
 from ...cases.tensors import BATCH
 from ...errors import UsageError
-from ...worker.build import graph_of
+from ...worker.build import all_layers, graph_of
 from ..example import Example
 from ..profile import Input
 
@@ -69,12 +70,13 @@ def _first_call(model: Any, example: Arrays) -> tuple[Any, list[tuple[str, Any, 
     shapes = _boxed(built[0]) if built else {k: Shape(v.shape) for k, v in example.items()}
     if not built and len(shapes) == 1:
         (shapes,) = shapes.values()
-    found = []
+    found, embeds = [], any(isinstance(e, keras.layers.Embedding) for e in all_layers(model))
     for index, (place, boxed) in enumerate(trees.walk(shapes)):
         key, shape = place.rpartition("[")[2].strip("]"), boxed.sizes
         name = key.strip("'") if "'" in key else f"input_{index}"
-        # The last axis holds the features, unless it holds the steps of token ids.
-        free = [None] * len(shape) if len(shape) < 3 else [*[None] * (len(shape) - 1), shape[-1]]
+        # The last axis holds the features, unless it may hold token ids. Then calls will tell.
+        fixed = [] if embeds or len(shape) < 3 else [shape[-1]]
+        free = [*[None] * (len(shape) - len(fixed)), *fixed]
         found.append((name, free, "float32", shape))
     return shapes, found
 
