@@ -14,6 +14,7 @@ _DEAR = 15  # From this cost on, an edit waits in a stream of its own.
 _MOST_FILES = 30  # A wider change, as between two releases, is about everything.
 # Factors on an edit's delay.
 _NEAR = 0.3  # It names a word of the changed lines.
+_OF_A_SETTING = 0.35  # There are few of these, and each alters every call.
 _OF_A_TENSOR = 0.4  # Whatever the changed lines do, they are likely to get the tensors.
 _ABOUT = 0.01  # It matters most to a changed file.
 
@@ -62,6 +63,8 @@ class Aim:
             return edit.cost * _ABOUT
         if not self._words.isdisjoint(re.findall(r"\w+", edit.label)):
             return edit.cost * _NEAR
+        if edit.target == "with":
+            return edit.cost * _OF_A_SETTING
         return edit.cost * (_OF_A_TENSOR if edit.target in (*script.arrays, "all") else 1)
 
 
