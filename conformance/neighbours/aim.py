@@ -29,7 +29,7 @@ class Aim:
     def __init__(self, watch: Watch, backend: str) -> None:
         self._literals, self._backend = watch.literals, backend
         is_narrow = len(watch.files.split()) <= _MOST_FILES
-        self._files, self._words = (watch.files, watch.words) if is_narrow else ("-", frozenset())
+        self._files, self._words = (watch.files, watch.words) if is_narrow else ("", frozenset())
         self._answered: Counter[str] = Counter()  # By kind of edit.
         self._astray: Counter[str] = Counter()  # By target: edits in a row that got nowhere.
 

@@ -13,7 +13,7 @@ class Way:
     keeps: bool = True  # Whether the answer must stay what it is without this.
     cost: float = 1  # In plain calls, roughly.
     backends: tuple[str, ...] = ()
-    about: str = "$^"  # A pattern for the files of Keras's to which it matters most.
+    about: str = "(?!)"  # A pattern for the files of Keras's to which it matters most.
 
 
 SETTINGS = {

@@ -21,7 +21,7 @@ class Edit:
     keeps: bool = False  # The answer must stay as it is.
     wild: bool = False  # It leaves the values for which a case's formula was written.
     cost: float = 1
-    about: str = "$^"
+    about: str = "(?!)"
 
     @property
     def target(self) -> str:

@@ -16,7 +16,7 @@ def script(tensor):
 def test_a_second_script_begins_with_the_edits_that_the_first_has_not_had():
     aim, first, second = Aim(Watch([]), "numpy"), script("x"), script("images")
     edits = aim.edits(first)
-    assert [edits[0].target, edits[10].target] == ["with", "x"] and not any(map(may_hang, edits))
+    assert [edits[0].target, edits[20].target] == ["with", "x"] and not any(map(may_hang, edits))
     for edit in (edit for edit in edits if edit.label != "x:int8"):
         aim.note(first, edit, has_arrived=True, has_answer=True)
     assert next(aim.in_turn(second, aim.edits(second))).label == "images:int8"
