@@ -51,7 +51,8 @@ def rewrite(layer: Any) -> None:
             encoded(layer, ops.where(is_known, ops.take(values, place), unknown)), dtype
         )
 
-    layer.call, layer.lookup_table = call, None  # TensorFlow would save the table, used or not.
+    del layer.lookup_table  # TensorFlow would save it, used or not, and an assignment keeps it.
+    layer.call = call
 
 
 REMEDY = Remedy(

@@ -43,6 +43,14 @@ def test_a_cell_fails_without_its_remedy_and_passes_with_it(name, setup):
     assert [r.case for r in uncured if r.verdict == "pass"] == []
 
 
+@pytest.mark.slow
+def test_an_integer_lookup_leaves_no_table_in_a_litert_file(setup):
+    runner = Runner.parse("tensorflow/litert[remedy=builtins+integer_lookups]")
+    cases = setup.pool.ask("tensorflow", Select(setup.sources, ("preprocessing/integer_lookup",)))
+    with scratch_store(setup) as store:
+        assert [r.verdict for r in Suite(setup, store).run([(cases[0], runner)])] == ["pass"]
+
+
 def test_every_cause_that_a_remedy_names_is_in_the_ledger():
     known = {entry.id for entry in ledger_files.load(ledger_files.BUILT_IN).entries}
     assert all(known >= set(remedy.cures) for remedy in all_remedies().values())

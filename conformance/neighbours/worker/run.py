@@ -118,9 +118,7 @@ def execute(text: str, scope: dict[str, Any], seconds: float) -> Raised | None:
     except (Exception, SystemExit) as error:  # noqa: BLE001  (Raising is an answer.)
         name, message = type(error).__name__, headline(shareable(str(error)[:2000]))[:300]
         fatal = any(sign in f"{name} {error!s:.2000}" for sign in _OUT_OF_MEMORY)
-        return Raised(
-            name, message, _is_on_purpose(error), fatal, bool(MISSING_API.search(str(error)))
-        )
+        return Raised(name, message, _is_on_purpose(error), fatal, _lacks_api(error))
     return None
 
 
@@ -140,6 +138,11 @@ def _run(program: Program) -> Answer:
         raised = execute("look()", scope, program.seconds) or raised
     seconds = time.process_time() - started
     return Answer(found.outputs, found.specs, found.facts, raised, changed_lines.take(), seconds)
+
+
+def _lacks_api(error: BaseException | None) -> bool:
+    """A `Lambda` raises an error of its own in place of the first one."""
+    return bool(error and (MISSING_API.search(str(error)) or _lacks_api(error.__context__)))
 
 
 def _is_on_purpose(error: BaseException) -> bool:
