@@ -7,6 +7,7 @@ from ..cases.case_info import CaseInfo
 from ..ledger.entries import Ledger
 from ..ledger.fingerprint import departure, draws_alike
 from ..ledger.record_match import is_by_vote, other_packages
+from ..paths import Role, reference_of, role_of
 from ..records.differences import WrongValues
 from ..records.run_folder import Store
 from ..records.verdicts import FAILURES, SILENT, WRONG_OUTPUTS, Finding, Result
@@ -21,6 +22,8 @@ def weigh(
     old: Store, new: Store, case: CaseInfo, then: Result, now: Result
 ) -> tuple[Weight, Result]:
     """Also returns the new result. For a regression or a change it has only what is new."""
+    if _was_hidden(old, new, then, now):
+        return "same", now
     if "pass" in (then.verdict, now.verdict):
         if then.verdict == "pass" != now.verdict:
             return "regression", now
@@ -48,6 +51,20 @@ def mended(then: Result, now: Result) -> list[str]:
 def keeps_its_causes(then: Result, now: Result) -> bool:
     """Whether the ledger explains the new cell, and with no entry that the old one lacked."""
     return {*map(_cause, now.failures)} <= {*map(_cause, then.failures)} - {""}
+
+
+def _was_hidden(old: Store, new: Store, then: Result, now: Result) -> bool:
+    """Keras infers as before, and that is newly found false only where the model raised."""
+    if not now.failed or role_of(now.runner) is not Role.INFERENCE:
+        return False
+    model = old.get(now.case, str(reference_of(now.backend)))
+    a, b = (store.get(now.case, now.runner) for store in (old, new))
+    if not (model and a and b) or b.failure or a.declared != b.declared:
+        return False
+    raised = [call.sizes for call in model.calls if call.failure]
+    fresh = [each.sizes for each in now.failures if not _there(each, then)]
+    is_alike = [call.inferred for call in a.calls] == [call.inferred for call in b.calls]
+    return is_alike and bool(fresh) and all(sizes in raised for sizes in fresh)
 
 
 def _cause(finding: Finding) -> str:

@@ -32,9 +32,10 @@ def of(script: Script, backend: str) -> Iterator[Offer]:
     if len(names) < 2:
         return
     model = script.arrays[(floats or names)[0]]
+    alike = [name for name in names if _sort_of(script.arrays[name]) == _sort_of(model)]
     for label, change, keeps, wild in _changes(model, backend):
         # Indices and masks keep their values, but go along with a change of shape.
-        chosen = names if "axis" in label or keeps else floats or names
+        chosen = names if "axis" in label or keeps else alike
         if len(chosen) > 1:
             yield f"all:{label}", functools.partial(_edited, chosen, change), keeps, wild
 
@@ -60,7 +61,7 @@ def _changes(array: Array, backend: str) -> Iterator[tuple[str, _Change, bool, b
     if not values.size:
         return
     for holder in ("list", "numpy_scalar"):
-        first = of_values(lambda v: v.flat[0])
+        first = of_values(lambda v: v.flat[0] if v.size else v)
         label = "number" if holder == "list" else holder
         yield label, lambda a, h=holder, f=first: replace(f(a), holder=h), False, False  # type: ignore[misc]
     if values.dtype.kind in "US":
@@ -152,6 +153,11 @@ def _cast(dtype: str, values: np.ndarray) -> np.ndarray:
         wide = np.nan_to_num(values.astype("float64"), posinf=0, neginf=0)
         values = np.round(wide * (3 if np.abs(wide).max(initial=0) < 10 else 1)).astype("int64")
     return as_dtype(np.abs(values) if dtype.startswith("uint") else np.asarray(values), dtype)
+
+
+def _sort_of(array: Array) -> str:
+    kind = array.values.dtype.kind
+    return "float" if _is_float(array.values) else "integer" if kind in "iub" else kind
 
 
 def _is_float(values: np.ndarray) -> bool:

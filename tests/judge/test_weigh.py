@@ -9,6 +9,7 @@ from conformance.gate.comparison import Outcome
 from conformance.gate.findings import sort_out
 from conformance.judge.weigh import mended, weigh
 from conformance.ledger.entries import Ledger
+from conformance.records.observation import Call, Observation, Spec
 
 LEDGER = Ledger(
     [
@@ -82,3 +83,17 @@ def test_a_known_fault_that_changes_its_form_with_a_fix_is_part_of_that_fix(
     found = sort_out(outcome, [], Acceptance(Ledger(), [], []))
     assert weight == "change" and len(found.fixed) == fixes
     assert len(found.otherwise) == (fixes < 2)
+
+
+@pytest.mark.parametrize(("dtype", "weight"), [("float16", "same"), ("float32", "regression")])
+def test_a_false_inference_that_a_mended_model_brings_to_light_is_no_regression(
+    tmp_path, dtype, weight
+):
+    stores, results, model = [], [], lambda _: raises("no")
+    for name, gives, declares in (("before", model, dtype), ("now", right, "float16")):
+        spec, calls = Spec((None, None), declares), [*map(Call, SIZES)]
+        shapes = Observation("family/layer", "torch/shapes", calls=calls, declared=[spec])
+        stores.append(stored(tmp_path / name, seen("torch/eager", gives, right), shapes))
+        results.append(next(r for r in stores[-1].read_results() if r.path == "shapes"))
+    assert results[1].verdict == "wrong_inference"
+    assert weigh(*stores, info(), *results)[0] == weight

@@ -98,3 +98,10 @@ def test_a_masked_input_hides_its_last_step_from_the_layer(setup, place):
     programs = [trials.program(claims.candidate(place, setup, each).script) for each in ids]
     ((masked, shorter),) = trials.gather([(place, programs)])
     np.testing.assert_allclose(masked.outputs["y"].values, shorter.outputs["y"].values, atol=1e-6)
+
+
+def test_a_formula_speaks_for_an_op_that_broadcasts_and_not_for_labels_that_misfit(setup, place):
+    ids = ["ops/add~x_0:axis0_1", "losses/huber~y_true:last_axis_1", "losses/huber~all:last_axis_1"]
+    candidates = [claims.candidate(place, setup, each) for each in ids]
+    found = Faults(place, setup.sources, 0).judge(candidates)
+    assert [each.against for each in found] == ["the formula", "", "the formula"]

@@ -104,7 +104,12 @@ def ask_formula(task: AskFormula, context: WorkerContext) -> list[Output] | None
         return None
     vars(case)["args"] = case.args | dict(task.arguments)
     try:
-        inputs = [task.inputs.get(i, each) for i, each in enumerate(_inputs(case, task.seed))]
+        own = _inputs(case, task.seed)
+        inputs = [task.inputs.get(i, each) for i, each in enumerate(own)]
+        # Only an op promises to broadcast. Elsewhere NumPy would make sense of labels that misfit.
+        shapes = {(a.shape, b.shape) for a, b in zip(own, inputs, strict=True)}
+        if case.grid.kind is not Kind.OP and len(shapes) > len(dict(shapes)):
+            return None
         return formulas.formula(case, trees.pack(case.structure, inputs), task.weights)
     except (UsageError, ValueError, TypeError, IndexError):  # It was written for other calls.
         return None
