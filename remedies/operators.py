@@ -102,6 +102,16 @@ def _ignoring_nan(function: str, original: Any, a: Any, b: Any) -> Any:
     )
 
 
+def _rounded(original: Any, x: Any) -> Any:
+    """ONNX rounds only floats."""
+    return NotImplemented if x.is_floating_point() else x.clone()
+
+
+def _nansum(original: Any, x: Any, *axes: Any, **options: Any) -> Any:
+    """ONNX looks for NaN only among floats."""
+    return NotImplemented if x.is_floating_point() else torch.sum(x, *axes, **options)
+
+
 def _hypot(original: Any, a: Any, b: Any) -> Any:
     large, small = torch.maximum(a.abs(), b.abs()), torch.minimum(a.abs(), b.abs())
     return large * torch.sqrt(1 + (small / torch.where(large == 0, 1.0, large)) ** 2)
@@ -139,7 +149,7 @@ REMEDY = Remedy(
         *("dynamo-mean-of-constant", "dynamo-repeat-range"),
     ],
     runners=ONNX[::-1],
-    cases=["convolution/conv3d", "pooling/max_pooling3d", "ops/take"],
+    cases=["convolution/conv3d", "pooling/max_pooling3d", "ops/take", "ops/ceil[input=int32]"],
     replaces={
         "torch.Tensor.contiguous": _contiguous,
         "torch.Tensor.ravel": _ravel,
@@ -153,6 +163,8 @@ REMEDY = Remedy(
         **{f"torch.{name}": _reduction for name in ("mean", "amax", "amin")},
         **dict.fromkeys(("torch.all", "torch.any", "torch.Tensor.all"), _truths),
         **dict.fromkeys(("torch.quantile", "torch.nanquantile"), _quantile),
+        **dict.fromkeys(("torch.ceil", "torch.trunc"), _rounded),
+        "torch.nansum": _nansum,
         "torch.isin": _isin,
         "torch.signbit": _signbit,
         "torch.copysign": lambda original, a, b: torch.where(torch.signbit(b), -a.abs(), a.abs()),
