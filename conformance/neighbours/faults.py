@@ -72,6 +72,10 @@ class Faults:
             return Judgement(candidate, answer)
         program, against = trials.program(plainer), references.PLAINER
         if self._departure(candidate, expected, answer):
+            script = candidate.script
+            # A context or a life calls the model more often, or outside training.
+            if (script.context or script.life) and not self._repeats(program, expected):
+                return Judgement(candidate, answer)
             expected = self._steady(self.place, program, expected)
         if not references.results(expected):
             return Judgement(candidate, answer)
@@ -93,6 +97,14 @@ class Faults:
         return Judgement(
             candidate, answer, against, expected, self._departure(candidate, expected, answer)
         )
+
+    def _repeats(self, program: Program, answer: Answer) -> bool:
+        """Whether its last call gives the same again, as one that draws or has a state does not."""
+        last = program.text.rpartition("\n")[2]
+        ((again,),) = trials.gather(
+            [(self.place, [replace(program, text=f"{program.text}\n{last}")])]
+        )
+        return not any(differences(answer, again, trials.dtypes_of(program)))
 
     def _steady(self, place: Place, program: Program, answer: Answer) -> Answer:
         """The answer with its spreads, and without what depends on the global seed."""

@@ -53,9 +53,10 @@ def _changes(array: Array, backend: str) -> Iterator[tuple[str, _Change, bool, b
     holders = {"tensor": True, "numpy": True, "variable": True, "strided": True, "list": False}
     holders |= {"sparse": False} if backend in ("jax", "tensorflow") else {}
     holders |= {"ragged": False} if backend == "tensorflow" and values.ndim > 1 else {}
+    is_plain = holders.get(array.holder, False)  # The others drop values, or add a mask.
     for holder, keeps in holders.items():
         if holder != array.holder:
-            yield holder, functools.partial(replace, holder=holder), keeps, False
+            yield holder, functools.partial(replace, holder=holder), keeps and is_plain, False
     for label, shaped in _shapes(values.ndim):
         yield label, of_values(shaped), False, "empty" in label
     if not values.size:

@@ -80,9 +80,16 @@ def test_an_edit_that_must_not_matter_is_held_to_the_call_without_it(setup, plac
 
 @pytest.mark.parametrize(
     "neighbour",
-    ["keeping/rematerialized~then:reload", "quantization/einsum_dense_reloaded~Model:config"],
+    [
+        "keeping/rematerialized~then:reload",
+        "quantization/einsum_dense_reloaded~Model:config",
+        "augmentation/random_shear~then:reload",
+        "augmentation/random_shear~in:predict",
+        "keeping/recurrent_states[kind=ConvLSTM3D,reset=reset_states,copy=from_config]~then:clone",
+        "ops/sum~x:masked~x:tensor",
+    ],
 )
-def test_weights_that_a_routine_set_are_no_fault_of_an_edit(setup, place, neighbour):
+def test_weights_states_draws_and_an_undone_edit_are_no_fault(setup, place, neighbour):
     (found,) = Faults(place, setup.sources, 0).judge([claims.candidate(place, setup, neighbour)])
     assert found.answer.outputs and not found.is_silent_fault
 
