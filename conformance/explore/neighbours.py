@@ -39,6 +39,9 @@ class NeighbourSearch:
         self._grids: dict[str, list[CaseInfo]] = {}
         for case in (each for each in cases if not (each.deep or each.random or each.variant)):
             self._grids.setdefault(case.grid, []).append(case)
+        # A case checks only a property of these ops' results, and its script has them as they are.
+        self._open_ops = {case.grid.rpartition("/")[2] for case in cases if case.has_many_answers}
+        self._open_ops |= {"empty", "empty_like"}
         self._seen: set[tuple[str, str]] = set()
         self.tally: Counter[str] = Counter()
         self.found: list[Found] = []
@@ -54,7 +57,7 @@ class NeighbourSearch:
         scripts: list[Script | None] = []
         faults.place.record(setup.sources, clean, setup.seed, scripts.extend)
         setup.pool.drain()
-        candidates = [c for s in scripts if s and not s.raised for c in self._draw(s, backend)]
+        candidates = [c for s in scripts if s and self._is_fit(s) for c in self._draw(s, backend)]
         for judgement in faults.judge(candidates, _SECONDS):
             if not judgement.is_silent_fault:
                 is_judged = judgement.against and not judgement.difference
@@ -62,15 +65,21 @@ class NeighbourSearch:
             else:
                 yield from self._triage(faults, judgement)
 
+    def _is_fit(self, script: Script) -> bool:
+        return not script.raised and self._open_ops.isdisjoint(step.title for step in script.steps)
+
     def _draw(self, own: Script, backend: str) -> Iterator[Candidate]:
-        """A formula says nothing of dtypes, and nothing is promised of wild values."""
+        """A formula says nothing of dtypes, and nothing is promised of wild values.
+
+        An op may need an axis that its case leaves static, as `squeeze` does.
+        """
         rng = random.Random(f"{self._setup.seed} {own.case} {self._batches}")
 
         def tame(script: Script) -> list[Edit]:
             return [
                 e
                 for e in edits_of(script, backend)
-                if not (e.wild or _retypes(e) or e.cost > _DEAREST)
+                if not (e.wild or _retypes(e) or e.cost > _DEAREST or e.label == "in:unknown")
             ]
 
         singles = tame(own)
