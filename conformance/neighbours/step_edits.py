@@ -23,6 +23,7 @@ def of(script: Script, backend: str) -> Iterator[Offer]:
         if step.kind == "constructor" and step.makes != "value":
             # A routine goes on with its own layers and their weights, which a copy does not hold.
             keeps = script.inputs is not None or not step.mentions & with_weights
+            keeps &= "weights" not in step.given  # No config holds these.
             for label, helper in _COPIES.items():
                 yield f"{title}:{label}", functools.partial(_copied, step, helper), keeps
         if step.kind in ("call", "method"):

@@ -87,6 +87,7 @@ def test_an_edit_that_must_not_matter_is_held_to_the_call_without_it(setup, plac
         "augmentation/random_shear~in:predict",
         "keeping/recurrent_states[kind=ConvLSTM3D,reset=reset_states,copy=from_config]~then:clone",
         "ops/sum~x:masked~x:tensor",
+        "quantization/embedding_reloaded[scheme=int8_weight_only,lora=before]~Embedding:serialized",
     ],
 )
 def test_weights_states_draws_and_an_undone_edit_are_no_fault(setup, place, neighbour):
@@ -112,3 +113,10 @@ def test_a_formula_speaks_for_an_op_that_broadcasts_and_not_for_labels_that_misf
     candidates = [claims.candidate(place, setup, each) for each in ids]
     found = Faults(place, setup.sources, 0).judge(candidates)
     assert [each.against for each in found] == ["the formula", "", "the formula"]
+
+
+def test_a_formula_that_returns_no_numbers_is_no_reference(setup):
+    place = Place(setup.pool, "numpy")
+    candidate = claims.candidate(place, setup, "ops/full~fill_value=None")
+    (found,) = Faults(place, setup.sources, 0).judge([candidate])
+    assert not found.against

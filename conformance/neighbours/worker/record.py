@@ -112,6 +112,8 @@ def ask_formula(task: AskFormula, context: WorkerContext) -> list[Output] | None
         shapes = {(a.shape, b.shape) for a, b in zip(own, inputs, strict=True)}
         if case.grid.kind is not Kind.OP and len(shapes) > len(dict(shapes)):
             return None
-        return formulas.formula(case, trees.pack(case.structure, inputs), task.weights)
+        found = formulas.formula(case, trees.pack(case.structure, inputs), task.weights)
+        # An argument of `None` may end up among its numbers.
+        return None if any(each.values.dtype == object for each in found or ()) else found
     except (UsageError, ValueError, TypeError, IndexError):  # It was written for other calls.
         return None
