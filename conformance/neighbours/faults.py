@@ -60,7 +60,9 @@ class Faults:
         self.place.pool.drain()
         for candidate, answer, row, each in zip(batch, answers, plainer, known, strict=False):
             if row:
-                found.append(self._by_plainer(candidate, answer, row[0], next(others)))
+                judgement = self._by_plainer(candidate, answer, row[0], next(others))
+                is_sound = not judgement.is_silent_fault or self._is_legal(judgement, each)
+                found.append(judgement if is_sound else Judgement(candidate, answer))
             else:
                 found.append(self._by_vote(candidate, answer, each))
         return found
@@ -97,6 +99,15 @@ class Faults:
         return Judgement(
             candidate, answer, against, expected, self._departure(candidate, expected, answer)
         )
+
+    def _is_legal(self, judgement: Judgement, known: References) -> bool:
+        """An edit that may matter may make nonsense of a call, unless the formula still holds."""
+        edits, expected = judgement.candidate.edits, judgement.expected
+        if all(edit.keeps for edit in edits):
+            return True
+        references.ask_formula(self.place, self._sources, self._seed, edits, expected, known)
+        self.place.pool.drain()
+        return bool(known.vouching(expected, ""))
 
     def _repeats(self, program: Program, answer: Answer) -> bool:
         """Whether its last call gives the same again, as one that draws or has a state does not."""

@@ -117,5 +117,16 @@ CASES = Table(
                 lambda f, x, *places: f(x, list(places), order=1),
             ),
         ),
+        # A runtime may join two ops, and be wrong where each alone is right.
+        calls(
+            "fused",
+            call(
+                "matmul",
+                "after_average_pool",
+                numbers(3, 9, 4),
+                lambda x: x.reshape(3, 3, 3, 4).mean(2) @ x[0, :4],
+                subject=lambda x: ops.matmul(ops.average_pool(x, 3, 3), x[0, :4]),
+            ),
+        ),
     ]
 )

@@ -87,12 +87,13 @@ def test_an_edit_that_must_not_matter_is_held_to_the_call_without_it(setup, plac
         "augmentation/random_shear~in:predict",
         "keeping/recurrent_states[kind=ConvLSTM3D,reset=reset_states,copy=from_config]~then:clone",
         "ops/sum~x:masked~x:tensor",
+        "core/lambda_forms[output_shape=lambda]~x_2:new_last_axis~in:symbolic",
         "quantization/embedding_reloaded[scheme=int8_weight_only,lora=before]~Embedding:serialized",
     ],
 )
 def test_weights_states_draws_and_an_undone_edit_are_no_fault(setup, place, neighbour):
     (found,) = Faults(place, setup.sources, 0).judge([claims.candidate(place, setup, neighbour)])
-    assert found.answer.outputs and not found.is_silent_fault
+    assert (found.answer.outputs or found.answer.specs) and not found.is_silent_fault
 
 
 @pytest.mark.parametrize("edit", ["x:nonesuch", "axis=__import__('os')", "nonesuch=1"])
