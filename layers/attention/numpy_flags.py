@@ -1,4 +1,4 @@
-"""A flag that is a NumPy boolean, as a comparison of arrays gives, beside a mask that is carried."""
+"""A flag that is a NumPy boolean, as a comparison gives, beside a mask that is carried."""
 
 from typing import Any
 
