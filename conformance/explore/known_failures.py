@@ -18,12 +18,18 @@ def is_foretold(ledger: Ledger, links: Sequence[CaseInfo], runner: str) -> bool:
     backend = runner.partition("/")[0]
     # In a model, whatever comes next consumes a layer's mask.
     consumed = [replace(link, variant=("mask_consumed",)) for link in links if link.variant]
+    cells = [
+        (link, name)
+        for link in [*links, *consumed]
+        for name in (runner, str(reference_of(backend)))
+    ]
+    # A later layer is built for the shape that an earlier one infers, so it fails on every path.
+    cells += [(link, f"{backend}/shapes") for link in links[:-1]]
     return any(
         cover.selects(link, name, sizes)
         for cover in _covers(ledger)
         if cover.stage is None or cover.error is None
-        for link in [*links, *consumed]
-        for name in (runner, str(reference_of(backend)))
+        for link, name in cells
         for sizes in link.sizes
     )
 

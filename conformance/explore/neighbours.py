@@ -10,7 +10,7 @@ from .. import packages
 from ..cases.case_info import CaseInfo
 from ..cases.ids import matches
 from ..execute.suite import Setup
-from ..neighbours import claims, repro
+from ..neighbours import argument_edits, claims, repro
 from ..neighbours.edits import Edit, edits_of
 from ..neighbours.faults import Candidate, Faults, Judgement
 from ..neighbours.script import Script
@@ -69,7 +69,7 @@ class NeighbourSearch:
         return not script.raised and self._open_ops.isdisjoint(step.title for step in script.steps)
 
     def _draw(self, own: Script, backend: str) -> Iterator[Candidate]:
-        """A formula says nothing of dtypes, and nothing is promised of wild values.
+        """A formula says nothing of dtypes, and nothing is promised of wild values or spellings.
 
         An op may need an axis that its case leaves static, as `squeeze` does.
         """
@@ -80,6 +80,7 @@ class NeighbourSearch:
                 e
                 for e in edits_of(script, backend)
                 if not (e.wild or _retypes(e) or e.cost > _DEAREST or e.label == "in:unknown")
+                and not argument_edits.capitalises(script, e.label)
             ]
 
         singles = tame(own)

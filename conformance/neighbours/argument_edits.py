@@ -47,6 +47,16 @@ def read(text: str) -> Any:
     return text if _is_word(text) else ast.literal_eval(text)
 
 
+def capitalises(script: Script, label: str) -> bool:
+    """Whether the edit only writes an argument's word in capitals, as `padding=SAME` does."""
+    target, _, word = label.partition("=")
+    if not (found := _targets(script).get(target)):
+        return False
+    step, name = found
+    value = (step.defaults | step.given)[name]
+    return isinstance(value, str) and word == value.upper()
+
+
 def _is_word(value: Any) -> bool:
     return isinstance(value, str) and value.isidentifier() and not keyword.iskeyword(value)
 

@@ -20,6 +20,12 @@ def test_a_cell_is_left_out_only_where_one_of_its_layers_is_known_to_be_silently
     assert not is_foretold(known, [strided], "torch/jit_trace")
 
 
+def test_a_layer_that_is_known_to_infer_a_wrong_shape_foretells_a_failure_of_the_next():
+    known = ledger(Cover(["a/conv"], ["*/shapes"], "wrong_inference"))
+    assert is_foretold(known, [link("a/conv"), link("a/dense")], "numpy/eager")
+    assert not is_foretold(known, [link("a/dense"), link("a/conv")], "numpy/eager")
+
+
 def test_a_known_error_explains_only_the_same_error_in_a_model_with_that_layer():
     known = ledger(Cover(["a/conv"], ["torch/onnx"], "error", "export", "too small"))
     same, other = (Finding("error", text, stage="export") for text in ("too small", "too big"))

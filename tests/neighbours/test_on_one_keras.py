@@ -10,7 +10,7 @@ from conformance.errors import UsageError
 from conformance.execute.pool import Limits
 from conformance.execute.suite import open_setup
 from conformance.ledger.entries import Ledger
-from conformance.neighbours import claims, trials
+from conformance.neighbours import argument_edits, claims, trials
 from conformance.neighbours.answers import differences
 from conformance.neighbours.edits import applied, edits_of
 from conformance.neighbours.faults import Faults
@@ -52,6 +52,13 @@ def test_an_id_gives_its_neighbour_again_and_the_same_answer_each_time(setup, pl
         []
     ] * len(scripts)
     assert any(any(differences(first[0], each, "")) for each in first)
+
+
+def test_a_word_in_capitals_is_told_from_another_choice(setup, place):
+    own = trials.recorded(place, setup.sources, "pooling/max_pooling1d[padding=same]", 0)
+    labels = [edit.label for edit in edits_of(own, "torch") if edit.target == "padding"]
+    assert len(labels) > 1
+    assert [each for each in labels if argument_edits.capitalises(own, each)] == ["padding=SAME"]
 
 
 def test_a_call_that_hangs_crashes_or_takes_all_memory_costs_only_itself(place):
