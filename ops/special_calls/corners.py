@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from keras import ops
-from scipy import ndimage
+from scipy import ndimage, special
 
 from conformance import Tensor, values
 from conformance.cases.grid import Table
@@ -17,6 +17,7 @@ from ._inputs import dealt, flags, given, numbers, positives
 MATRIX, WHOLE = numbers(4, 5), numbers(4, 5, dtype="int32")
 LABELS = Tensor(9, dtype="int32", values=values.integers(0, 4))
 WEIGHTS = np.linspace(0.5, 2, 9, dtype="float32")
+FAR_OUT = Tensor(5, values=values.uniform(4, 5))
 REPEATS = given([4, 1, 4, 7, 1, 4, 2])
 _PLAIN = "sparse_sigmoid softsign sparse_plus hard_sigmoid hard_silu selu"
 
@@ -128,5 +129,7 @@ CASES = Table(
                 subject=lambda x: ops.matmul(ops.average_pool(x, 3, 3), x[0, :4]),
             ),
         ),
+        # Beside ordinary values, a result this small would lie within the tolerance.
+        calls("tails", call("erfc", "large", FAR_OUT, special.erfc)),
     ]
 )
