@@ -93,9 +93,10 @@ def register(commands: options.Commands) -> None:
 
 def handle_propose(args: argparse.Namespace) -> int:
     store = Store.open(args.run or options.latest_run())
-    results = judge_again(store, options.read_ledger(args), failures_only=True)
+    ledger = options.read_ledger(args)
+    results = judge_again(store, ledger, failures_only=True)
     causes = group(results, store.cases(), lambda _, f: not (f.known or f.was_known))
-    print(propose(causes, store.header.versions, {}), end="")
+    print(propose(causes, store.header.versions, {}, ledger.entries), end="")
     if any(finding.was_known for result in results for finding in result.findings):
         print("Some cells differ from their record. `known record` accepts that.", file=sys.stderr)
     elif "no_known" in store.header.switches and (known := _entries_of(results)):

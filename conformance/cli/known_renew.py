@@ -96,7 +96,8 @@ def handle(args: argparse.Namespace) -> int:
             renewal.write(found, stores, ledger, homes, grids)
         (aside / "report.md").write_text(report := renewal.report(found), encoding="utf-8")
         if causes:
-            (aside / "drafts.toml").write_text(propose(causes, found.now, moved), encoding="utf-8")
+            drafts = propose(causes, found.now, moved, ledger.entries)
+            (aside / "drafts.toml").write_text(drafts, encoding="utf-8")
     print(report, flush=True)
     runs = [
         judged.owners[result.case, result.runner] for result, _ in (c.example for c in explained)

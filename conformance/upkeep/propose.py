@@ -1,5 +1,6 @@
 """Writes ledger entries for new causes, as narrow as the evidence. A person accepts them."""
 
+import itertools
 import json
 import re
 from collections import defaultdict
@@ -7,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from ..cases.ids import grid_name
 from ..judge.causes import Cause, Member
+from ..ledger.entries import Entry
 from ..ledger.files import FORMAT
 from ..packages import used_by
 from ..paths import Runner
@@ -16,9 +18,13 @@ from ..report.night_moved import Moved
 
 
 def propose(
-    causes: Sequence[Cause], versions: Mapping[str, str], moved: Mapping[CellName, Moved]
+    causes: Sequence[Cause],
+    versions: Mapping[str, str],
+    moved: Mapping[CellName, Moved],
+    entries: Sequence[Entry] = (),
 ) -> str:
-    taken: list[str] = []
+    """The drafts will join `entries`, so they get other ids."""
+    taken = {name for entry in entries for name in (entry.id, *entry.formerly)}
     blocks = [f"format = {FORMAT}"]
     for cause in causes:
         result, finding = cause.example
@@ -27,14 +33,15 @@ def propose(
             "-",
             f"{result.runner} {cause.grids[0].rpartition('/')[2]} {finding.verdict}",
         )
-        taken.append(slug)
+        names = itertools.chain([slug], (f"{slug}-{number}" for number in itertools.count(2)))
+        taken.add(name := next(each for each in names if each not in taken))
         runner = finding.follows or result.runner
         found = moved.get((result.case, result.runner))
         lines = [
             f"# {len(cause.cells)} cells. Reproduce it with `repro`, then correct title and fault.",
             *([f"# {' '.join(found.sentences.split())}"] if found else []),
             "[[cause]]",
-            f"id = {_text(slug if taken.count(slug) == 1 else f'{slug}-{taken.count(slug)}')}",
+            f"id = {_text(name)}",
             f"title = {_text(finding.detail)}",
             f"fault = {_text(_fault(cause))}",
             f"example = {_text(result.case)}",

@@ -34,6 +34,16 @@ def test_failures_are_one_cause_with_the_arguments_and_sizes_that_matter():
     assert {test.expression for test in cause.condition.needed} == tests
 
 
+def test_a_draft_takes_no_id_that_the_ledger_has(tmp_path):
+    files, causes = [], group(*run())
+    for name in "abc":
+        drafts = propose(causes, {"keras": "3.16.0"}, {}, ledger_files.load(files).entries)
+        files.append(tmp_path / f"{name}.toml")
+        files[-1].write_text(drafts)
+    first, *others = (entry.id for entry in ledger_files.load(files).entries)
+    assert others == [f"{first}-2", f"{first}-3"]
+
+
 def test_a_proposed_entry_covers_the_failures_and_none_of_the_passes(tmp_path):
     results, cases = run()
     (tmp_path / "known.toml").write_text(propose(group(results, cases), {"keras": "3.16.0"}, {}))
