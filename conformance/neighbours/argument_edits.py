@@ -53,7 +53,7 @@ def capitalises(script: Script, label: str) -> bool:
     if not (found := _targets(script).get(target)):
         return False
     step, name = found
-    value = (step.defaults | step.given)[name]
+    value = {**step.defaults, **step.given}[name]
     return isinstance(value, str) and word == value.upper()
 
 
