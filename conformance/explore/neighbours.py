@@ -76,11 +76,11 @@ class NeighbourSearch:
         rng = random.Random(f"{self._setup.seed} {own.case} {self._batches}")
 
         def tame(script: Script) -> list[Edit]:
+            left_out = {"in:unknown", *argument_edits.in_capitals(script)}
             return [
                 e
                 for e in edits_of(script, backend)
-                if not (e.wild or _retypes(e) or e.cost > _DEAREST or e.label == "in:unknown")
-                and not argument_edits.capitalises(script, e.label)
+                if not (e.wild or _retypes(e) or e.cost > _DEAREST or e.label in left_out)
             ]
 
         singles = tame(own)

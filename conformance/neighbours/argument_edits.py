@@ -22,7 +22,7 @@ Offer = tuple[str, Callable[[Script], Script], bool]  # The label, the change, a
 def of(script: Script, literals: Sequence[Any]) -> Iterator[Offer]:
     whole_numbers = []
     for target, (step, name) in _targets(script).items():
-        value = step.given[name] if name in step.given else step.defaults[name]
+        value = step.arguments[name]
         if type(value) is int and name in step.given and name != "seed":
             whole_numbers.append((step, name))
         of_its_type = [each for each in literals if value is None or type(each) is type(value)]
@@ -47,14 +47,13 @@ def read(text: str) -> Any:
     return text if _is_word(text) else ast.literal_eval(text)
 
 
-def capitalises(script: Script, label: str) -> bool:
-    """Whether the edit only writes an argument's word in capitals, as `padding=SAME` does."""
-    target, _, word = label.partition("=")
-    if not (found := _targets(script).get(target)):
-        return False
-    step, name = found
-    value = {**step.defaults, **step.given}[name]
-    return isinstance(value, str) and word == value.upper()
+def in_capitals(script: Script) -> set[str]:
+    """The labels that only write an argument's word in capitals, as `padding=SAME` does."""
+    return {
+        f"{target}={value.upper()}"
+        for target, (step, name) in _targets(script).items()
+        if isinstance(value := step.arguments[name], str)
+    }
 
 
 def _is_word(value: Any) -> bool:

@@ -47,6 +47,11 @@ class Step:
     makes: Literal["nothing", "value", "layer", "model", "object"] = "value"
 
     @property
+    def arguments(self) -> dict[str, Any]:
+        """Each parameter's value, given or left at its default."""
+        return {**self.defaults, **self.given}
+
+    @property
     def mentions(self) -> set[str]:
         leaves = trees.flatten(list(self.given.values()))
         texts = [self.callee, *(leaf.text for leaf in leaves if isinstance(leaf, Code))]

@@ -58,7 +58,7 @@ def test_a_word_in_capitals_is_told_from_another_choice(setup, place):
     own = trials.recorded(place, setup.sources, "pooling/max_pooling1d[padding=same]", 0)
     labels = [edit.label for edit in edits_of(own, "torch") if edit.target == "padding"]
     assert len(labels) > 1
-    assert [each for each in labels if argument_edits.capitalises(own, each)] == ["padding=SAME"]
+    assert [each for each in labels if each in argument_edits.in_capitals(own)] == ["padding=SAME"]
 
 
 def test_a_call_that_hangs_crashes_or_takes_all_memory_costs_only_itself(place):

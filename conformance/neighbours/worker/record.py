@@ -88,7 +88,7 @@ def _of_case(case: Case, seed: int) -> Script:
     behaviour = case.grid.behaviour
     is_random = bool(case.ask(behaviour.random)) or case.ask(behaviour.repeat) > 1
     # A cell passes `training=False`. A script leaves the default, with which some layers draw.
-    is_random |= any({**s.defaults, **s.given}.get("training") is True for s in script.steps)
+    is_random |= any(s.arguments.get("training") is True for s in script.steps)
     script = replace(script, settings=(*layout, *policy), training=case.training, random=is_random)
     if kind is not Kind.MODEL or not script.steps:
         return script.pruned()
