@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from ..cases.case_imports import depending_on
 from ..cases.case_info import CaseInfo
+from ..cases.ranks import Rank
 from ..changes.keras_source import KerasSource
 from ..changes.suspects import Suspects
 from ..errors import UsageError
@@ -24,13 +26,13 @@ from ..paths import Runner
 from ..records.observation import Observation
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import RUN
-from ..records.provenance import code_digest, difference
-from ..records.run_folder import Header, Store
+from ..records.provenance import code_digest, code_parts, difference, edited_files
+from ..records.run_folder import Header, Store, write_header
 from ..records.verdicts import Result
 from ..report import terminal
 from ..report.closing_notes import closing_notes
 from ..report.progress import progress
-from ..tasks import Resolve
+from ..tasks import Resolve, Select
 from . import neighbour, options, run_changed
 
 # The flags without a value that a resumed run keeps.
@@ -95,7 +97,7 @@ def handle(args: argparse.Namespace) -> int:
             return neighbour.run(args, setup, runners)
         if earlier and args.resume:
             devices.check_backends(setup.pool, {runner.backend for runner in runners})
-            store, cells = earlier, _to_resume(earlier, header)
+            store, cells = earlier, _to_resume(args, setup, runners, earlier, header)
         else:
             setup.pool.warm(runners[0].backend)
             cells = _to_repeat(args, setup, earlier) if earlier else _to_run(args, setup, runners)
@@ -187,9 +189,14 @@ def _to_repeat(args: argparse.Namespace, setup: Setup, earlier: Store) -> list[C
     return [(cases[result.case], runners[result.runner]) for result in failed]
 
 
-def _to_resume(store: Store, now: Header) -> list[Cell]:
+def _to_resume(
+    args: argparse.Namespace, setup: Setup, runners: Sequence[Runner], store: Store, now: Header
+) -> list[Cell]:
     then, cases = store.header, store.cases()
-    reason = difference(then, now)
+    # A mended case changes the plan, which the other shards or an earlier run had a part in.
+    may_replan = not (then.shard or then.is_rerun)
+    edited = edited_files(then, now, setup.sources) if may_replan else None
+    reason = difference(replace(then, code=now.code) if edited else then, now)
     if (sorted(then.runners), then.shard) != (sorted(now.runners), now.shard):
         reason = reason or "the runners or the shard differ"
     if then.missing:
@@ -199,8 +206,23 @@ def _to_resume(store: Store, now: Header) -> list[Cell]:
             f"Cannot resume {store.folder}: {reason or 'it ended before it had a plan'}."
             " Run it again without --resume."
         )
+    if not edited:
+        store.restart()
+        return [(cases[name], Runner.parse(runner)) for name, runner in store.cells()]
+    cells = _to_run(args, setup, runners)
+    files = depending_on(edited, setup.sources)
+    tasks = [Select(setup.sources, up_to=Rank.ALL, file=str(file)) for file in files]
+    grids = {case.grid for found in setup.pool.ask_all("numpy", tasks) for case in found}
+    planned = {case.id: case for case, _ in cells}
+    stale = [name for name, case in cases.items() if case.grid in grids or name not in planned]
     store.restart()
-    return [(cases[name], Runner.parse(runner)) for name, runner in store.cells()]
+    store.replan(planned.values(), [(case.id, str(runner)) for case, runner in cells], stale)
+    # Only now, so that a run which is killed in between is again found to be of other code.
+    store.header = replace(
+        store.header, code=now.code, code_parts=now.code_parts, plan=shards.digest(cells)
+    )
+    write_header(store.folder, store.header)
+    return cells
 
 
 def _execute(
@@ -270,4 +292,5 @@ def _header(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
         known=[str(file.resolve()) for file in args.known],
         switches=[name for name in _SWITCHES if getattr(args, name)],
         code=code_digest(setup.sources, setup.pool.keras),
+        code_parts=code_parts(setup.sources, setup.pool.keras),
     )

@@ -2,13 +2,14 @@
 
 import hashlib
 import importlib.util
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..cases.case_files import CaseSource
 from ..environment import Keras
 from .run_folder import Header
 
+ENGINE = "engine"
 _PACKAGE = Path(__file__).parent.parent
 # The first two change no observation. A wheel holds the others inside the package and a checkout
 # beside it, so they are hashed by themselves.
@@ -17,18 +18,44 @@ _LEFT_OUT = ("report", "cli", "layers", "ops", "training", "runners", "remedies"
 
 def code_digest(sources: Iterable[CaseSource], keras: Keras) -> str:
     """A hash of the code that decides an observation and has no version number of its own."""
+    return _digest(f"{name} {part}".encode() for name, part in code_parts(sources, keras).items())
+
+
+def code_parts(sources: Iterable[CaseSource], keras: Keras) -> dict[str, str]:
+    """A hash of each file in the case folders, and one under `ENGINE` of all other code."""
     runners = importlib.util.find_spec("conformance.runners")
     assert runners and runners.origin
-    folders = [_PACKAGE, Path(runners.origin).parent, *(Path(s.folder) for s in sources)]
+    folders = [_PACKAGE, Path(runners.origin).parent]
     if keras.folder and keras.is_checkout:  # It may be edited.
         folders.append(keras.folder / "keras")
-    found = hashlib.blake2b(digest_size=8)
-    for folder in folders:
-        for file in sorted(folder.rglob("*.py")):
-            name = file.relative_to(folder)
-            if folder is not _PACKAGE or name.parts[0] not in _LEFT_OUT:
-                found.update(name.as_posix().encode() + b"\0" + file.read_bytes())
-    return found.hexdigest()
+    engine = _digest(
+        name.as_posix().encode() + b"\0" + (folder / name).read_bytes()
+        for folder in folders
+        for name in sorted(file.relative_to(folder) for file in folder.rglob("*.py"))
+        if folder is not _PACKAGE or name.parts[0] not in _LEFT_OUT
+    )
+    of_cases = {
+        f"{index}/{file.relative_to(source.folder).as_posix()}": _digest([file.read_bytes()])
+        for index, source in enumerate(sources)
+        for file in sorted(Path(source.folder).rglob("*.py"))
+    }
+    return {ENGINE: engine} | of_cases
+
+
+def edited_files(then: Header, now: Header, sources: Sequence[CaseSource]) -> set[Path] | None:
+    """The files of the case folders that differ, or `None` if other code does too."""
+    if then.code_parts.get(ENGINE) != now.code_parts[ENGINE]:
+        return None
+    if (then.case_folders, then.added_folders) != (now.case_folders, now.added_folders):
+        return None if then.code != now.code else set()
+    names = {name.partition("/") for name, _ in then.code_parts.items() ^ now.code_parts.items()}
+    if any(int(index) >= len(sources) for index, _, _ in names):
+        return None
+    return {Path(sources[int(index)].folder, name) for index, _, name in names}
+
+
+def _digest(contents: Iterable[bytes]) -> str:
+    return hashlib.blake2b(b"".join(contents), digest_size=8).hexdigest()
 
 
 def difference(first: Header, second: Header, packages: Iterable[str] | None = None) -> str | None:

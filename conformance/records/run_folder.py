@@ -66,6 +66,7 @@ class Header:
     shard: tuple[int, int] | None = None
     plan: str = ""  # A digest of the cells of all shards.
     code: str = ""
+    code_parts: dict[str, str] = field(default_factory=dict)  # As `provenance.code_parts`.
     missing: list[str] = field(default_factory=list)  # What a merged run lacks.
     known: list[str] = field(default_factory=list)  # The values of `--known`.
     switches: list[str] = field(default_factory=list)  # Such as `require`, for `--resume`.
@@ -217,6 +218,17 @@ class Store:
     def unplan(self, cells: Iterable[tuple[str, str]]) -> None:
         with self._database:
             self._database.executemany("DELETE FROM cells WHERE id = ? AND runner = ?", cells)
+
+    @_guarded
+    def replan(
+        self, cases: Iterable[CaseInfo], cells: Iterable[tuple[str, str]], stale: Iterable[str]
+    ) -> None:
+        """Replaces the plan, and forgets all that the `stale` cases did, in one transaction."""
+        self._recent.clear()
+        self._database.executemany("DELETE FROM observations WHERE id = ?", zip(stale))
+        self._database.execute("DELETE FROM cases")
+        self._database.execute("DELETE FROM cells")
+        self.plan(cases, cells)
 
     @_guarded
     def cases(self) -> dict[str, CaseInfo]:

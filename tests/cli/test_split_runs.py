@@ -88,13 +88,43 @@ def test_a_run_that_is_killed_and_resumed_repeats_no_cell(home):
     assert process.wait() < 0
     before = observations(home / "killed")
     assert "seed differs" in refused("run", "--resume", "--out=killed", "--seed=5", cwd=home)
-    source = home / "mine/things.py"
-    source.write_text((text := source.read_text()) + "# changed\n")
-    assert "code" in refused("run", "--resume", "--out=killed", cwd=home)
-    source.write_text(text)
+    parts = json.loads((home / "killed/run.json").read_text())["code_parts"]
+    edited(home, "killed", "older", code="other", code_parts=parts | {"engine": "other"})
+    assert "code" in refused("run", "--resume", "--out=older", cwd=home)
     assert cli("run", "--resume", "--out=killed", cwd=home).returncode == 1
     assert before < observations(home / "killed")
     assert verdicts(home / "killed") == verdicts(home / "whole")
+
+
+MENDABLE = """
+from ._factors import FACTORS, MODULUS
+
+@case(x=Tensor("batch", 3), vary={"k": FACTORS}, formula=lambda x, k: x * (k % MODULUS))
+def mendable(x, k):
+    return x * k
+"""
+
+
+def test_a_resumed_run_repeats_the_cases_that_an_edit_reaches_and_no_others(tmp_path):
+    case_folder(tmp_path, CASES.replace("% 4", "% 9"))
+    head = (tmp_path / "mine/things.py").read_text().partition("import time")[0]
+    (tmp_path / "mine/other.py").write_text(head + MENDABLE)
+    (tmp_path / "mine/_factors.py").write_text("from ._numbers import *\n")
+    (numbers := tmp_path / "mine/_numbers.py").write_text("FACTORS, MODULUS = [2, 3, 5], 4\n")
+    run = (*RUN, "--path=eager")
+    assert cli(*run, "--out=run", cwd=tmp_path).returncode == 1
+    cli(*run, "--shard=1/2", "--out=shard", cwd=tmp_path)
+    before = observations(tmp_path / "run")
+
+    numbers.write_text("FACTORS, MODULUS = [2, 5, 7], 9\n")
+    assert "code" in refused("run", "--resume", "--out=shard", cwd=tmp_path)
+    assert cli("run", "--resume", "--out=run", cwd=tmp_path).returncode == 0
+    assert cli(*run, "--out=fresh", cwd=tmp_path).returncode == 0
+    assert verdicts(tmp_path / "run") == verdicts(tmp_path / "fresh")
+    assert {row for row in before if "scaled" in row[1]} < observations(tmp_path / "run")
+    assert not any("mendable[k=3" in row[1] for row in observations(tmp_path / "run"))
+    headers = [json.loads((tmp_path / n / "run.json").read_text()) for n in ("run", "fresh")]
+    assert len({(header["code"], header["plan"]) for header in headers}) == 1
 
 
 def test_only_what_failed_runs_again(home):
