@@ -51,7 +51,9 @@ def nested_model(x: KerasTensor, body: str) -> KerasTensor:
 
 @case(x=STEPS, vary={"body": BODIES["body"][:-1]})
 def sequential_model(x: KerasTensor, body: str) -> Any:
-    return keras.Sequential([keras.Input((None, 4)), make_body(body), layers.Dense(2)])
+    # An export is held to the input's name, and only a given name outlasts a reload.
+    start = keras.Input((None, 4), name=x.name)
+    return keras.Sequential([start, make_body(body), layers.Dense(2)])
 
 
 class Subclassed(keras.Model):
