@@ -59,7 +59,11 @@ def _adaptive(
 REMEDY = Remedy(
     "pooling",
     "its windows worked out for each size",
-    cures=["traced-same-padding", "onnx-adaptive-pooling-dynamic"],
+    cures=[
+        "traced-same-padding",
+        "onnx-adaptive-pooling-dynamic",
+        "dynamo-adaptive-average-frozen",
+    ],
     runners=ALL,
     cases=[
         "pooling/max_pooling2d[pool_size=3,strides=2,padding=same]",
