@@ -68,11 +68,20 @@ def _ports(scene: Scene) -> list[Any]:
     return [(name, tensor.symbolic_shape, tensor.dtype) for name, tensor in pairs]
 
 
+def _names_after_reload(subject: Subject, model: Any) -> list[str]:
+    """An input that was given no name comes back under that of its layer."""
+    return [
+        model.inputs[index].name if name.startswith("keras_tensor") else name
+        for index, name in enumerate(subject.names)
+    ]
+
+
 def _ready(subject: Subject) -> Subject:
     model = subject.model
     match subject.options.get(LIFE):
         case "reload":
             model = reloaded(model, dict(subject.classes), str(subject.folder / _FILE))
+            subject = replace(subject, names=_names_after_reload(subject, model))
         case "fit":
             model = fitted(model, subject.example)
         case "cut":

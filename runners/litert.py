@@ -122,8 +122,10 @@ def broken_ports(signature: Any, promised: Any, outputs: Any) -> list[str]:
 
 def _promised(scene: Scene) -> list[Port]:
     """From torch the converter gets no names, and makes them from the inputs' places."""
-    names = _torch_names(scene) if scene.backend == "torch" else scene.names
-    return [(name, dtype) for name, (_, dtype) in zip(names, inputs_of(scene), strict=True)]
+    ports = inputs_of(scene)
+    if scene.backend != "torch":
+        return ports
+    return [(name, dtype) for name, (_, dtype) in zip(_torch_names(scene), ports, strict=True)]
 
 
 def load(subject: Subject) -> Loaded:

@@ -89,3 +89,21 @@ def test_their_repros_show_them(home, by, runner, marker):
     done = cli("repro", f"mine/marked[by={by}]", *flags, cwd=home)
     assert done.returncode == 0, done.stderr
     assert marker in (home / by / "repro.py").read_text()
+
+
+NAMELESS = """
+class Rows(keras.Model):
+    def call(self, x):
+        return x * 2
+
+@case(x=Tensor("batch", 3), vary={"subclassed": [False, True]}, formula=lambda x: x * 2)
+def nameless(x, subclassed):
+    return Rows() if subclassed else keras.Sequential([keras.Input((3,)), layers.Rescaling(2)])
+"""
+
+
+def test_an_input_that_was_given_no_name_is_held_to_none(tmp_path):
+    ids = "mine/nameless", "mine/nameless[subclassed=True]"
+    flags = "--backend=tensorflow", "--path=litert[after=reload]", "--no-confirm", "--out=run"
+    cli("run", *ids, "--cases", case_folder(tmp_path, NAMELESS), *flags, cwd=tmp_path)
+    assert [cell["verdict"] for cell in results(tmp_path / "run").values()] == ["pass", "pass"]
