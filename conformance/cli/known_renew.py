@@ -61,7 +61,7 @@ def register(actions: options.Commands) -> None:
 
 
 def handle(args: argparse.Namespace) -> int:
-    stores = list(map(Store.open, args.runs))
+    stores = sorted(map(Store.open, args.runs), key=lambda store: store.header.started)
     _fill_in(args, stores)
     trials = options.trials(args)
     ledger, record = trials.ledger, trials.ledger.records[0]

@@ -29,7 +29,11 @@ class Note:
 
 @dataclass(frozen=True)
 class Judged:
-    """The cells of some runs, judged by today's ledger. Several runs may hold one cell."""
+    """The cells of some runs, judged by today's ledger. Several runs may hold one cell.
+
+    The runs are given oldest first. A cell that has run again on other code, as after its case or
+    its runner was mended, counts only as it did then.
+    """
 
     results: list[Result]
     owners: dict[CellName, Store]
@@ -38,12 +42,18 @@ class Judged:
     @classmethod
     def of(cls, stores: Sequence[Store], ledger: Ledger) -> "Judged":
         judged = cls([], {}, {})
+        held: dict[CellName, list[tuple[Store, Result]]] = defaultdict(list)
         for store in stores:
             judged.cases.update(store.cases())
             for result in filter(_has_run, judge_again(store, ledger, failures_only=True)):
+                cell, code = (result.case, result.runner), store.header.code
+                held[cell] = [each for each in held[cell] if each[0].header.code == code]
+                held[cell].append((store, result))
+        for cell, answers in held.items():
+            for store, result in answers:
                 judged.results.append(result)
-                if result.failed or (result.case, result.runner) not in judged.owners:
-                    judged.owners[result.case, result.runner] = store
+                if result.failed or cell not in judged.owners:
+                    judged.owners[cell] = store
         return judged
 
 

@@ -126,6 +126,19 @@ def test_a_fix_closes_its_entry_and_a_second_renewal_changes_nothing(project, mo
     assert project.is_red(project.run(moved, first=right, second=right)), "other words again"
 
 
+@pytest.mark.parametrize(
+    ("code", "day", "exit_code"), [("mended", 2, 0), ("first", 2, 1), ("older", 1, 1)]
+)
+def test_a_cell_gives_way_only_to_a_later_run_of_other_code(project, code, day, exit_code):
+    def run(name, gives, code, day):
+        cells = {("other/one", "torch/eager"): right, ("other/one", "torch/onnx"): gives}
+        return write_run(project.folder / name, cells, day=day, versions=OLD, code=code)
+
+    whole, again = run("whole", wrong, "first", 3 - day), run("again", right, code, day)
+    flags = [f"--known={project.ledger}", f"--out={project.folder / 'out'}", "--repros=0"]
+    assert main(["known", "renew", str(again.folder), str(whole.folder), *flags]) == exit_code
+
+
 def test_of_two_packages_the_one_that_brings_the_fault_back_bounds_it(project, monkeypatch):
     def look(trials, stack, questions):
         return [Sighting.FAULT if "onnxruntime==1.32.0" in stack.packages else Sighting.PASS]
