@@ -51,7 +51,9 @@ def review(
         if not (header and entry.applies_to(header.versions)):
             continue
         alone = Ledger([entry], records=ledger.records)
-        is_gone = bool(example and (_is_dropped(example) or fixed_entries(alone, by_case[cell[0]])))
+        # Backends that ran apart have not voted on each other.
+        voters = [r for r in by_case[entry.example] if judged.owners[r.case, r.runner] is owner]
+        is_gone = bool(example and (_is_dropped(example) or fixed_entries(alone, voters)))
         is_hidden = bool(example and (example.failed or example.verdict == "unsupported"))
         if entry.id in failing:
             if (is_gone or is_hidden) and cell not in {
