@@ -47,7 +47,7 @@ def edited_files(then: Header, now: Header, sources: Sequence[CaseSource]) -> se
     if then.code_parts.get(ENGINE) != now.code_parts[ENGINE]:
         return None
     if (then.case_folders, then.added_folders) != (now.case_folders, now.added_folders):
-        return None if then.code != now.code else set()
+        return None
     names = {name.partition("/") for name, _ in then.code_parts.items() ^ now.code_parts.items()}
     if any(int(index) >= len(sources) for index, _, _ in names):
         return None

@@ -46,8 +46,8 @@ class Judged:
         for store in stores:
             judged.cases.update(store.cases())
             for result in filter(_has_run, judge_again(store, ledger, failures_only=True)):
-                cell, code = (result.case, result.runner), store.header.code
-                held[cell] = [each for each in held[cell] if each[0].header.code == code]
+                cell = result.case, result.runner
+                held[cell] = [e for e in held[cell] if not _gives_way(e[0], store, result.runner)]
                 held[cell].append((store, result))
         for cell, answers in held.items():
             for store, result in answers:
@@ -55,6 +55,13 @@ class Judged:
                 if result.failed or cell not in judged.owners:
                     judged.owners[cell] = store
         return judged
+
+
+def _gives_way(earlier: Store, later: Store, runner: str) -> bool:
+    """A pass on other releases says nothing of what the mend did."""
+    then, now = earlier.header, later.header
+    moved = moved_packages(Runner.parse(runner), then.versions, now.versions)
+    return then.code != now.code and not moved
 
 
 def _has_run(result: Result) -> bool:

@@ -166,7 +166,8 @@ def test_a_fix_names_its_entry_and_is_no_failure(checkout, tmp_path):
     assert entry in cli("known", "propose", tmp_path / "all").stderr
     last = "        return self.backend.ops.cast(inputs, dtype) * scale + offset"
     mend = (
-        '        if offset.ndim and config.image_data_format() == "channels_first":\n'
+        '        is_images = len(getattr(inputs, "shape", ())) == 4\n'
+        '        if is_images and offset.ndim and config.image_data_format() == "channels_first":\n'
         "            offset = offset[:, None, None]\n"
     )
     checkout.edit("src/layers/preprocessing/rescaling.py", last, mend + last)
