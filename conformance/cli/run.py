@@ -26,7 +26,7 @@ from ..paths import Runner
 from ..records.observation import Observation
 from ..records.output_folder import OutputFolder
 from ..records.output_kinds import RUN
-from ..records.provenance import code_digest, code_parts, difference, edited_files
+from ..records.provenance import code_parts, difference, digest_of, edited_files
 from ..records.run_folder import Header, Store, write_header
 from ..records.verdicts import Result
 from ..report import terminal
@@ -195,7 +195,7 @@ def _to_resume(
     then, cases = store.header, store.cases()
     # A mended case changes the plan, which the other shards or an earlier run had a part in.
     may_replan = not (then.shard or then.is_rerun)
-    edited = edited_files(then, now, setup.sources) if may_replan else None
+    edited = edited_files(then, now, setup.sources) if may_replan else set()
     reason = difference(replace(then, code=now.code) if edited else then, now)
     if (sorted(then.runners), then.shard) != (sorted(now.runners), now.shard):
         reason = reason or "the runners or the shard differ"
@@ -278,6 +278,7 @@ def _conclude(args: argparse.Namespace, setup: Setup, store: Store, results: lis
 
 
 def _header(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -> Header:
+    parts = code_parts(setup.sources, setup.pool.keras)
     return replace(
         setup.header(),
         tier=args.tier,
@@ -291,6 +292,6 @@ def _header(args: argparse.Namespace, setup: Setup, runners: Sequence[Runner]) -
         is_rerun=bool(args.failed or args.recorded),
         known=[str(file.resolve()) for file in args.known],
         switches=[name for name in _SWITCHES if getattr(args, name)],
-        code=code_digest(setup.sources, setup.pool.keras),
-        code_parts=code_parts(setup.sources, setup.pool.keras),
+        code=digest_of(parts),
+        code_parts=parts,
     )

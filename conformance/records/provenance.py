@@ -2,7 +2,7 @@
 
 import hashlib
 import importlib.util
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from ..cases.case_files import CaseSource
@@ -18,7 +18,11 @@ _LEFT_OUT = ("report", "cli", "layers", "ops", "training", "runners", "remedies"
 
 def code_digest(sources: Iterable[CaseSource], keras: Keras) -> str:
     """A hash of the code that decides an observation and has no version number of its own."""
-    return _digest(f"{name} {part}".encode() for name, part in code_parts(sources, keras).items())
+    return digest_of(code_parts(sources, keras))
+
+
+def digest_of(parts: Mapping[str, str]) -> str:
+    return _digest(f"{name} {part}".encode() for name, part in parts.items())
 
 
 def code_parts(sources: Iterable[CaseSource], keras: Keras) -> dict[str, str]:
@@ -42,15 +46,15 @@ def code_parts(sources: Iterable[CaseSource], keras: Keras) -> dict[str, str]:
     return {ENGINE: engine} | of_cases
 
 
-def edited_files(then: Header, now: Header, sources: Sequence[CaseSource]) -> set[Path] | None:
-    """The files of the case folders that differ, or `None` if other code does too."""
+def edited_files(then: Header, now: Header, sources: Sequence[CaseSource]) -> set[Path]:
+    """The files of the case folders that differ, provided that nothing else does."""
     if then.code_parts.get(ENGINE) != now.code_parts[ENGINE]:
-        return None
+        return set()
     if (then.case_folders, then.added_folders) != (now.case_folders, now.added_folders):
-        return None
+        return set()
     names = {name.partition("/") for name, _ in then.code_parts.items() ^ now.code_parts.items()}
     if any(int(index) >= len(sources) for index, _, _ in names):
-        return None
+        return set()
     return {Path(sources[int(index)].folder, name) for index, _, name in names}
 
 

@@ -51,7 +51,7 @@ def nested_model(x: KerasTensor, body: str) -> KerasTensor:
 
 @case(x=STEPS, vary={"body": BODIES["body"][:-1]})
 def sequential_model(x: KerasTensor, body: str) -> Any:
-    # An export is held to the input's name, and only a given name outlasts a reload.
+    # The input has a name, which each reload and export is then required to keep.
     start = keras.Input((None, 4), name=x.name)
     return keras.Sequential([start, make_body(body), layers.Dense(2)])
 
