@@ -4,9 +4,11 @@ import functools
 from typing import Any
 
 import keras
+import numpy as np
 
 from ..paths import Subject
 from ..records.observation import Failure, Output
+from ..records.tolerance import measure
 from .attempt import attempt
 from .seeded_model import SeededModel
 
@@ -60,8 +62,19 @@ class Watch:
             return False
         call = functools.partial(self._subject.model, training=False)
         again = attempt("run", self._seeded.run, self._subject.example, call)
-        return isinstance(again, Failure) or _contents(again) != _contents(self._outputs)
+        if isinstance(again, Failure) or len(again) != len(self._outputs):
+            return True
+        return not all(map(_repeats, self._outputs, again))
 
 
-def _contents(outputs: list[Output]) -> list[bytes]:
-    return [output.values.tobytes() for output in outputs]
+def _repeats(before: Output, after: Output) -> bool:
+    """Up to rounding, since some kernels, such as torch's `lstsq`, round anew at each call."""
+    then, now = before.values, after.values
+    if (then.shape, then.dtype) != (now.shape, now.dtype):
+        return False
+    if then.tobytes() == now.tobytes():
+        return True
+    if then.dtype.kind not in "fc":
+        return False
+    allowed = measure([before], "float32").allowed(before)
+    return bool(np.isclose(now, then, rtol=0, atol=allowed, equal_nan=True).all())

@@ -107,3 +107,34 @@ def test_an_input_that_was_given_no_name_is_held_to_none(tmp_path):
     flags = "--backend=tensorflow", "--path=litert[after=reload]", "--no-confirm", "--out=run"
     cli("run", *ids, "--cases", case_folder(tmp_path, NAMELESS), *flags, cwd=tmp_path)
     assert [cell["verdict"] for cell in results(tmp_path / "run").values()] == ["pass", "pass"]
+
+
+DRIFTING = """
+import torch
+
+
+class Drifting(layers.Layer):
+    def __init__(self, by):
+        super().__init__()
+        self.by, self._factor = by, 1.0
+
+    def compute_output_shape(self, shape):
+        return shape
+
+    def call(self, x):
+        result = x * self._factor
+        self._factor = 1 + self.by if torch.jit.is_tracing() else self._factor
+        return result
+
+
+@case(x=Tensor("batch", 3), vary={"by": [3e-7, 1e-4]}, formula=lambda x: x)
+def drifting(x, by):
+    return Drifting(by)(x)
+"""
+
+
+def test_an_original_that_only_rounds_otherwise_has_not_changed(tmp_path):
+    flags = ["--backend=torch", "--path=onnx", "--no-confirm", "--out=run"]
+    cli("run", "--cases", case_folder(tmp_path, DRIFTING), *flags, cwd=tmp_path)
+    assert results(tmp_path / "run")["mine/drifting", "torch/onnx"]["verdict"] == "pass"
+    assert failing(tmp_path, "original") == {("mine/drifting[by=0.0001]", "onnx")}
