@@ -1,14 +1,14 @@
 """What is right for one case: its formula, or else the vote of the backends."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from ..cases.case_info import CaseInfo
 from ..cases.grid import Kind
 from ..ledger.entries import Ledger
 from ..paths import reference_of
-from ..records.observation import Observation, Output
+from ..records.observation import Expectation, Observation, Output
 from ..records.sentences import make_finding
 from ..records.tolerance import Allowance
 from ..records.verdicts import FORMULA, Check, Comparison, Culprit, Finding
@@ -42,6 +42,10 @@ def borrowing_spread(lent: list[Output] | None, own: list[Output] | None) -> lis
     return [replace(o, spread=other.spread) if o.spread is None else o for o, other in pairs]
 
 
+def _has_spread(formulas: Sequence[Expectation | None]) -> bool:
+    return any(o.spread is not None for each in formulas if each for o in each.outputs)
+
+
 class Vote:
     """`seen` holds one observation for each backend: of its outputs, or of its gradients."""
 
@@ -55,7 +59,8 @@ class Vote:
             for backend, each in sorted(seen.items())
         }
         written = [[call.formula for call in each.calls] for each in seen.values()]
-        formulas = next((row for row in written if any(row)), [None] * len(case.sizes))
+        # A backend that is well within the floor measures no spread, which another may need.
+        formulas = max(filter(any, written), key=_has_spread, default=[None] * len(case.sizes))
         rows = [formula.outputs if formula else None for formula in formulas]
         self.formula = Reference(FORMULA, rows, case.compute_dtype)
 
